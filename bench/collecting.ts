@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { cpSync, rmSync } from 'node:fs';
 import https from 'node:https';
 import { join } from 'node:path';
-import { formatCount } from '../lambda/schema/text.js';
+import { formatCount } from '../lambda/text.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';

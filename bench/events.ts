@@ -1,4 +1,4 @@
-import type { KubeEvent } from '../lambda/schema/event.js';
+import type { KubeEvent } from '../lambda/archive/event.js';
 
 const SUFFIX = 'bcdfghjklmnpqrstvwxz2456789';
 

@@ -1,11 +1,11 @@
 import { rmSync } from 'node:fs';
-import { columnsStruct } from '../cli/local/duckdb.js';
-import { FileCheckpointStore } from '../cli/local/file-checkpoints.js';
-import { FolderArchive } from '../cli/local/folder-archive.js';
-import type { EventSource } from '../lambda/core/ports.js';
-import { collect } from '../lambda/core/run.js';
-import { DAY, formatTime, HOUR, MINUTE } from '../lambda/schema/time.js';
-import { EVENTS_RAW, sqlText } from '../lambda/schema/views.js';
+import { FolderArchive } from '../lambda/adapters/folder/archive.js';
+import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
+import type { EventSource } from '../lambda/archive/ports.js';
+import { EVENTS_RAW, sqlText } from '../lambda/archive/views.js';
+import { collect } from '../lambda/collect/run.js';
+import { DAY, formatTime, HOUR, MINUTE } from '../lambda/time.js';
+import { columnsStruct } from '../query/duckdb/database.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';

@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { codeOf, messageOf, UsageError } from '../lambda/schema/errors.js';
+import { codeOf, messageOf, UsageError } from '../lambda/errors.js';
 import { clearProgress, note } from './terminal.js';
 
 /** Runs a command to its exit status: 0 done, 1 failed, 2 wrong usage. */

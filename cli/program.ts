@@ -1,5 +1,5 @@
 import { Command, Option } from 'commander';
-import { SAVED_QUERIES } from '../lambda/schema/queries.js';
+import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
 import manifest from '../package.json' with { type: 'json' };
 
 type Load = () => Promise<{ run(options: Record<string, unknown>, operands: string[]): Promise<number> }>;

@@ -2,16 +2,16 @@ import { randomUUID } from 'node:crypto';
 import { mkdtemp, readFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { FolderArchive } from '../lambda/adapters/folder/archive.js';
+import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
 import { NoKubeconfigError, readKubeconfigs } from '../lambda/adapters/kubernetes/kubeconfig.js';
-import { collect } from '../lambda/core/run.js';
-import { DEFAULT_EVENT_TTL } from '../lambda/schema/settings.js';
+import { RecordedSource } from '../lambda/adapters/kubernetes/recording.js';
+import { collect } from '../lambda/collect/run.js';
+import { DEFAULT_EVENT_TTL } from '../lambda/collect/settings.js';
+import { openStorage } from '../query/storage.js';
 import { runAndExit } from './exit.js';
-import { FileCheckpointStore } from './local/file-checkpoints.js';
-import { FolderArchive } from './local/folder-archive.js';
-import { RecordedSource } from './local/recording.js';
+import { describeRun } from './output/run-summary.js';
 import { createProgram } from './program.js';
-import { openStorage } from './storage.js';
-import { describeRun } from './summary.js';
 import { note, print } from './terminal.js';
 
 /** `npm start`: `collect`, with any flags given. With no flag and no kubeconfig, a recording stands in for a cluster. */

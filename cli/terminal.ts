@@ -1,4 +1,4 @@
-import { printable } from '../lambda/schema/text.js';
+import { printable } from '../lambda/text.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 const PROGRESS_INTERVAL_MS = 100;

@@ -5,8 +5,8 @@ import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { type ITopic, Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import { Construct } from 'constructs';
-import { maxLag } from '../lambda/schema/checkpoint.js';
-import { formatDuration, SECOND } from '../lambda/schema/time.js';
+import { maxLag } from '../lambda/archive/checkpoint.js';
+import { formatDuration, SECOND } from '../lambda/time.js';
 import { resourceName } from './names.js';
 import type { CollectorSettings } from './settings.js';
 

@@ -1,5 +1,5 @@
 import { App } from 'aws-cdk-lib';
-import { LogbookError } from '../lambda/schema/errors.js';
+import { LogbookError } from '../lambda/errors.js';
 import { createStack } from './stack.js';
 
 try {

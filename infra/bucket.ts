@@ -9,7 +9,7 @@ import {
   type IBucket,
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import { EVENTS_PREFIX } from '../lambda/schema/keys.js';
+import { EVENTS_PREFIX } from '../lambda/archive/keys.js';
 import { acknowledge } from './acknowledge.js';
 import type { ArchiveSettings } from './settings.js';
 

@@ -2,9 +2,9 @@ import { Aws, Lazy, Stack } from 'aws-cdk-lib';
 import { CfnDatabase, CfnTable } from 'aws-cdk-lib/aws-glue';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import type { Column } from '../lambda/schema/columns.js';
-import { dayPrefix, EVENTS_PREFIX, GAPS_PREFIX, gapsPrefix } from '../lambda/schema/keys.js';
-import { EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../lambda/schema/views.js';
+import type { Column } from '../lambda/archive/columns.js';
+import { dayPrefix, EVENTS_PREFIX, GAPS_PREFIX, gapsPrefix } from '../lambda/archive/keys.js';
+import { EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../lambda/archive/views.js';
 
 export interface CatalogProps {
   databaseName: string;

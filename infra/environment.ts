@@ -1,11 +1,11 @@
 import { Token } from 'aws-cdk-lib';
-import type { HandlerSettings } from '../lambda/schema/environment.js';
-import { UsageError } from '../lambda/schema/errors.js';
-import { checkRules } from '../lambda/schema/rules.js';
-import { readRulesFile } from '../lambda/schema/rules-file.js';
-import { asVariable } from '../lambda/schema/settings.js';
-import { unicodeEscape } from '../lambda/schema/text.js';
-import { SECOND } from '../lambda/schema/time.js';
+import type { HandlerSettings } from '../lambda/collect/environment.js';
+import { asVariable } from '../lambda/collect/settings.js';
+import { UsageError } from '../lambda/errors.js';
+import { readRulesFile } from '../lambda/rules/file.js';
+import { checkRules } from '../lambda/rules/parse.js';
+import { unicodeEscape } from '../lambda/text.js';
+import { SECOND } from '../lambda/time.js';
 import type { EventArchive } from './event-archive.js';
 import type { CollectorSettings } from './settings.js';
 

@@ -3,7 +3,7 @@ import { AttributeType, BillingMode, type ITable, Table } from 'aws-cdk-lib/aws-
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { UsageError } from '../lambda/schema/errors.js';
+import { UsageError } from '../lambda/errors.js';
 import { archiveBucket } from './bucket.js';
 import { Catalog } from './catalog.js';
 import { grantArchive } from './grants.js';

@@ -6,7 +6,7 @@ import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import { Construct } from 'constructs';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../lambda/schema/metrics.js';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../lambda/collect/metrics.js';
 import { addClusterAccess, placeInVpc } from './access.js';
 import { acknowledge } from './acknowledge.js';
 import { Alarms } from './alarms.js';

@@ -1,5 +1,5 @@
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
-import { EVENTS_PREFIX, eventsPrefix, GAPS_PREFIX, gapsPrefix } from '../lambda/schema/keys.js';
+import { EVENTS_PREFIX, eventsPrefix, GAPS_PREFIX, gapsPrefix } from '../lambda/archive/keys.js';
 import type { EventArchive } from './event-archive.js';
 
 /** Rights on one cluster's objects and checkpoint, or with no `cluster` on all. None of them can delete. */

@@ -1,4 +1,4 @@
-import type { RulesDocument } from '../lambda/schema/rules.js';
+import type { RulesDocument } from '../lambda/rules/parse.js';
 import type { EventArchive } from './event-archive.js';
 
 /** The settings of an archive. Each is also a context key of the app. */

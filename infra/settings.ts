@@ -1,9 +1,8 @@
 import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
-import { storedDay } from '../lambda/schema/checkpoint.js';
-import { UsageError } from '../lambda/schema/errors.js';
-import { DEFAULT_FIRST_DAY } from '../lambda/schema/keys.js';
-import { BUCKET_NAME } from '../lambda/schema/location.js';
+import { storedDay } from '../lambda/archive/checkpoint.js';
+import { DEFAULT_FIRST_DAY } from '../lambda/archive/keys.js';
+import { BUCKET_NAME } from '../lambda/archive/location.js';
 import {
   accessSettings,
   asKey,
@@ -13,8 +12,9 @@ import {
   collectorSettings,
   duration,
   parseSettings,
-} from '../lambda/schema/settings.js';
-import { DAY, MINUTE, SECOND } from '../lambda/schema/time.js';
+} from '../lambda/collect/settings.js';
+import { UsageError } from '../lambda/errors.js';
+import { DAY, MINUTE, SECOND } from '../lambda/time.js';
 
 // `cdk -c` gives every value as text, and cdk.json as JSON, so each schema takes both.
 

@@ -1,8 +1,8 @@
 import { type App, Stack } from 'aws-cdk-lib';
-import { UsageError } from '../lambda/schema/errors.js';
-import { isFields } from '../lambda/schema/fields.js';
-import { asKey, collectorSettings, parseSettings } from '../lambda/schema/settings.js';
-import { closestName, didYouMean } from '../lambda/schema/spelling.js';
+import { asKey, collectorSettings, parseSettings } from '../lambda/collect/settings.js';
+import { UsageError } from '../lambda/errors.js';
+import { isFields } from '../lambda/fields.js';
+import { closestName, didYouMean } from '../lambda/settings.js';
 import { EventArchive } from './event-archive.js';
 import { EventCollector } from './event-collector.js';
 import { resourceName } from './names.js';

@@ -3,8 +3,8 @@ import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { SAVED_QUERIES, type Scope } from '../lambda/schema/queries.js';
-import { VIEWS } from '../lambda/schema/views.js';
+import { SAVED_QUERIES, type Scope } from '../lambda/archive/saved-queries.js';
+import { VIEWS } from '../lambda/archive/views.js';
 import { acknowledge } from './acknowledge.js';
 import { PRIVATE_BUCKET } from './bucket.js';
 

@@ -1,5 +1,8 @@
-export type { RunObserver, RunRequest, RunSummary } from './core/context.js';
-export { RunFailure } from './core/failure.js';
+export type { Checkpoint } from './archive/checkpoint.js';
+export { RECORD_COLUMNS } from './archive/columns.js';
+export type { KubeEvent } from './archive/event.js';
+export type { Gap, GapReason } from './archive/gap.js';
+export type { Trigger } from './archive/header.js';
 export type {
   Archive,
   Change,
@@ -13,14 +16,11 @@ export type {
   Page,
   Ports,
   StoredObject,
-} from './core/ports.js';
-export { collect } from './core/run.js';
-export type { Checkpoint } from './schema/checkpoint.js';
-export { RECORD_COLUMNS } from './schema/columns.js';
-export type { KubeEvent } from './schema/event.js';
-export type { Gap, GapReason } from './schema/gap.js';
-export type { Trigger } from './schema/header.js';
-export { type EventRecord, type Origin, type Provenance, toRecord } from './schema/record.js';
-export { parseRules, type RuleEntry, type RulesDocument } from './schema/rules.js';
-export type { Rules } from './schema/screen.js';
-export type { Mode, StartFrom } from './schema/settings.js';
+} from './archive/ports.js';
+export { type EventRecord, type Origin, type Provenance, toRecord } from './archive/record.js';
+export type { RunObserver, RunRequest, RunSummary } from './collect/context.js';
+export { collect } from './collect/run.js';
+export type { Mode, StartFrom } from './collect/settings.js';
+export { RunFailure } from './collect/summary.js';
+export type { Rules } from './rules/apply.js';
+export { parseRules, type RuleEntry, type RulesDocument } from './rules/parse.js';

@@ -54,7 +54,7 @@ const library: BuildOptions = {
 
 await rm('dist', { recursive: true, force: true });
 const results = await Promise.all([
-  build({ ...common, entryPoints: ['lambda/handler.ts'], outdir: 'dist/lambda' }),
+  build({ ...common, entryPoints: ['lambda/collect/handler.ts'], outdir: 'dist/lambda' }),
   build({ ...common, entryPoints: ['cli/main.ts', 'cli/start.ts'], outdir: 'dist/cli', external: ['@duckdb/*'] }),
   build({
     entryPoints: ['cli/report/page/main.ts', 'cli/report/page/style.css', 'cli/report/page/body.html'],

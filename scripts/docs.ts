@@ -1,8 +1,8 @@
 // Writes the tables that the manual takes from the code, between <!-- generated: name --> and <!-- end -->.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { type Column, RECORD_COLUMNS } from '../lambda/schema/columns.js';
-import { SAVED_QUERIES } from '../lambda/schema/queries.js';
-import { DERIVED_COLUMNS, GAPS, OCCURRENCES_COLUMN } from '../lambda/schema/views.js';
+import { type Column, RECORD_COLUMNS } from '../lambda/archive/columns.js';
+import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
+import { DERIVED_COLUMNS, GAPS, OCCURRENCES_COLUMN } from '../lambda/archive/views.js';
 
 const PAGE = 'docs/querying.md';
 

@@ -1,11 +1,11 @@
 import * as z from 'zod';
-import { RECORD_COLUMNS } from '../../lambda/schema/columns.js';
-import { asFlag, parseSettings } from '../../lambda/schema/settings.js';
-import { DERIVED_COLUMNS } from '../../lambda/schema/views.js';
+import { RECORD_COLUMNS } from '../../lambda/archive/columns.js';
+import { DERIVED_COLUMNS } from '../../lambda/archive/views.js';
+import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { filterFlags, OLDEST_FIRST, sqlFilters, sqlOnce } from '../../query/filters.js';
+import { openReader } from '../../query/open.js';
 import { printAnswer, type Row } from '../output/answer.js';
 import { eventTable, TABLE_FIELDS } from '../output/event-table.js';
-import { filterFlags, OLDEST_FIRST, sqlFilters, sqlOnce } from '../reading/filters.js';
-import { openReader } from '../reading/reader.js';
 import { note } from '../terminal.js';
 
 const TAIL_RULE = 'must be a whole number, 1 or more';

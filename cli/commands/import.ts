@@ -1,18 +1,18 @@
 import * as z from 'zod';
-import { newestBatch } from '../../lambda/core/browse.js';
-import type { Archive } from '../../lambda/core/ports.js';
-import { LogbookError, messageOf } from '../../lambda/schema/errors.js';
-import { DEFAULT_FIRST_DAY } from '../../lambda/schema/keys.js';
-import { type Rules, screen } from '../../lambda/schema/screen.js';
-import { asFlag, clusterName, parseSettings } from '../../lambda/schema/settings.js';
-import { counted, printable } from '../../lambda/schema/text.js';
-import { DAY, dayOf, formatTime } from '../../lambda/schema/time.js';
+import { expandHome, fileFlag } from '../../lambda/adapters/folder/paths.js';
+import { DEFAULT_FIRST_DAY } from '../../lambda/archive/keys.js';
+import { newestBatch } from '../../lambda/archive/log.js';
+import type { Archive } from '../../lambda/archive/ports.js';
+import { asFlag, clusterName, parseSettings } from '../../lambda/collect/settings.js';
+import { LogbookError, messageOf } from '../../lambda/errors.js';
+import { type Rules, screen } from '../../lambda/rules/apply.js';
+import { counted, printable } from '../../lambda/text.js';
+import { DAY, dayOf, formatTime } from '../../lambda/time.js';
+import { openStorage, storageFlags } from '../../query/storage.js';
 import { EventsFile } from '../import/events-file.js';
 import { ImportDraft } from '../import/import-draft.js';
-import { expandHome, fileFlag } from '../local/folders.js';
+import { describeCounts } from '../output/run-summary.js';
 import { loadRules } from '../rules.js';
-import { openStorage, storageFlags } from '../storage.js';
-import { describeCounts } from '../summary.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */

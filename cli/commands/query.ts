@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { LogbookError, messageOf, UsageError } from '../../lambda/schema/errors.js';
-import { SAVED_QUERIES } from '../../lambda/schema/queries.js';
-import { asFlag, parseSettings } from '../../lambda/schema/settings.js';
-import { didYouMean } from '../../lambda/schema/spelling.js';
-import { sqlText } from '../../lambda/schema/views.js';
+import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
+import { sqlText } from '../../lambda/archive/views.js';
+import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { LogbookError, messageOf, UsageError } from '../../lambda/errors.js';
+import { didYouMean } from '../../lambda/settings.js';
+import { openReader, readerFlags } from '../../query/open.js';
+import { daysOf, type Range } from '../../query/range.js';
 import { printAnswer } from '../output/answer.js';
-import { daysOf, type Range } from '../reading/range.js';
-import { openReader, readerFlags } from '../reading/reader.js';
 import { note } from '../terminal.js';
 
 const SAVED_NAMES = SAVED_QUERIES.map(({ name }) => name);

@@ -1,10 +1,10 @@
-import { type ClusterStatus, clusterStatus } from '../../lambda/core/status.js';
-import { describeGap } from '../../lambda/schema/gap.js';
-import { asFlag, parseSettings } from '../../lambda/schema/settings.js';
-import { formatCount } from '../../lambda/schema/text.js';
-import { formatDuration, SECOND } from '../../lambda/schema/time.js';
+import { describeGap } from '../../lambda/archive/gap.js';
+import { type ClusterStatus, clusterStatus } from '../../lambda/archive/status.js';
+import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { formatCount } from '../../lambda/text.js';
+import { formatDuration, SECOND } from '../../lambda/time.js';
+import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';
 import { Columns } from '../output/columns.js';
-import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../storage.js';
 import { note, print, printJson } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {

@@ -1,9 +1,9 @@
-import { type Verdict, Verification } from '../../lambda/core/verify.js';
-import { LogbookError } from '../../lambda/schema/errors.js';
-import { describeGap } from '../../lambda/schema/gap.js';
-import { asFlag, parseSettings } from '../../lambda/schema/settings.js';
-import { counted } from '../../lambda/schema/text.js';
-import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../storage.js';
+import { describeGap } from '../../lambda/archive/gap.js';
+import { type Verdict, Verification } from '../../lambda/archive/verify.js';
+import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { LogbookError } from '../../lambda/errors.js';
+import { counted } from '../../lambda/text.js';
+import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {

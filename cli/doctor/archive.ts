@@ -1,12 +1,12 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { newestBatch } from '../../lambda/core/browse.js';
-import { type Checkpoint, lagSeconds, maxLag } from '../../lambda/schema/checkpoint.js';
-import { codeOf } from '../../lambda/schema/errors.js';
-import { formatDuration, MINUTE, SECOND } from '../../lambda/schema/time.js';
-import { explainFileError } from '../local/files.js';
-import { NEEDS_TABLE, type Storage } from '../storage.js';
-import type { CollectFlags } from '../target.js';
+import { explainFileError } from '../../lambda/adapters/folder/files.js';
+import { type Checkpoint, lagSeconds, maxLag } from '../../lambda/archive/checkpoint.js';
+import { newestBatch } from '../../lambda/archive/log.js';
+import { codeOf } from '../../lambda/errors.js';
+import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
+import { NEEDS_TABLE, type Storage } from '../../query/storage.js';
+import type { CollectFlags } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */

@@ -1,5 +1,5 @@
-import { messageOf } from '../../lambda/schema/errors.js';
-import { printable } from '../../lambda/schema/text.js';
+import { messageOf } from '../../lambda/errors.js';
+import { printable } from '../../lambda/text.js';
 import { print, showProgress } from '../terminal.js';
 
 export interface Finding {

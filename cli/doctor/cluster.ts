@@ -1,8 +1,8 @@
 import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
 import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
-import type { Mode } from '../../lambda/schema/settings.js';
-import { formatDuration, MINUTE, SECOND } from '../../lambda/schema/time.js';
-import { logIn } from '../target.js';
+import type { Mode } from '../../lambda/collect/settings.js';
+import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
+import { logIn } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** Gives the UID of `kube-system`, where it got that far. */

@@ -1,7 +1,7 @@
-import type { EksCluster } from '../../lambda/adapters/eks.js';
+import type { EksCluster } from '../../lambda/adapters/aws/eks.js';
 import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
-import { DEFAULT_EVENT_TTL } from '../../lambda/schema/settings.js';
-import { formatDuration } from '../../lambda/schema/time.js';
+import { DEFAULT_EVENT_TTL } from '../../lambda/collect/settings.js';
+import { formatDuration } from '../../lambda/time.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 interface EksName {
@@ -15,7 +15,7 @@ export async function checkEks(list: Checklist, context: KubeContext, eventTtl =
   const found = eksNameOf(context);
   if (!found) return;
   const { name, ...where } = found;
-  const { createEksClient, describeCluster } = await import('../../lambda/adapters/eks.js');
+  const { createEksClient, describeCluster } = await import('../../lambda/adapters/aws/eks.js');
   const cluster = await list.check(
     'EKS access',
     () => describeCluster(createEksClient(where), name, new AbortController().signal),

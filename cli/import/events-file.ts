@@ -1,5 +1,5 @@
-import { LogbookError } from '../../lambda/schema/errors.js';
-import type { KubeEvent } from '../../lambda/schema/event.js';
+import type { KubeEvent } from '../../lambda/archive/event.js';
+import { LogbookError } from '../../lambda/errors.js';
 import { readLines } from './input.js';
 import { type Found, JsonValues } from './json-values.js';
 import { eventsIn } from './shapes.js';

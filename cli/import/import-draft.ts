@@ -1,11 +1,11 @@
 import { createHash, type Hash } from 'node:crypto';
-import { LineWriter } from '../../lambda/core/batch.js';
-import { listObjects } from '../../lambda/core/browse.js';
-import type { Archive } from '../../lambda/core/ports.js';
-import { readRecords } from '../../lambda/core/records.js';
-import { storedObject } from '../../lambda/schema/format.js';
-import { dayPrefix, importKey, isImportKey } from '../../lambda/schema/keys.js';
-import { type EventRecord, toLine, versionOf } from '../../lambda/schema/record.js';
+import { storedObject } from '../../lambda/archive/format.js';
+import { dayPrefix, importKey, isImportKey } from '../../lambda/archive/keys.js';
+import { LineWriter } from '../../lambda/archive/line-writer.js';
+import { listObjects } from '../../lambda/archive/log.js';
+import { readRecords } from '../../lambda/archive/objects.js';
+import type { Archive } from '../../lambda/archive/ports.js';
+import { type EventRecord, toLine, versionOf } from '../../lambda/archive/record.js';
 
 /** Unzipped. A reader unzips an object in one piece. */
 const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;

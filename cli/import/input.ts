@@ -2,8 +2,8 @@ import { isUtf8 } from 'node:buffer';
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { codeOf, LogbookError } from '../../lambda/schema/errors.js';
-import { encodingOf } from '../../lambda/schema/text.js';
+import { codeOf, LogbookError } from '../../lambda/errors.js';
+import { encodingOf } from '../../lambda/text.js';
 
 const MIB = 1024 * 1024;
 

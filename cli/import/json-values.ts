@@ -1,4 +1,4 @@
-import { LogbookError, messageOf } from '../../lambda/schema/errors.js';
+import { LogbookError, messageOf } from '../../lambda/errors.js';
 import { MAX_DOCUMENT_BYTES, tooLarge } from './input.js';
 
 /** A JSON or YAML value and the line on which it starts. A line that holds none gives one with no `value`. */

@@ -1,6 +1,6 @@
-import { LogbookError } from '../../lambda/schema/errors.js';
-import type { KubeEvent } from '../../lambda/schema/event.js';
-import { normalizeTime } from '../../lambda/schema/time.js';
+import type { KubeEvent } from '../../lambda/archive/event.js';
+import { LogbookError } from '../../lambda/errors.js';
+import { normalizeTime } from '../../lambda/time.js';
 
 /** The value as an API server would have written it, or undefined where that cannot be told. */
 type Respell = (value: unknown) => unknown;

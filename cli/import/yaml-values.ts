@@ -1,5 +1,5 @@
 import yaml from 'js-yaml';
-import { LogbookError } from '../../lambda/schema/errors.js';
+import { LogbookError } from '../../lambda/errors.js';
 import { MAX_DOCUMENT_BYTES, tooLarge } from './input.js';
 import type { Found } from './json-values.js';
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { stringify } from 'csv-stringify/sync';
-import { printable } from '../../lambda/schema/text.js';
+import { printable } from '../../lambda/text.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';
 

@@ -1,5 +1,5 @@
 import stringWidth from 'string-width';
-import { printable } from '../../lambda/schema/text.js';
+import { printable } from '../../lambda/text.js';
 
 /** One long cell must not push every other row's columns off the screen. It runs over instead. */
 const MAX_WIDTH = 100;

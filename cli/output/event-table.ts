@@ -1,4 +1,4 @@
-import { formatDuration, MINUTE } from '../../lambda/schema/time.js';
+import { formatDuration, MINUTE } from '../../lambda/time.js';
 import { asText, type Layout, type Row } from './answer.js';
 
 /** The fields that the table needs. */

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../cli/local/folder-archive.js';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { BIN, cli, launch } from '../support/cli.js';
 import { anEvent } from '../support/events.js';

@@ -2,8 +2,8 @@ import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, wri
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../cli/local/folder-archive.js';
-import { DAY } from '../../lambda/schema/time.js';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { DAY } from '../../lambda/time.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
 import { batchKeys, objectsIn } from '../support/stored.js';

@@ -2,7 +2,7 @@
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { typicalEvent } from '../../bench/events.js';
-import { FolderArchive } from '../../cli/local/folder-archive.js';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { startBrowser } from '../support/browser.js';
 import { anEvent } from '../support/events.js';

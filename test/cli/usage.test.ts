@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
+import { clusterNameOf } from '../../cli/collect-flags.js';
 import { createProgram } from '../../cli/program.js';
-import { clusterNameOf } from '../../cli/target.js';
-import { formatCount } from '../../lambda/schema/text.js';
+import { formatCount } from '../../lambda/text.js';
 import { cli, launch } from '../support/cli.js';
 import { scratchFolder } from '../support/scratch.js';
 import { recordsIn } from '../support/stored.js';

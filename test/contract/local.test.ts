@@ -1,7 +1,7 @@
 import { describe } from 'vitest';
-import { FileCheckpointStore } from '../../cli/local/file-checkpoints.js';
-import { FolderArchive } from '../../cli/local/folder-archive.js';
-import { RecordedSource } from '../../cli/local/recording.js';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
+import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
 import { FakeCluster } from '../support/fakes/cluster.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
 import { scratchFolder } from '../support/scratch.js';

@@ -2,9 +2,9 @@
 import { CreateDatabaseCommand, CreateTableCommand, GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { describe, expect, test } from 'vitest';
-import { S3Archive } from '../../lambda/adapters/s3.js';
-import { SAVED_QUERIES } from '../../lambda/schema/queries.js';
-import { DAY, dayOf } from '../../lambda/schema/time.js';
+import { S3Archive } from '../../lambda/adapters/aws/s3.js';
+import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
+import { DAY, dayOf } from '../../lambda/time.js';
 import { commandsOn } from '../support/archives.js';
 import { CASES } from '../support/events.js';
 import { blocksOf } from '../support/manual.js';

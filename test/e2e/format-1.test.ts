@@ -4,7 +4,7 @@ import { cpSync, readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
 import { describe, expect, test } from 'vitest';
-import { openStorage } from '../../cli/storage.js';
+import { openStorage } from '../../query/storage.js';
 import { commandsOn } from '../support/archives.js';
 import { cliJson } from '../support/cli.js';
 import { anEvent, versionsOf } from '../support/events.js';

@@ -1,4 +1,4 @@
-import { MINUTE } from '../../lambda/schema/time.js';
+import { MINUTE } from '../../lambda/time.js';
 import { FakeCluster } from '../support/fakes/cluster.js';
 
 /** A cluster that lives by the dice, and keeps the list of every version that it wrote. */

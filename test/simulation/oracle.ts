@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Verification } from '../../lambda/core/verify.js';
+import { Verification } from '../../lambda/archive/verify.js';
 import { gapsOf, recordsOf } from '../support/stored.js';
 
 const positionOf = (checkpoint) => `${checkpoint?.resourceVersion}@${checkpoint?.coveredUntil}`;

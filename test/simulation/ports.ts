@@ -1,6 +1,6 @@
-import { decodeHeader } from '../../lambda/schema/header.js';
-import { placeOfBatchKey, placeOfGapKey } from '../../lambda/schema/keys.js';
-import { MINUTE, SECOND } from '../../lambda/schema/time.js';
+import { decodeHeader } from '../../lambda/archive/header.js';
+import { placeOfBatchKey, placeOfGapKey } from '../../lambda/archive/keys.js';
+import { MINUTE, SECOND } from '../../lambda/time.js';
 
 /**
  * One run's ports: the fakes, with time passing and faults striking before and after each call. They note in `run`

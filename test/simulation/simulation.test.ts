@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { expect, test } from 'vitest';
-import { decodeHeader } from '../../lambda/schema/header.js';
-import { placeOfBatchKey } from '../../lambda/schema/keys.js';
+import { decodeHeader } from '../../lambda/archive/header.js';
+import { placeOfBatchKey } from '../../lambda/archive/keys.js';
 import { FAULTS, newTally, simulate } from './simulation.js';
 
 async function playSeeds(count, options) {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
-import { collect } from '../../lambda/core/run.js';
-import { DAY, dayOf, formatTime, MINUTE, SECOND } from '../../lambda/schema/time.js';
+import { collect } from '../../lambda/collect/run.js';
+import { DAY, dayOf, formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
 import { aRequest } from '../support/world.js';
 import { LivingCluster } from './cluster.js';

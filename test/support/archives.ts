@@ -1,5 +1,5 @@
-import { FileCheckpointStore } from '../../cli/local/file-checkpoints.js';
-import { FolderArchive } from '../../cli/local/folder-archive.js';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
 import { cli, cliJson } from './cli.js';
 import { scratchFolder } from './scratch.js';
 import { World } from './world.js';

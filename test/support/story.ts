@@ -1,6 +1,6 @@
-import { RecordedSource } from '../../cli/local/recording.js';
-import { collect } from '../../lambda/core/run.js';
-import { DAY, dayOf, HOUR, MINUTE } from '../../lambda/schema/time.js';
+import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
+import { collect } from '../../lambda/collect/run.js';
+import { DAY, dayOf, HOUR, MINUTE } from '../../lambda/time.js';
 import { anEvent, CASES, RECORDING } from './events.js';
 import { FakeCluster } from './fakes/cluster.js';
 import { MemoryCheckpoints } from './fakes/storage.js';

@@ -1,5 +1,5 @@
-import { collect } from '../../lambda/core/run.js';
-import { HOUR, MINUTE } from '../../lambda/schema/time.js';
+import { collect } from '../../lambda/collect/run.js';
+import { HOUR, MINUTE } from '../../lambda/time.js';
 import { FakeCluster } from './fakes/cluster.js';
 import { MemoryArchive, MemoryCheckpoints } from './fakes/storage.js';
 import { gapsOf, recordsOf } from './stored.js';

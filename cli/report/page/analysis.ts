@@ -1,4 +1,4 @@
-import { DAY, HOUR, parseDuration } from '../../../lambda/schema/time.js';
+import { DAY, HOUR, parseDuration } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 
 const STEPS = '1s 5s 10s 30s 1m 2m 5m 10m 30m 1h 3h 6h 12h 1d 7d 28d'

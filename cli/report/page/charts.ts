@@ -12,8 +12,8 @@ import {
   Tooltip,
   type TooltipItem,
 } from 'chart.js';
-import { formatCount, printable } from '../../../lambda/schema/text.js';
-import { DAY, MINUTE } from '../../../lambda/schema/time.js';
+import { formatCount, printable } from '../../../lambda/text.js';
+import { DAY, MINUTE } from '../../../lambda/time.js';
 import type { ReportData, Version } from '../data.js';
 import { type Axis, barsOf, type Group, isWarning, stepFor } from './analysis.js';
 import { clock, find } from './dom.js';

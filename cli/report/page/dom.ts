@@ -1,4 +1,4 @@
-import { printable } from '../../../lambda/schema/text.js';
+import { printable } from '../../../lambda/text.js';
 
 export function find<T extends HTMLElement>(selector: string): T {
   return document.querySelector(selector) as T;

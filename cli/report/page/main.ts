@@ -1,5 +1,5 @@
-import { counted } from '../../../lambda/schema/text.js';
-import { formatDuration } from '../../../lambda/schema/time.js';
+import { counted } from '../../../lambda/text.js';
+import { formatDuration } from '../../../lambda/time.js';
 import { type ReportData, TEXT_FIELDS, unpackVersions, type Version } from '../data.js';
 import { axisFor, groupBy, isWarning, latestOfEach } from './analysis.js';
 import { drawLanes, drawTimeline } from './charts.js';

@@ -1,4 +1,4 @@
-import { formatCount } from '../../../lambda/schema/text.js';
+import { formatCount } from '../../../lambda/text.js';
 import type { Version } from '../data.js';
 import { groupBy, isWarning } from './analysis.js';
 import { clock, element, find, setText } from './dom.js';

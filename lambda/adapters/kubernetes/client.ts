@@ -3,7 +3,7 @@ import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
-import { SECOND } from '../../schema/time.js';
+import { SECOND } from '../../time.js';
 import type { Connection } from './connection.js';
 import { DeadlineError, isTransient, StatusError } from './failures.js';
 

@@ -1,5 +1,5 @@
-import { codeOf, LogbookError, messageOf } from '../../schema/errors.js';
-import { formatDuration, SECOND } from '../../schema/time.js';
+import { codeOf, LogbookError, messageOf } from '../../errors.js';
+import { formatDuration, SECOND } from '../../time.js';
 import type { Connection } from './connection.js';
 
 /** A reply that is not a 200. */

@@ -1,9 +1,10 @@
 // Most Events of a list were archived by an earlier run. Finding an item's end and its resourceVersion in the bytes
 // is several times cheaper than parsing it, and makes no garbage. Whatever is used still goes through JSON.parse.
-import type { Page } from '../../core/ports.js';
-import { LogbookError } from '../../schema/errors.js';
-import type { KubeEvent } from '../../schema/event.js';
-import { isNewer, isRevision } from '../../schema/revision.js';
+
+import type { KubeEvent } from '../../archive/event.js';
+import type { Page } from '../../archive/ports.js';
+import { isNewer, isRevision } from '../../archive/revision.js';
+import { LogbookError } from '../../errors.js';
 
 export interface ListPage extends Page {
   revision: string;

@@ -1,7 +1,7 @@
 import { json } from 'node:stream/consumers';
-import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../core/ports.js';
-import { LogbookError } from '../../schema/errors.js';
-import { SECOND } from '../../schema/time.js';
+import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../archive/ports.js';
+import { LogbookError } from '../../errors.js';
+import { SECOND } from '../../time.js';
 import { BodyBuffer } from './body.js';
 import { ApiClient, DEFAULT_TIMING, type Query, type Timing } from './client.js';
 import type { Connection } from './connection.js';

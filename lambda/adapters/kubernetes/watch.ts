@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
-import type { Change } from '../../core/ports.js';
-import { revisionOf } from '../../schema/event.js';
-import { isRevision } from '../../schema/revision.js';
+import { revisionOf } from '../../archive/event.js';
+import type { Change } from '../../archive/ports.js';
+import { isRevision } from '../../archive/revision.js';
 import { StatusError } from './failures.js';
 
 const TYPES = new Set(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);

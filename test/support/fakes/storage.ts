@@ -1,4 +1,4 @@
-import { meets } from '../../../lambda/core/ports.js';
+import { meets } from '../../../lambda/archive/ports.js';
 
 export class MemoryArchive {
   url = 'memory:';

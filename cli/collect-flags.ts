@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { fileFlag } from '../lambda/adapters/folder/paths.js';
+import { type Connection, connect } from '../lambda/adapters/kubernetes/connection.js';
+import { type KubeContext, readKubeconfigs, selectContext } from '../lambda/adapters/kubernetes/kubeconfig.js';
+import { CLUSTER_NAME } from '../lambda/archive/keys.js';
+import {
+  asFlag,
+  checkInterval,
+  clusterName,
+  collectorSettings,
+  duration,
+  parseSettings,
+} from '../lambda/collect/settings.js';
+import { UsageError } from '../lambda/errors.js';
+import { MINUTE } from '../lambda/time.js';
+import { storageFlags } from '../query/storage.js';
+
+const collectFlags = collectorSettings.extend({
+  ...storageFlags.shape,
+  cluster: clusterName.optional(),
+  kubeconfig: fileFlag.optional(),
+  context: z.string().min(1, 'must name a context').optional(),
+  rules: fileFlag.optional(),
+  every: duration.optional(),
+  clusterReplaced: z.boolean().default(false),
+  json: z.boolean().default(false),
+});
+
+/** What to collect, and where to. */
+export type CollectFlags = z.output<typeof collectFlags>;
+
+export function parseCollectFlags(options: Record<string, unknown>): CollectFlags {
+  const flags = parseSettings(collectFlags, options, asFlag);
+  if (flags.every !== undefined) checkInterval(flags.every, flags, (key) => asFlag(key === 'interval' ? 'every' : key));
+  return flags;
+}
+
+export function loadContext({ kubeconfig, context }: Pick<CollectFlags, 'kubeconfig' | 'context'>): KubeContext {
+  return selectContext(readKubeconfigs(kubeconfig, process.env), context);
+}
+
+/** It waits long enough for a login in a browser. */
+export function logIn(context: KubeContext): Promise<Connection> {
+  return connect(context, process.env, AbortSignal.timeout(2 * MINUTE));
+}
+
+/** `arn:aws:eks:…:cluster/prod` gives `prod`, and `admin@prod` gives `admin-prod`. */
+export function clusterNameOf(context: string): string {
+  const name = (/^arn:[^:]+:eks:.*:cluster\/(.+)$/.exec(context)?.[1] ?? context)
+    .replace(/[^A-Za-z0-9._-]+/g, '-')
+    .replace(/^[._-]+/, '')
+    .slice(0, 100);
+  if (CLUSTER_NAME.test(name)) return name;
+  throw new UsageError(`the context "${context}" gives no name for the cluster. Pass --cluster.`);
+}

@@ -1,0 +1,13 @@
+import { describeGap } from '../../lambda/archive/gap.js';
+import type { RunSummary } from '../../lambda/collect/context.js';
+import { formatCount } from '../../lambda/text.js';
+
+export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArchived' | 'filtered'>): string {
+  const [archived, had, filtered] = [counts.archived, counts.alreadyArchived, counts.filtered].map(formatCount);
+  return `archived ${archived}, already had ${had}, filtered ${filtered}`;
+}
+
+export function describeRun(summary: RunSummary): string {
+  const gaps = summary.gaps.map((gap) => `gap: ${describeGap(gap)}`);
+  return [`${summary.cluster}: ${describeCounts(summary)}`, ...gaps].join('; ');
+}

@@ -1,0 +1,65 @@
+import type { EKSClient } from '@aws-sdk/client-eks';
+import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
+import type { HandlerSettings } from '../../collect/environment.js';
+import { type Connection, connect } from '../kubernetes/connection.js';
+import { selectContext } from '../kubernetes/kubeconfig.js';
+import { callAws } from './call.js';
+import { type AwsIdentity, presignEksToken } from './eks-token.js';
+
+export interface Access {
+  connection: Connection;
+  /** In milliseconds, where EKS told us. */
+  eventTtl?: number;
+}
+
+const EKS_LOGIN_FIX =
+  "Give the function's role an EKS access entry, which needs the authentication mode API or API_AND_CONFIG_MAP.";
+
+/**
+ * How the Lambda gets into its cluster. Each run asks afresh, so a warm function follows a token's expiry, a rotated
+ * secret and a rebuilt cluster. Only the SDK client that is needed is loaded.
+ */
+export class ClusterAccess {
+  readonly #settings: HandlerSettings;
+  readonly #identity: () => Promise<AwsIdentity>;
+  readonly #env: NodeJS.ProcessEnv;
+  #eks: EKSClient | undefined;
+  #secrets: SecretsManagerClient | undefined;
+
+  constructor(settings: HandlerSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
+    this.#settings = settings;
+    this.#identity = identity;
+    this.#env = env;
+  }
+
+  open(signal: AbortSignal): Promise<Access> {
+    const { kubeconfigSecret } = this.#settings;
+    return kubeconfigSecret === undefined ? this.#throughEks(signal) : this.#throughSecret(kubeconfigSecret, signal);
+  }
+
+  async #throughSecret(secret: string, signal: AbortSignal): Promise<Access> {
+    const { createSecretsClient, readKubeconfigSecret } = await import('./secrets.js');
+    this.#secrets ??= createSecretsClient(secret);
+    const context = selectContext([await readKubeconfigSecret(this.#secrets, secret, signal)]);
+    const connection = await connect(context, this.#env, signal);
+    return { connection: { ...connection, loginFix: `Store a kubeconfig with valid ones in the secret ${secret}.` } };
+  }
+
+  async #throughEks(signal: AbortSignal): Promise<Access> {
+    const name = this.#settings.cluster;
+    const { endpoint, certificateAuthority, eventTtl } = await this.#locate(signal);
+    const identity = await callAws({ action: 'signing in', resource: `the cluster ${name}` }, signal, this.#identity);
+    const cluster = { server: endpoint, 'certificate-authority-data': certificateAuthority };
+    const user = { token: await presignEksToken(name, identity, new Date()) };
+    const connection = await connect({ name, cluster, user }, this.#env, signal);
+    return { connection: { ...connection, loginFix: EKS_LOGIN_FIX }, eventTtl };
+  }
+
+  async #locate(signal: AbortSignal): Promise<{ endpoint: string; certificateAuthority: string; eventTtl?: number }> {
+    const { cluster, endpoint, certificateAuthority } = this.#settings;
+    if (endpoint !== undefined && certificateAuthority !== undefined) return { endpoint, certificateAuthority };
+    const { createEksClient, describeCluster } = await import('./eks.js');
+    this.#eks ??= createEksClient();
+    return describeCluster(this.#eks, cluster, signal);
+  }
+}

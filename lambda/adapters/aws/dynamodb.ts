@@ -1,0 +1,114 @@
+import {
+  type AttributeValue,
+  DynamoDBClient,
+  GetItemCommand,
+  PutItemCommand,
+  type PutItemInput,
+  ScanCommand,
+} from '@aws-sdk/client-dynamodb';
+import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../archive/checkpoint.js';
+import { damaged } from '../../archive/format.js';
+import type { CheckpointStore, Expected } from '../../archive/ports.js';
+import { LogbookError } from '../../errors.js';
+import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
+
+type Item = Record<string, AttributeValue>;
+
+export function createDynamoClient(): DynamoDBClient {
+  return new DynamoDBClient(CLIENT_CONFIG);
+}
+
+/** One item for each cluster: the checkpoint's fields, the key `cluster`, and the URL of the `archive` it points into. */
+export class DynamoCheckpointStore implements CheckpointStore {
+  readonly #client: DynamoDBClient;
+  readonly #table: string;
+  readonly #archiveUrl: string;
+  readonly #signal: AbortSignal;
+
+  constructor(client: DynamoDBClient, table: string, archiveUrl: string, signal: AbortSignal) {
+    this.#client = client;
+    this.#table = table;
+    this.#archiveUrl = archiveUrl;
+    this.#signal = signal;
+  }
+
+  async load(cluster: string): Promise<Checkpoint | undefined> {
+    const get = new GetItemCommand({ TableName: this.#table, Key: { cluster: { S: cluster } }, ConsistentRead: true });
+    const { Item: item } = await this.#call('GetItem', (options) => this.#client.send(get, options));
+    if (!item) return undefined;
+
+    const stored = storedCheckpoint(`in the table ${this.#table}`, `the item whose cluster is "${cluster}"`);
+    const checkpoint = parseCheckpoint(fromItem(item), stored);
+    const archive = item.archive?.S;
+    if (archive === undefined) throw damaged(stored, 'archive is missing or wrong');
+    if (archive === this.#archiveUrl) return checkpoint;
+    throw new LogbookError(
+      `${stored.what} belongs to the archive ${archive}, not ${this.#archiveUrl}. Use that archive, or another ` +
+        `table. To move to the new archive for good, delete the item whose cluster is "${cluster}".`,
+    );
+  }
+
+  write(cluster: string, checkpoint: Checkpoint, expected: Expected): Promise<'written' | 'moved'> {
+    const item = toItem({ ...checkpoint, cluster, archive: this.#archiveUrl });
+    const put = new PutItemCommand({ TableName: this.#table, Item: item, ...this.#condition(expected) });
+    return this.#call('PutItem', async (options) => {
+      try {
+        await this.#client.send(put, options);
+        return 'written';
+      } catch (error) {
+        if (nameOf(error) === 'ConditionalCheckFailedException') return 'moved';
+        throw error;
+      }
+    });
+  }
+
+  async clusters(): Promise<string[]> {
+    const clusters: string[] = [];
+    let start: Item | undefined;
+    do {
+      const scan = new ScanCommand({ TableName: this.#table, ConsistentRead: true, ExclusiveStartKey: start });
+      const page = await this.#call('Scan', (options) => this.#client.send(scan, options));
+      for (const { cluster, archive } of page.Items ?? []) {
+        if (cluster?.S !== undefined && archive?.S === this.#archiveUrl) clusters.push(cluster.S);
+      }
+      start = page.LastEvaluatedKey;
+    } while (start !== undefined);
+    return clusters.sort();
+  }
+
+  /** Names go through placeholders, since `cluster` and `archive` are among DynamoDB's reserved words. */
+  #condition(expected: Expected): Partial<PutItemInput> {
+    if (expected === 'absent') {
+      return { ConditionExpression: 'attribute_not_exists(#c)', ExpressionAttributeNames: { '#c': 'cluster' } };
+    }
+    const values = Object.entries(toItem({ ...expected, archive: this.#archiveUrl }));
+    return {
+      ConditionExpression: values.map(([name]) => `#${name} = :${name}`).join(' AND '),
+      ExpressionAttributeNames: Object.fromEntries(values.map(([name]) => [`#${name}`, name])),
+      ExpressionAttributeValues: Object.fromEntries(values.map(([name, value]) => [`:${name}`, value])),
+    };
+  }
+
+  #call<T>(action: string, request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
+    const shape = 'a string partition key named "cluster", and no sort key';
+    const known = {
+      ResourceNotFoundException: `the table ${this.#table} does not exist. Check its name and AWS_REGION, or create it with ${shape}.`,
+      ValidationException: `the table ${this.#table} cannot hold checkpoints. It needs ${shape}.`,
+    };
+    const call = { action: `dynamodb:${action}`, resource: `the table ${this.#table}`, known };
+    return callAws(call, this.#signal, () => request({ abortSignal: this.#signal }));
+  }
+}
+
+function toItem(fields: Record<string, string | number | undefined>): Item {
+  const item: Item = {};
+  for (const [name, value] of Object.entries(fields)) {
+    if (value !== undefined) item[name] = typeof value === 'number' ? { N: String(value) } : { S: value };
+  }
+  return item;
+}
+
+function fromItem(item: Item): Record<string, unknown> {
+  const entries = Object.entries(item);
+  return Object.fromEntries(entries.map(([name, { N, S }]) => [name, N === undefined ? (S ?? null) : Number(N)]));
+}

@@ -1,0 +1,123 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  GetObjectCommand,
+  HeadObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
+import { type BucketLocation, bucketUrl } from '../../archive/location.js';
+import type { Archive, Listing } from '../../archive/ports.js';
+import { CLIENT_CONFIG, callAws, metadataOf, nameOf } from './call.js';
+
+const CONFLICT_ATTEMPTS = 5;
+
+export function createS3Client(env: NodeJS.ProcessEnv): S3Client {
+  // S3's stand-ins seldom have a DNS name for each bucket.
+  const forcePathStyle = Boolean(env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL);
+  return new S3Client({ ...CLIENT_CONFIG, forcePathStyle, followRegionRedirects: true });
+}
+
+export class S3Archive implements Archive {
+  readonly url: string;
+  readonly #client: S3Client;
+  readonly #bucket: string;
+  readonly #root: string;
+  readonly #signal: AbortSignal;
+
+  constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
+    this.url = bucketUrl(location);
+    this.#client = client;
+    this.#bucket = location.bucket;
+    this.#root = location.prefix === '' ? '' : `${location.prefix}/`;
+    this.#signal = signal;
+  }
+
+  putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'> {
+    const putId = randomUUID();
+    const input = {
+      ...this.#object(key),
+      Body: body,
+      IfNoneMatch: '*',
+      // No Content-Encoding: clients would unzip a batch as they download it, and drop its header.
+      ContentType: key.endsWith('.gz') ? 'application/gzip' : 'application/json',
+      Metadata: { 'put-id': putId },
+    };
+    return this.#call('s3:PutObject', key, async (options) => {
+      for (let attempt = 1; ; attempt++) {
+        try {
+          await this.#client.send(new PutObjectCommand(input), options);
+          return 'created';
+        } catch (error) {
+          const { httpStatusCode, attempts = 1 } = metadataOf(error);
+          if (httpStatusCode === 412) {
+            if (attempt === 1 && attempts === 1) return 'exists';
+            // An earlier try may have landed and lost its reply.
+            const { Metadata } = await this.#client.send(new HeadObjectCommand(this.#object(key)), options);
+            return Metadata?.['put-id'] === putId ? 'created' : 'exists';
+          }
+          // A rival's put is still under way. The SDK does not retry this.
+          if (nameOf(error) !== 'ConditionalRequestConflict' || attempt === CONFLICT_ATTEMPTS) throw error;
+          await sleep(100 * 2 ** attempt * Math.random());
+        }
+      }
+    });
+  }
+
+  read(key: string, length?: number): Promise<Buffer | undefined> {
+    const input = { ...this.#object(key), Range: length === undefined ? undefined : `bytes=0-${length - 1}` };
+    return this.#call('s3:GetObject', key, async (options) => {
+      try {
+        const { Body } = await this.#client.send(new GetObjectCommand(input), options);
+        const bytes = (await Body?.transformToByteArray()) ?? new Uint8Array();
+        return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+      } catch (error) {
+        if (nameOf(error) === 'NoSuchKey') return undefined;
+        // An empty object has no first byte.
+        if (metadataOf(error).httpStatusCode === 416) return Buffer.alloc(0);
+        // S3 admits that a key is missing only to one who may list it, and a right held to a prefix may not count.
+        if (nameOf(error) === 'AccessDenied' && !(await this.#exists(key))) return undefined;
+        throw error;
+      }
+    });
+  }
+
+  list(prefix: string): Promise<Listing> {
+    const input = { Bucket: this.#bucket, Prefix: this.#root + prefix, Delimiter: '/' };
+    return this.#call('s3:ListBucket', prefix, async (options) => {
+      const listing: Listing = { prefixes: [], objects: [] };
+      let token: string | undefined;
+      do {
+        const page = await this.#client.send(new ListObjectsV2Command({ ...input, ContinuationToken: token }), options);
+        for (const { Prefix = '' } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix.slice(this.#root.length));
+        for (const { Key = '', Size = 0, ETag = '' } of page.Contents ?? []) {
+          listing.objects.push({ key: Key.slice(this.#root.length), size: Size, tag: ETag });
+        }
+        token = page.NextContinuationToken;
+      } while (token !== undefined);
+      return listing;
+    });
+  }
+
+  #exists(key: string): Promise<boolean> {
+    const { Bucket, Key } = this.#object(key);
+    return this.#call('s3:ListBucket', key, async (options) => {
+      const page = await this.#client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
+      return page.Contents?.[0]?.Key === Key;
+    });
+  }
+
+  #object(key: string): { Bucket: string; Key: string } {
+    return { Bucket: this.#bucket, Key: this.#root + key };
+  }
+
+  #call<T>(action: string, key: string, request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
+    const known = {
+      NoSuchBucket: `the bucket ${this.#bucket} does not exist. Create it, or correct the archive's URL.`,
+      InvalidObjectState: `${this.url}/${key} is in cold storage. Restore it, and run again.`,
+    };
+    const call = { action, resource: `${this.url}/${key}`, known };
+    return callAws(call, this.#signal, () => request({ abortSignal: this.#signal }));
+  }
+}

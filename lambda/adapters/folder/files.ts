@@ -1,0 +1,88 @@
+import { randomUUID } from 'node:crypto';
+import type { Dirent } from 'node:fs';
+import { link, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { codeOf, LogbookError } from '../../errors.js';
+import { DAY } from '../../time.js';
+
+const FIXES: Record<string, string> = {
+  ENOSPC: 'The disk is full: free some space, and run again.',
+  EDQUOT: 'The disk quota is used up: free some space, and run again.',
+  EACCES: 'Check its permissions, or choose another folder.',
+  EPERM: 'Check its permissions, and that the file system has hard links, which FAT and exFAT lack.',
+  ENOTSUP: 'Choose a folder on a file system that has hard links.',
+  EROFS: 'The file system is read-only: choose another folder.',
+  ENOENT: 'Its folder does not exist: create it, or correct the path.',
+  EISDIR: 'It is a folder: name a file.',
+  ENOTDIR: 'A part of that path is a file: choose a folder.',
+  EEXIST: 'A part of that path is a file: choose a folder.',
+};
+
+export function explainFileError(error: unknown, verb: 'read' | 'write', path: string): Error {
+  const code = codeOf(error);
+  if (code === undefined) return error as Error;
+  return new LogbookError(`cannot ${verb} ${path} (${code}). ${FIXES[code] ?? 'Check the path and the disk.'}`);
+}
+
+/** The result of reading `path`, or undefined where it does not exist. */
+export async function ifPresent<T>(path: string, read: (path: string) => Promise<T>): Promise<T | undefined> {
+  try {
+    return await read(path);
+  } catch (error) {
+    if (codeOf(error) === 'ENOENT') return undefined;
+    throw explainFileError(error, 'read', path);
+  }
+}
+
+export async function entriesOf(folder: string): Promise<Dirent[]> {
+  return (await ifPresent(folder, (path) => readdir(path, { withFileTypes: true }))) ?? [];
+}
+
+/** Writes, syncs, and then publishes with `link()`, which fails if the name exists. Nobody sees half a file. */
+export async function publish(root: string, path: string, body: Buffer | string): Promise<'created' | 'exists'> {
+  const temporary = join(root, '_tmp', `_${randomUUID()}`);
+  try {
+    await mkdir(dirname(temporary), { recursive: true });
+    await sweep(dirname(temporary));
+    await sync(temporary, 'wx', body);
+    const created = await mkdir(dirname(path), { recursive: true });
+    try {
+      await link(temporary, path);
+    } catch (error) {
+      if (codeOf(error) === 'EEXIST') return 'exists';
+      throw error;
+    }
+    await syncFolders(dirname(path), created ? dirname(created) : dirname(path));
+    return 'created';
+  } catch (error) {
+    throw explainFileError(error, 'write', path);
+  } finally {
+    await rm(temporary, { force: true }).catch(() => {});
+  }
+}
+
+export async function sync(path: string, flags: string, body?: Buffer | string): Promise<void> {
+  const file = await open(path, flags);
+  try {
+    if (body !== undefined) await file.writeFile(body);
+    await file.sync();
+  } finally {
+    await file.close();
+  }
+}
+
+/** Without this, a power cut could keep the checkpoint and lose the name of the batch before it. */
+async function syncFolders(from: string, upTo: string): Promise<void> {
+  if (process.platform === 'win32') return;
+  await sync(from, 'r');
+  if (from !== upTo && from !== dirname(from)) await syncFolders(dirname(from), upTo);
+}
+
+/** Removes what killed runs left behind. */
+async function sweep(folder: string): Promise<void> {
+  for (const { name } of await entriesOf(folder)) {
+    const path = join(folder, name);
+    const modified = (await ifPresent(path, (it) => stat(it)))?.mtimeMs;
+    if (modified !== undefined && Date.now() - modified > DAY) await rm(path, { force: true });
+  }
+}

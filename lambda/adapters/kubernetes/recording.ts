@@ -1,0 +1,49 @@
+import { type KubeEvent, revisionOf } from '../../archive/event.js';
+import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../archive/ports.js';
+import { isNewer } from '../../archive/revision.js';
+
+/** A line of a watch's reply. */
+export interface RecordedChange {
+  type: 'ADDED' | 'MODIFIED' | 'DELETED';
+  object: KubeEvent;
+}
+
+/** A cluster played back from the recording of a watch that saw every Event from its start. */
+export class RecordedSource implements EventSource {
+  readonly #history: readonly RecordedChange[];
+
+  constructor(history: readonly RecordedChange[]) {
+    this.#history = history;
+  }
+
+  async identify(): Promise<string> {
+    return 'recording';
+  }
+
+  async head(): Promise<string> {
+    const last = this.#history.at(-1);
+    return last ? revisionOf(last.object) : '1';
+  }
+
+  async list({ snapshot, newerThan = '' }: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
+    const head = await this.head();
+    if (snapshot && isNewer(snapshot.revision, head)) return { kind: 'ahead' };
+    const revision = snapshot?.match === 'Exact' ? snapshot.revision : head;
+
+    const live = new Map<unknown, KubeEvent>();
+    for (const { type, object } of this.#history) {
+      if (isNewer(revisionOf(object), revision)) break;
+      if (type === 'DELETED') live.delete(object.metadata?.uid);
+      else live.set(object.metadata?.uid, object);
+    }
+    const events = [...live.values()].filter((event) => isNewer(revisionOf(event), newerThan));
+    await onPage({ events, older: live.size - events.length });
+    return { kind: 'complete', revision };
+  }
+
+  async *watch(after: string): AsyncGenerator<Change> {
+    for (const { type, object } of this.#history) {
+      if (isNewer(revisionOf(object), after)) yield { type, event: object };
+    }
+  }
+}

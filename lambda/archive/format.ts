@@ -1,0 +1,45 @@
+import type * as z from 'zod';
+import { LogbookError } from '../errors.js';
+
+/** The version of everything that is stored: records, checkpoints, headers and gaps. */
+export const FORMAT = 1;
+
+/** Names stored data in an error, and says how to mend it. */
+export interface Stored {
+  what: string;
+  fix: string;
+}
+
+export function storedObject(what: string): Stored {
+  return { what, fix: 'Restore the object from a copy. With none, move it out of the archive.' };
+}
+
+export function damaged({ what, fix }: Stored, cause: string): LogbookError {
+  return new LogbookError(`${what} is damaged (${cause}). ${fix}`);
+}
+
+export function parseStoredJson(text: string, stored: Stored): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw damaged(stored, 'it is not JSON');
+  }
+}
+
+export function refuseLaterFormat(value: unknown, stored: Stored): void {
+  const format = (value as { format?: unknown } | null | undefined)?.format;
+  if (typeof format === 'number' && format > FORMAT) {
+    throw new LogbookError(
+      `${stored.what} has format ${format}, and this release reads up to format ${FORMAT}. Upgrade kube-logbook.`,
+    );
+  }
+}
+
+/** Looks at `format` first: what a later release wrote is not damaged, however it looks to this one. */
+export function parseStored<T>(schema: z.ZodType<T>, value: unknown, stored: Stored): T {
+  refuseLaterFormat(value, stored);
+  const result = schema.safeParse(value);
+  if (result.success) return result.data;
+  const field = result.error.issues[0]?.path.join('.');
+  throw damaged(stored, field ? `${field} is missing or wrong` : 'it is not an object');
+}

@@ -1,0 +1,61 @@
+import { createHash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { LogbookError } from '../errors.js';
+import { damaged, storedObject } from './format.js';
+import { decodeGap } from './gap.js';
+import { decodeHeader, type Header } from './header.js';
+import { type BatchPlace, gapKey } from './keys.js';
+import { readRecords } from './objects.js';
+import type { Archive } from './ports.js';
+import { versionOf } from './record.js';
+import { isNewer } from './revision.js';
+
+// Each function here checks one object, and throws a LogbookError that says what is wrong with it.
+
+/** `previous` is the header of the batch before it, where that is known. */
+export async function inspectBatch(
+  bytes: Buffer,
+  url: string,
+  { cluster, batch }: { cluster: string; batch: number },
+  previous: Header | undefined,
+): Promise<Header> {
+  const stored = storedObject(url);
+  const header = decodeHeader(bytes, batch, url);
+  // Each batch holds the revisions after those of the one before. If so, no version can be in two of them, and
+  // nothing has to be remembered from one to the next. A resync starts the revisions afresh.
+  const isResync = header.gap?.reason === 'revision-rewound' || header.gap?.reason === 'cluster-replaced';
+  const after = (!isResync && previous?.checkpoint.resourceVersion) || '';
+  const upTo = header.checkpoint.resourceVersion ?? '';
+
+  const hash = createHash('sha256');
+  const versions = new Set<string>();
+  let count = 0;
+  let fault = isNewer(after, upTo) ? `it goes back from revision ${after} to ${upTo} with no gap` : undefined;
+  for await (const records of readRecords(bytes, stored, hash)) {
+    for (const record of records) {
+      const version = versionOf(record);
+      const revision = record.resource_version ?? '';
+      if (record.cluster !== cluster) fault ??= `it belongs to the cluster ${record.cluster}`;
+      if (versions.has(version)) fault ??= `it holds the version ${version} twice`;
+      if (!isNewer(revision, after) || isNewer(revision, upTo)) {
+        fault ??= `the version ${version} lies outside its revisions, so another batch may hold it too`;
+      }
+      versions.add(version);
+    }
+    count += records.length;
+  }
+  if (count !== header.count) throw damaged(stored, `it has ${count} records, and its header says ${header.count}`);
+  if (hash.digest('hex') !== header.sha256) throw damaged(stored, "its lines do not match its header's hash");
+  if (fault) throw damaged(stored, fault);
+  return header;
+}
+
+export async function inspectGapRecord(archive: Archive, place: BatchPlace, { gap }: Header): Promise<void> {
+  if (!gap) return;
+  const key = gapKey(gap.cluster, place);
+  const url = `${archive.url}/${key}`;
+  const bytes = await archive.read(key);
+  if (bytes && isDeepStrictEqual(decodeGap(bytes, url), gap)) return;
+  const fault = bytes ? "differs from the gap in its batch's header" : 'is missing';
+  throw new LogbookError(`the gap record ${url} ${fault}. It must hold this line: ${JSON.stringify(gap)}`);
+}

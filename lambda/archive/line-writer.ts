@@ -1,0 +1,76 @@
+import { createHash } from 'node:crypto';
+import { finished } from 'node:stream/promises';
+import { createGzip, type Gzip, gzipSync } from 'node:zlib';
+import { LogbookError } from '../errors.js';
+
+const MIB = 1024 * 1024;
+const MAX_BATCH_BYTES = 512 * MIB;
+
+/** Lines go to zlib in blocks of this many bytes, since each call crosses to another thread. */
+const BLOCK_BYTES = 256 * 1024;
+
+/** A batch's lines, zipped. */
+export interface Lines {
+  count: number;
+  sha256: string;
+  gzip: Buffer[];
+}
+
+/** Streams lines into one gzip in memory. zlib works on one block while the next is filled. */
+export class LineWriter {
+  readonly #maxBytes: number;
+  readonly #hash = createHash('sha256');
+  readonly #zipped: Buffer[] = [];
+  #zippedBytes = 0;
+  #count = 0;
+  #block = '';
+  #gzip: Gzip | undefined;
+  #written: Promise<unknown> = Promise.resolve();
+
+  constructor(maxBytes: number = MAX_BATCH_BYTES) {
+    this.#maxBytes = maxBytes;
+  }
+
+  /** Returns false where the caller should wait for `flush` before it adds more. */
+  add(line: string): boolean {
+    this.#count += 1;
+    this.#block += line;
+    return this.#block.length < BLOCK_BYTES;
+  }
+
+  async flush(): Promise<void> {
+    const block = this.#takeBlock();
+    await this.#written;
+    this.#checkSize();
+    this.#gzip ??= createGzip({ chunkSize: BLOCK_BYTES }).on('data', (chunk: Buffer) => this.#keep(chunk));
+    const gzip = this.#gzip;
+    this.#written = new Promise((resolve) => gzip.write(block, resolve));
+  }
+
+  async finish(): Promise<Lines> {
+    if (this.#gzip) await finished(this.#gzip.end(this.#takeBlock()));
+    else this.#keep(gzipSync(this.#takeBlock()));
+    this.#checkSize();
+    return { count: this.#count, sha256: this.#hash.digest('hex'), gzip: this.#zipped };
+  }
+
+  #takeBlock(): Buffer {
+    const block = Buffer.from(this.#block);
+    this.#block = '';
+    this.#hash.update(block);
+    return block;
+  }
+
+  #keep(chunk: Buffer): void {
+    this.#zipped.push(chunk);
+    this.#zippedBytes += chunk.length;
+  }
+
+  #checkSize(): void {
+    if (this.#zippedBytes <= this.#maxBytes) return;
+    throw new LogbookError(
+      `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
+        'stored. Exclude the noisiest with rules. For a first run, --start-from now (startFrom) skips the backlog.',
+    );
+  }
+}

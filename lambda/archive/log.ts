@@ -1,0 +1,71 @@
+import { decodeGap, type Gap } from './gap.js';
+import { decodeHeader, type Header, MAX_HEADER_BYTES } from './header.js';
+import {
+  type BatchPlace,
+  batchKey,
+  clusterOfPrefix,
+  dayOfPrefix,
+  dayPrefix,
+  EVENTS_PREFIX,
+  eventsPrefix,
+  GAPS_PREFIX,
+  gapsPrefix,
+  placeOfBatchKey,
+  placeOfGapKey,
+} from './keys.js';
+import type { Archive, StoredObject } from './ports.js';
+
+export interface Batch {
+  place: BatchPlace;
+  header: Header;
+}
+
+/** Gap records outlive the retention of batches, so a cluster can have only those. */
+export async function listClusters(archive: Archive): Promise<string[]> {
+  const listings = await Promise.all([archive.list(EVENTS_PREFIX), archive.list(GAPS_PREFIX)]);
+  const clusters = listings.flatMap(({ prefixes }) => prefixes.flatMap((prefix) => clusterOfPrefix(prefix) ?? []));
+  return [...new Set(clusters)].sort();
+}
+
+/** Oldest first. */
+export async function listDays(archive: Archive, cluster: string): Promise<string[]> {
+  const { prefixes } = await archive.list(eventsPrefix(cluster));
+  return prefixes.flatMap((prefix) => dayOfPrefix(prefix) ?? []);
+}
+
+/** The objects under a prefix that Athena would read: it passes over names that start with a dot or an underscore. */
+export async function listObjects(archive: Archive, prefix: string): Promise<StoredObject[]> {
+  const { objects } = await archive.list(prefix);
+  return objects.filter(({ key }) => /^[^._]/.test(key.slice(prefix.length)));
+}
+
+/** One day's batches, in order. Imports are not batches. */
+export async function listBatches(archive: Archive, cluster: string, day: string): Promise<BatchPlace[]> {
+  const { objects } = await archive.list(dayPrefix(cluster, day));
+  return objects.flatMap(({ key }) => placeOfBatchKey(key) ?? []);
+}
+
+export async function findBatch(archive: Archive, cluster: string, place: BatchPlace): Promise<Batch | undefined> {
+  const key = batchKey(cluster, place);
+  const start = await archive.read(key, MAX_HEADER_BYTES);
+  return start && { place, header: decodeHeader(start, place.batch, `${archive.url}/${key}`) };
+}
+
+export async function newestBatch(archive: Archive, cluster: string): Promise<Batch | undefined> {
+  for (const day of (await listDays(archive, cluster)).reverse()) {
+    const place = (await listBatches(archive, cluster, day)).at(-1);
+    if (place) return findBatch(archive, cluster, place);
+  }
+  return undefined;
+}
+
+/** Oldest first. */
+export async function readGaps(archive: Archive, cluster: string): Promise<Gap[]> {
+  const { objects } = await archive.list(gapsPrefix(cluster));
+  const gaps: Gap[] = [];
+  for (const { key } of objects) {
+    const bytes = placeOfGapKey(key) && (await archive.read(key));
+    if (bytes) gaps.push(decodeGap(bytes, `${archive.url}/${key}`));
+  }
+  return gaps;
+}

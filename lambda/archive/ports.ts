@@ -1,0 +1,90 @@
+import type { Checkpoint } from './checkpoint.js';
+import type { KubeEvent } from './event.js';
+
+/** Milliseconds since the epoch. */
+export type Clock = () => number;
+
+export interface Ports {
+  source: EventSource;
+  archive: Archive;
+  checkpoints: CheckpointStore;
+}
+
+/** A cluster's Events. Every method only reads. */
+export interface EventSource {
+  /** The UID of the namespace `kube-system`, or undefined where it may not be read. */
+  identify(): Promise<string | undefined>;
+  /** The current revision of the store that holds the Events. */
+  head(): Promise<string>;
+  /** Hands over one snapshot of the live Events, page by page. No page comes twice, and none comes in part. */
+  list(request: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome>;
+  /** Replays the changes after a revision, in order, and ends when no more come. */
+  watch(after: string): AsyncIterable<Change>;
+}
+
+export interface ListRequest {
+  /** Which snapshot to read. Absent: the latest. */
+  snapshot?: { match: 'NotOlderThan' | 'Exact'; revision: string };
+  /** Events at or below this revision are only counted. Absent: all are handed over. */
+  newerThan?: string;
+}
+
+export interface Page {
+  /** Can be read once, and only until `onPage` is done. */
+  events: Iterable<KubeEvent>;
+  older: number;
+}
+
+export type ListOutcome =
+  | { kind: 'complete'; revision: string }
+  /** The snapshot was compacted away. The pages so far say nothing about any range of revisions. */
+  | { kind: 'expired' }
+  /** The server has not reached the revision that was asked for. */
+  | { kind: 'ahead' };
+
+export type Change =
+  | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; event: KubeEvent }
+  /** The history after the revision was compacted away. Nothing follows. */
+  | { type: 'EXPIRED' };
+
+/** Objects that are written once, and never changed or deleted. */
+export interface Archive {
+  /** `s3://bucket/prefix` or a folder's absolute path, with no slash at the end. */
+  readonly url: string;
+  /** Atomic: of any number of calls with one key, one creates it, and nobody sees a part of it. */
+  putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'>;
+  /** The object, or just its first `length` bytes. Undefined where there is none. */
+  read(key: string, length?: number): Promise<Buffer | undefined>;
+  /** What lies directly under a prefix that ends in a slash, in the order of the keys. */
+  list(prefix: string): Promise<Listing>;
+}
+
+export interface Listing {
+  prefixes: string[];
+  objects: StoredObject[];
+}
+
+export interface StoredObject {
+  key: string;
+  size: number;
+  /** Opaque. It changes if the key comes to hold other bytes. */
+  tag: string;
+}
+
+export interface CheckpointStore {
+  /** A consistent read. */
+  load(cluster: string): Promise<Checkpoint | undefined>;
+  /** Atomic. `moved` says that the condition failed, which a write whose reply was lost may also report. */
+  write(cluster: string, checkpoint: Checkpoint, expected: Expected): Promise<'written' | 'moved'>;
+  /** The clusters that have a checkpoint for this archive, in order. */
+  clusters(): Promise<string[]>;
+}
+
+/** The condition of a write: that there is no checkpoint, or that it has these values. */
+export type Expected = 'absent' | { nextBatch: number; coveredUntil?: string };
+
+export function meets(current: Checkpoint | undefined, expected: Expected): boolean {
+  if (expected === 'absent') return current === undefined;
+  const isSameBatch = current?.nextBatch === expected.nextBatch;
+  return isSameBatch && (expected.coveredUntil === undefined || current.coveredUntil === expected.coveredUntil);
+}

@@ -1,0 +1,177 @@
+import { pMapIterable } from 'p-map';
+import { LogbookError } from '../errors.js';
+import { DAY, dayOf } from '../time.js';
+import type { Checkpoint } from './checkpoint.js';
+import { decodeGap, type Gap } from './gap.js';
+import type { Header } from './header.js';
+import { inspectBatch, inspectGapRecord } from './inspect.js';
+import {
+  type BatchPlace,
+  batchKey,
+  dayPrefix,
+  gapKey,
+  gapsPrefix,
+  isImportKey,
+  placeOfBatchKey,
+  placeOfGapKey,
+} from './keys.js';
+import { listDays, listObjects } from './log.js';
+import { countRecords } from './objects.js';
+import type { Archive, CheckpointStore } from './ports.js';
+
+const READ_AHEAD = 8;
+
+/** Of a longer run of missing batches, the rest are named as a range. */
+const MAX_NAMED = 100;
+
+export interface Verdict {
+  cluster: string;
+  ok: boolean;
+  batches: number;
+  imports: number;
+  records: number;
+  /** Those before the oldest batch, which retention is taken to have deleted. */
+  expiredBatches: number;
+  /** The times of the oldest and the newest read that is on record. */
+  coveredFrom: string | null;
+  coveredUntil: string | null;
+  gaps: Gap[];
+  problems: { key: string; message: string }[];
+}
+
+/** Walks one cluster's log. It holds a day's listing and a few objects at a time, however long the log is. */
+export class Verification {
+  readonly #archive: Archive;
+  readonly #now: number;
+  readonly #verdict: Verdict;
+  #checkpoint: Checkpoint | undefined;
+  /** The batch that was last seen. Its header is absent if it was damaged. */
+  #last: (BatchPlace & { header?: Header }) | undefined;
+
+  constructor(archive: Archive, cluster: string, now: number) {
+    this.#archive = archive;
+    this.#now = now;
+    const counts = { batches: 0, imports: 0, records: 0, expiredBatches: 0 };
+    this.#verdict = { cluster, ok: true, ...counts, coveredFrom: null, coveredUntil: null, gaps: [], problems: [] };
+  }
+
+  /** With no `checkpoints`, nothing shows that batches are missing from the end. */
+  async run(checkpoints?: CheckpointStore, onProgress?: (day: string, sofar: Verdict) => void): Promise<Verdict> {
+    const { cluster } = this.#verdict;
+    // What points at batches is read before them, so that a run under way cannot pass for damage.
+    this.#checkpoint = await this.#attempt('checkpoint', async () => checkpoints?.load(cluster));
+    await this.#readGaps();
+
+    for (const day of await listDays(this.#archive, cluster)) {
+      const objects = await listObjects(this.#archive, dayPrefix(cluster, day));
+      const read = async ({ key }: { key: string }) => ({ key, bytes: await this.#archive.read(key) });
+      for await (const { key, bytes } of pMapIterable(objects, read, { concurrency: READ_AHEAD })) {
+        if (bytes) await this.#attempt(key, () => this.#checkObject(key, bytes));
+        onProgress?.(day, this.#verdict);
+      }
+    }
+    this.#checkEnd();
+    return this.#verdict;
+  }
+
+  async #readGaps(): Promise<void> {
+    for (const { key } of await listObjects(this.#archive, gapsPrefix(this.#verdict.cluster))) {
+      const bytes = await this.#archive.read(key);
+      await this.#attempt(key, async () => {
+        if (!placeOfGapKey(key)) throw this.#stray(key);
+        if (bytes) this.#verdict.gaps.push(decodeGap(bytes, this.#url(key)));
+      });
+    }
+  }
+
+  async #checkObject(key: string, bytes: Buffer): Promise<void> {
+    const place = placeOfBatchKey(key);
+    if (place) return this.#checkBatch(key, place, bytes);
+    if (!isImportKey(key)) throw this.#stray(key);
+    this.#verdict.imports += 1;
+    // An import has no header, so gzip's own checksum has to do.
+    this.#verdict.records += await countRecords(bytes, this.#url(key));
+  }
+
+  async #checkBatch(key: string, place: BatchPlace, bytes: Buffer): Promise<void> {
+    const verdict = this.#verdict;
+    const { cluster } = verdict;
+    const last = this.#last;
+    if (last && place.batch <= last.batch) {
+      throw new LogbookError(
+        `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
+      );
+    }
+    if (last) this.#reportMissing(last.batch + 1, place, last.header?.checkpoint.day ?? last.day);
+    this.#last = place;
+    verdict.batches += 1;
+
+    const header = await inspectBatch(bytes, this.#url(key), { cluster, ...place }, last?.header);
+    this.#last = { ...place, header };
+    if (!last) this.#checkStart(place, header.checkpoint.createdAt);
+    verdict.records += header.count;
+    verdict.coveredFrom ??= header.checkpoint.coveredUntil ?? null;
+    verdict.coveredUntil = header.checkpoint.coveredUntil ?? verdict.coveredUntil;
+
+    const record = gapKey(cluster, place);
+    // Until the checkpoint has passed a batch, its gap record is still the next run's to write.
+    const isSettled = (this.#checkpoint?.nextBatch ?? Number.POSITIVE_INFINITY) > place.batch;
+    if (isSettled) await this.#attempt(record, () => inspectGapRecord(this.#archive, place, header));
+    if (!header.gap && verdict.gaps.some(({ batch }) => batch === place.batch)) {
+      this.#report(record, `the gap record ${this.#url(record)} is for a batch that has no gap. Remove it.`);
+    }
+  }
+
+  /** Retention counts in whole days, so it has deleted nothing from a younger log. */
+  #checkStart(oldest: BatchPlace, createdAt: string): void {
+    if (this.#now - Date.parse(createdAt) > DAY) this.#verdict.expiredBatches = oldest.batch - 1;
+    else this.#reportMissing(1, oldest, createdAt.slice(0, 10));
+  }
+
+  #checkEnd(): void {
+    const [checkpoint, last] = [this.#checkpoint, this.#last];
+    if (!checkpoint) return;
+    const end = { day: checkpoint.day, batch: checkpoint.nextBatch };
+    if (last) this.#reportMissing(last.batch + 1, end, last.header?.checkpoint.day ?? last.day);
+    else if (checkpoint.day < dayOf(this.#now)) this.#checkStart(end, checkpoint.createdAt);
+    else this.#reportMissing(1, end, checkpoint.createdAt.slice(0, 10));
+
+    const { coveredUntil = '' } = checkpoint;
+    if (coveredUntil > (this.#verdict.coveredUntil ?? '')) this.#verdict.coveredUntil = coveredUntil;
+  }
+
+  /** The batches from `first`, which belongs under `firstDay`, up to the one before `next`. */
+  #reportMissing(first: number, next: BatchPlace, firstDay: string): void {
+    for (let batch = first; batch < next.batch && batch < first + MAX_NAMED; batch++) {
+      // Only a missing header could say where the day turned.
+      const day = batch === first || firstDay === next.day ? firstDay : '*';
+      const key = batchKey(this.#verdict.cluster, { day, batch });
+      const isRange = batch === first + MAX_NAMED - 1 && batch < next.batch - 1;
+      const rest = isRange ? `, and so is each batch up to ${next.batch - 1}` : '';
+      this.#report(key, `${this.#url(key)} is missing${rest}. Restore from a copy, or count the records as lost.`);
+    }
+  }
+
+  async #attempt<T>(key: string, check: () => Promise<T>): Promise<T | undefined> {
+    try {
+      return await check();
+    } catch (error) {
+      if (!(error instanceof LogbookError)) throw error;
+      this.#report(key, error.message);
+      return undefined;
+    }
+  }
+
+  #report(key: string, message: string): void {
+    this.#verdict.ok = false;
+    if (!this.#verdict.problems.some((it) => it.key === key)) this.#verdict.problems.push({ key, message });
+  }
+
+  #stray(key: string): LogbookError {
+    return new LogbookError(`${this.#url(key)} is not ours, and Athena would read it. Move it out of the archive.`);
+  }
+
+  #url(key: string): string {
+    return `${this.#archive.url}/${key}`;
+  }
+}

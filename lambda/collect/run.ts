@@ -1,0 +1,52 @@
+import type { Checkpoint } from '../archive/checkpoint.js';
+import type { Clock, Ports } from '../archive/ports.js';
+import { LogbookError } from '../errors.js';
+import { formatTime } from '../time.js';
+import { commit, load, settle, turnTheDay } from './commit.js';
+import { emptySummary, type Run, type RunObserver, type RunRequest, type RunSummary } from './context.js';
+import { type Identity, read } from './read.js';
+import { RunFailure } from './summary.js';
+
+/** Archives what lies past a cluster's checkpoint. Any number of runs may overlap, and any may die at any point. */
+export async function collect(
+  request: RunRequest,
+  ports: Ports,
+  clock: Clock,
+  observer: RunObserver = {},
+): Promise<RunSummary> {
+  const run: Run = { ...request, ...ports, clock, observer, summary: emptySummary(request) };
+  try {
+    await steps(run);
+    return run.summary;
+  } catch (error) {
+    throw new RunFailure(run.summary, error);
+  }
+}
+
+async function steps(run: Run): Promise<void> {
+  const loaded = await load(run);
+  run.observer.onLoad?.(loaded);
+
+  const today = await turnTheDay(run, loaded);
+  if (today.kind === 'superseded') return;
+  const { checkpoint } = today;
+
+  const identity = await identify(run, checkpoint);
+  const reading = await read(run, checkpoint, identity);
+  const outcome = await commit(run, checkpoint, reading);
+  if (outcome.kind === 'committed' || outcome.kind === 'taken') {
+    await settle(run, outcome, { nextBatch: checkpoint.nextBatch });
+  }
+}
+
+async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Identity> {
+  const clusterUid = (await run.source.identify()) ?? known;
+  const replaced = known !== undefined && clusterUid !== known;
+  if (replaced && !run.acceptReplacedCluster) {
+    throw new LogbookError(
+      `this is not the cluster that the archive holds under this name: its kube-system UID is ${clusterUid}, not ` +
+        `${known}. Check --context, or choose another --cluster. If the cluster was rebuilt, pass --cluster-replaced.`,
+    );
+  }
+  return { clusterUid, replaced, at: formatTime(run.clock()) };
+}

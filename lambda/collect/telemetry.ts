@@ -1,0 +1,53 @@
+import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
+import type { Clock } from '../archive/ports.js';
+import type { RunObserver, RunSummary } from './context.js';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, type MetricName } from './metrics.js';
+import { RunFailure } from './summary.js';
+
+/** One run's log line, and its metrics in CloudWatch's embedded format, which takes no API call. */
+export class Telemetry implements RunObserver {
+  readonly #cluster: string;
+  readonly #clock: Clock;
+  #loaded: Checkpoint | undefined;
+
+  constructor(cluster: string, clock: Clock) {
+    this.#cluster = cluster;
+    this.#clock = clock;
+  }
+
+  /** The lag goes out at once, so that a run that is killed later has still reported it. */
+  onLoad(checkpoint: Checkpoint): void {
+    this.#loaded = checkpoint;
+    this.#emit({ CheckpointLagSeconds: lagSeconds(checkpoint, this.#clock()) });
+  }
+
+  /** A run that never loaded the checkpoint reports no lag. The alarm takes that silence as breaching. */
+  onEnd(outcome: RunSummary | RunFailure): void {
+    const { seen, archived, gaps, coveredUntil } = outcome instanceof RunFailure ? outcome.summary : outcome;
+    const checkpoint = this.#loaded && { ...this.#loaded, coveredUntil: coveredUntil ?? this.#loaded.coveredUntil };
+    this.#emit({
+      ...(checkpoint && { CheckpointLagSeconds: lagSeconds(checkpoint, this.#clock()) }),
+      EventsSeen: seen,
+      EventsArchived: archived,
+      Gaps: gaps.length,
+    });
+    writeLine(outcome);
+  }
+
+  #emit(values: { [Name in MetricName]?: number }): void {
+    const metrics = (Object.keys(values) as MetricName[]).map((name) => ({ Name: name, Unit: METRICS[name] }));
+    writeLine({
+      _aws: {
+        Timestamp: this.#clock(),
+        CloudWatchMetrics: [{ Namespace: METRIC_NAMESPACE, Dimensions: [[METRIC_DIMENSION]], Metrics: metrics }],
+      },
+      [METRIC_DIMENSION]: this.#cluster,
+      ...values,
+    });
+  }
+}
+
+/** Not `console.log`: Lambda gives its lines a prefix, and CloudWatch then no longer sees JSON. */
+function writeLine(value: object): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
+}

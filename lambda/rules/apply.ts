@@ -1,0 +1,37 @@
+import type { KubeEvent } from '../archive/event.js';
+import { type EventRecord, type Provenance, toRecord } from '../archive/record.js';
+import { mayHoldCredential, type Redactor, redactByDefault, redactEvent } from './redaction.js';
+
+export const RULE_FIELDS = ['namespace', 'kind', 'name', 'type', 'reason', 'component', 'message'] as const;
+
+/** What a rule sees of one version: the record's fields before any redaction, with the message whole. */
+export type Subject = Pick<EventRecord, (typeof RULE_FIELDS)[number]>;
+
+/** Rules, ready to run. They keep no state. */
+export interface Rules {
+  keeps(subject: Subject): boolean;
+  redactors: Redactor[];
+  defaultRedaction: boolean;
+}
+
+const DEFAULT_RULES: Rules = { keeps: () => true, redactors: [], defaultRedaction: true };
+
+/** The record to store for a version, or undefined where the rules leave it out. */
+export function screen(
+  event: KubeEvent,
+  provenance: Provenance,
+  rules: Rules = DEFAULT_RULES,
+): EventRecord | undefined {
+  const record = toRecord(event, provenance);
+  const isCut = record.message !== undefined && record.message !== event.message;
+  if (!rules.keeps(isCut ? { ...record, message: String(event.message) } : record)) return undefined;
+
+  const { redactors: own, defaultRedaction } = rules;
+  const redactors = defaultRedaction && mayHoldCredential(record.raw) ? [redactByDefault, ...own] : own;
+  if (redactors.length === 0) return record;
+  // The record is made again from the redacted Event, so that a secret across the cut of `message` is found whole.
+  const redacted = redactEvent(event, (text) => redactors.reduce((rest, redact) => redact(rest), text));
+  if (redacted === event) return record;
+  const { raw, ...fields } = toRecord(redacted, provenance);
+  return { ...fields, redacted: true, raw };
+}

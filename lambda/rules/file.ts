@@ -1,0 +1,25 @@
+import { readFileSync, statSync } from 'node:fs';
+import { codeOf, LogbookError } from '../errors.js';
+import { decodeText } from '../text.js';
+
+const MAX_BYTES = 64 * 1024;
+
+/** For the command and the stack alike. */
+export function readRulesFile(path: string): string {
+  let text: string | undefined;
+  try {
+    if (statSync(path).size <= MAX_BYTES) text = decodeText(readFileSync(path));
+  } catch (error) {
+    throw new LogbookError(`cannot read the rules file ${path} (${codeOf(error)}). Check the path.`);
+  }
+  if (text === undefined) {
+    throw new LogbookError(
+      `${path} is over ${MAX_BYTES / 1024} KiB, the limit for rules. Check that it is a rules file.`,
+    );
+  }
+  // A file that was lost in copying must not turn the user's redaction off.
+  if (text.trim() === '') {
+    throw new LogbookError(`the rules file ${path} is empty. Restore it, or write {} for no rules.`);
+  }
+  return text;
+}

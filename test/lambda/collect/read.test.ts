@@ -1,0 +1,129 @@
+import { describe, expect, test } from 'vitest';
+import { RecordedSource } from '../../../lambda/adapters/kubernetes/recording.js';
+import { HOUR } from '../../../lambda/time.js';
+import { RECORDING, versionsOf } from '../../support/events.js';
+import { crash, World } from '../../support/world.js';
+
+async function following() {
+  const world = new World({ request: { mode: 'follow' } });
+  const first = world.source.create('first');
+  await world.run();
+  return { world, source: world.source, first, before: world.checkpoint };
+}
+const silent = { source: { watch: async function* () {} } };
+const reasons = (world) => world.gaps.map(({ reason }) => reason);
+
+describe('follow mode', () => {
+  test('keeps all 83 versions of the recording, where a list keeps 51', async () => {
+    for (const [mode, archived] of Object.entries({ follow: 83, list: 51 })) {
+      const world = new World({ source: new RecordedSource([]) });
+      await world.run();
+      world.source = new RecordedSource(RECORDING);
+      expect(await world.run({ mode })).toMatchObject({ archived, gaps: [] });
+      expect(new Set(versionsOf(world.records)).size).toBe(archived);
+    }
+  });
+
+  test('moves past a deletion without storing it', async () => {
+    const { world, source } = await following();
+    const { metadata } = source.remove('first');
+    expect(await world.run()).toMatchObject({ seen: 0, batches: [], resourceVersion: metadata.resourceVersion });
+  });
+
+  test('a watch that stalls moves only to the last revision received', async () => {
+    const { world, source, first } = await following();
+    const events = [first, source.create('a'), source.create('b')];
+    const watch = async function* (after) {
+      yield (await source.watch(after).next()).value;
+    };
+    expect(await world.run({}, { source: { watch } })).toMatchObject({ archived: 1, resourceVersion: '102' });
+    await world.run();
+    expect(versionsOf(world.records)).toEqual(versionsOf(events));
+  });
+
+  test('a silent watch with nothing new is a heartbeat to the head', async () => {
+    const { world, source } = await following();
+    source.touch(9);
+    expect(await world.run()).toMatchObject({ batches: [], gaps: [], resourceVersion: '110' });
+  });
+
+  test('a silent watch with something new fails the run', async () => {
+    const { world, source, before } = await following();
+    source.create('second');
+    await expect(world.run({}, silent)).rejects.toThrow(/the watch sent nothing, though there are new Events/);
+    expect(world.checkpoint).toEqual(before);
+  });
+
+  test('the mode can change between any two runs', async () => {
+    const { world, source, first } = await following();
+    const events = [first];
+    for (const mode of ['list', 'follow', 'follow', 'list', 'list', 'follow']) {
+      events.push(source.rewrite('first', { count: events.length + 1 }));
+      await world.run({ mode });
+    }
+    expect([versionsOf(world.records), world.gaps]).toEqual([versionsOf(events), []]);
+  });
+});
+
+describe('lost history', () => {
+  test.each([
+    ['a compaction', (source) => source.compact()],
+    ['over 50,000 revisions', (source) => source.touch(50_000)],
+  ])('after %s, the run lists and records history-expired', async (_, forget) => {
+    const { world, source } = await following();
+    source.create('second');
+    forget(source);
+    expect(await world.run()).toMatchObject({ archived: 1, alreadyArchived: 1 });
+    expect([reasons(world), world.records.at(-1).origin]).toEqual([['history-expired'], 'list']);
+  });
+
+  test('what the watch had sent before its 410 is discarded, and not stored twice', async () => {
+    const { world, source, first } = await following();
+    const second = source.create('second');
+    source.touch();
+    const watch = async function* () {
+      yield* [{ type: 'ADDED', event: second }, { type: 'EXPIRED' }];
+    };
+    await world.run({}, { source: { watch } });
+    expect(versionsOf(world.records)).toEqual(versionsOf([first, second]));
+  });
+
+  test('if the list fails too, the checkpoint stays and a later run records the gap', async () => {
+    const { world, source, before } = await following();
+    source.create('second');
+    source.compact();
+    await expect(world.run({}, { source: { list: crash } })).rejects.toThrow();
+    expect([world.checkpoint, world.gaps]).toEqual([before, []]);
+    expect((await world.run()).gaps).toMatchObject([{ reason: 'history-expired' }]);
+  });
+
+  test('past the TTL too, the one gap is events-expired', async () => {
+    const { world, source } = await following();
+    source.touch(2);
+    source.compact();
+    world.now += HOUR;
+    await world.run();
+    expect(reasons(world)).toEqual(['events-expired']);
+  });
+});
+
+describe.each(['list', 'follow'])('a revision that went back, in %s mode', (mode) => {
+  test('is a resync with a gap, which outranks an outage', async () => {
+    const { world, source } = await following();
+    const backup = source.snapshot();
+    source.create('second');
+    await world.run();
+    source.restore(backup);
+    world.now += 2 * HOUR;
+    expect(await world.run({ mode })).toMatchObject({ archived: 1, resourceVersion: '101' });
+    expect([reasons(world), world.records.at(-1).origin]).toEqual([['revision-rewound'], 'resync']);
+  });
+
+  test('with only one of its two signs fails the run', async () => {
+    const { world, source, before } = await following();
+    source.touch();
+    const oneSign = mode === 'list' ? { list: async () => ({ kind: 'ahead' }) } : { head: async () => '7' };
+    await expect(world.run({ mode }, { source: oneSign })).rejects.toThrow(/answers disagree/);
+    expect([world.checkpoint, world.gaps]).toEqual([before, []]);
+  });
+});
