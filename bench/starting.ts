@@ -1,4 +1,4 @@
-import { fromEnvironment } from '../lambda/collect/environment.js';
+import { fromEnvironment } from '../lambda/collect/settings.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { interleave, timeProcess } from './measure.js';

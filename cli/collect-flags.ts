@@ -3,15 +3,10 @@ import { fileFlag } from '../lambda/adapters/folder/paths.js';
 import { type Connection, connect } from '../lambda/adapters/kubernetes/connection.js';
 import { type KubeContext, readKubeconfigs, selectContext } from '../lambda/adapters/kubernetes/kubeconfig.js';
 import { CLUSTER_NAME } from '../lambda/archive/keys.js';
-import {
-  asFlag,
-  checkInterval,
-  clusterName,
-  collectorSettings,
-  duration,
-  parseSettings,
-} from '../lambda/collect/settings.js';
+import { clusterName } from '../lambda/archive/location.js';
+import { checkInterval, collectorSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
+import { asFlag, duration, parseSettings } from '../lambda/settings.js';
 import { MINUTE } from '../lambda/time.js';
 import { storageFlags } from '../query/storage.js';
 

@@ -1,4 +1,4 @@
-import { Duration, RemovalPolicy } from 'aws-cdk-lib';
+import { Duration, RemovalPolicy, Validations } from 'aws-cdk-lib';
 import { AnyPrincipal, Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import {
   BlockPublicAccess,
@@ -10,7 +10,6 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { EVENTS_PREFIX } from '../lambda/archive/keys.js';
-import { acknowledge } from './acknowledge.js';
 import type { ArchiveSettings } from './settings.js';
 
 export const PRIVATE_BUCKET: BucketProps = {
@@ -48,10 +47,9 @@ function newBucket(scope: Construct, retentionDays: number | undefined): Bucket 
     ...PRIVATE_BUCKET,
     lifecycleRules: retentionDays ? [{ prefix: EVENTS_PREFIX, expiration: Duration.days(retentionDays) }] : undefined,
   });
-  acknowledge(
-    bucket,
-    'S1',
-    'Access logs would outnumber the batches. CloudTrail data events serve where an audit is needed.',
-  );
+  Validations.of(bucket).acknowledge({
+    id: 'AwsSolutions-S1',
+    reason: 'Access logs would outnumber the batches. CloudTrail data events serve where an audit is needed.',
+  });
   return bucket;
 }

@@ -1,9 +1,29 @@
 import { Stack } from 'aws-cdk-lib';
-import { AlarmWidget, Dashboard, GraphWidget, LogQueryWidget } from 'aws-cdk-lib/aws-cloudwatch';
-import type { EventCollector } from './event-collector.js';
+import {
+  AlarmWidget,
+  Dashboard,
+  GraphWidget,
+  type IAlarm,
+  type IMetric,
+  LogQueryWidget,
+} from 'aws-cdk-lib/aws-cloudwatch';
+import type { IFunction } from 'aws-cdk-lib/aws-lambda';
+import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
+import type { Construct } from 'constructs';
 import { resourceName } from './names.js';
 
-export function addDashboard(collector: EventCollector): void {
+/** What the dashboard shows of a collector. */
+interface Collector extends Construct {
+  cluster: string;
+  function: IFunction;
+  logGroup: ILogGroup;
+  lagAlarm: IAlarm;
+  gapAlarm: IAlarm;
+  metricEventsSeen(): IMetric;
+  metricEventsArchived(): IMetric;
+}
+
+export function addDashboard(collector: Collector): void {
   const size = { width: 12, height: 6 };
   const events = { left: [collector.metricEventsSeen()], right: [collector.metricEventsArchived()] };
   const runs = { left: [collector.function.metricDuration()], right: [collector.function.metricErrors()] };

@@ -1,9 +1,9 @@
 import { Token } from 'aws-cdk-lib';
-import type { HandlerSettings } from '../lambda/collect/environment.js';
-import { asVariable } from '../lambda/collect/settings.js';
+import type { HandlerSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
 import { readRulesFile } from '../lambda/rules/file.js';
 import { checkRules } from '../lambda/rules/parse.js';
+import { asVariable } from '../lambda/settings.js';
 import { unicodeEscape } from '../lambda/text.js';
 import { SECOND } from '../lambda/time.js';
 import type { EventArchive } from './event-archive.js';
@@ -29,13 +29,6 @@ export function environmentOf(settings: CollectorSettings, archive: EventArchive
   };
   const entries = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [{ key, value }]));
 
-  // A value that is known only at the deploy is taken at its usual worst.
-  const sizeOf = (key: string, value: string): number =>
-    Token.isUnresolved(value)
-      ? key === 'certificateAuthority'
-        ? 1600
-        : 160
-      : Buffer.byteLength(JSON.stringify(value));
   const bytes = entries.reduce((sum, { key, value }) => sum + asVariable(key).length + 4 + sizeOf(key, value), 0);
   if (bytes > MAX_BYTES) {
     throw new UsageError(
@@ -44,6 +37,12 @@ export function environmentOf(settings: CollectorSettings, archive: EventArchive
     );
   }
   return Object.fromEntries(entries.map(({ key, value }) => [asVariable(key), value]));
+}
+
+/** A value that is known only at the deploy is taken at its usual worst. */
+function sizeOf(key: string, value: string): number {
+  if (!Token.isUnresolved(value)) return Buffer.byteLength(JSON.stringify(value));
+  return key === 'certificateAuthority' ? 1600 : 160;
 }
 
 function rulesJson(rules: string | object): string {

@@ -54,7 +54,7 @@ export class EventArchive extends Construct {
     new CfnOutput(this, 'Athena', { value: `workgroup ${workgroupName}, database ${databaseName}` });
   }
 
-  /** Lets `grantee` read every cluster's records, gaps and checkpoint, as the `kube-logbook` command does. */
+  /** Lets `grantee` read every cluster's records, gaps and checkpoint, as the CLI does. */
   grantRead(grantee: IGrantable): Grant {
     return grantArchive(grantee, this, {});
   }

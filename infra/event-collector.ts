@@ -1,4 +1,4 @@
-import { CfnOutput, Duration, RemovalPolicy, Stack } from 'aws-cdk-lib';
+import { CfnOutput, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch';
 import { type Grant, type IGrantable, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
@@ -6,17 +6,21 @@ import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import { Construct } from 'constructs';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../lambda/collect/metrics.js';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../lambda/collect/telemetry.js';
 import { addClusterAccess, placeInVpc } from './access.js';
-import { acknowledge } from './acknowledge.js';
 import { Alarms } from './alarms.js';
 import { addDashboard } from './dashboard.js';
 import { environmentOf } from './environment.js';
 import type { EventArchive } from './event-archive.js';
 import { grantArchive } from './grants.js';
 import { packagePath } from './names.js';
-import type { EventCollectorProps } from './props.js';
+import type { CollectorOptions } from './props.js';
 import { parseCollectorSettings } from './settings.js';
+
+export interface EventCollectorProps extends CollectorOptions {
+  /** Where the Events go. It must be in the same account and region. */
+  readonly archive: EventArchive;
+}
 
 /** The next run is the retry, and a run that starts late would only race it. */
 const NO_RETRIES = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
@@ -64,12 +68,14 @@ export class EventCollector extends Construct {
       ...NO_RETRIES,
     });
     placeInVpc(this, this.function, settings);
-    acknowledge(
-      role,
-      'IAM5',
-      "Objects are named by the cluster's own prefixes, and network interfaces have no ARN yet.",
-    );
-    acknowledge(this.function, 'L1', 'The runtime is pinned to the one that the bundle is tested on.');
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: "Objects are named by the cluster's own prefixes, and network interfaces have no ARN yet.",
+    });
+    Validations.of(this.function).acknowledge({
+      id: 'AwsSolutions-L1',
+      reason: 'The runtime is pinned to the one that the bundle is tested on.',
+    });
     this.#schedule();
 
     const statusCommand =
@@ -131,6 +137,9 @@ export class EventCollector extends Construct {
       schedule: ScheduleExpression.rate(this.#interval),
       target: new LambdaInvoke(this.function, { input, role, ...NO_RETRIES }),
     });
-    acknowledge(role, 'IAM5', "The wildcard is the one function's own versions.");
+    Validations.of(role).acknowledge({
+      id: 'AwsSolutions-IAM5',
+      reason: "The wildcard is the one function's own versions.",
+    });
   }
 }

@@ -1,11 +1,12 @@
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { EVENTS_PREFIX, eventsPrefix, GAPS_PREFIX, gapsPrefix } from '../lambda/archive/keys.js';
-import type { EventArchive } from './event-archive.js';
 
 /** Rights on one cluster's objects and checkpoint, or with no `cluster` on all. None of them can delete. */
 export function grantArchive(
   grantee: IGrantable,
-  { bucket, table }: Pick<EventArchive, 'bucket' | 'table'>,
+  { bucket, table }: { bucket: IBucket; table: ITable },
   { cluster, canWrite = false }: { cluster?: string; canWrite?: boolean },
 ): Grant {
   const prefixes = cluster ? [eventsPrefix(cluster), gapsPrefix(cluster)] : [EVENTS_PREFIX, GAPS_PREFIX];

@@ -1,4 +1,5 @@
 export type { RuleEntry, RulesDocument } from '../lambda/rules/parse.js';
 export { EventArchive } from './event-archive.js';
+export type { EventCollectorProps } from './event-collector.js';
 export { EventCollector } from './event-collector.js';
-export type { ArchiveOptions, CollectorOptions, EventArchiveProps, EventCollectorProps } from './props.js';
+export type { ArchiveOptions, CollectorOptions, EventArchiveProps } from './props.js';

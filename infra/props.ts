@@ -1,5 +1,4 @@
 import type { RulesDocument } from '../lambda/rules/parse.js';
-import type { EventArchive } from './event-archive.js';
 
 /** The settings of an archive. Each is also a context key of the app. */
 export interface ArchiveOptions {
@@ -129,9 +128,4 @@ export interface CollectorOptions {
    * @default '2m'
    */
   readonly timeout?: string;
-}
-
-export interface EventCollectorProps extends CollectorOptions {
-  /** Where the Events go. It must be in the same account and region. */
-  readonly archive: EventArchive;
 }

@@ -2,18 +2,10 @@ import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
 import { storedDay } from '../lambda/archive/checkpoint.js';
 import { DEFAULT_FIRST_DAY } from '../lambda/archive/keys.js';
-import { BUCKET_NAME } from '../lambda/archive/location.js';
-import {
-  accessSettings,
-  asKey,
-  checkAccess,
-  checkInterval,
-  clusterName,
-  collectorSettings,
-  duration,
-  parseSettings,
-} from '../lambda/collect/settings.js';
+import { BUCKET_NAME, clusterName } from '../lambda/archive/location.js';
+import { accessSettings, checkAccess, checkInterval, collectorSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
+import { asKey, duration, parseSettings } from '../lambda/settings.js';
 import { DAY, MINUTE, SECOND } from '../lambda/time.js';
 
 // `cdk -c` gives every value as text, and cdk.json as JSON, so each schema takes both.

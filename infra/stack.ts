@@ -1,8 +1,7 @@
 import { type App, Stack } from 'aws-cdk-lib';
-import { asKey, collectorSettings, parseSettings } from '../lambda/collect/settings.js';
+import { collectorSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
-import { isFields } from '../lambda/fields.js';
-import { closestName, didYouMean } from '../lambda/settings.js';
+import { asKey, closestName, didYouMean, isFields, parseSettings } from '../lambda/settings.js';
 import { EventArchive } from './event-archive.js';
 import { EventCollector } from './event-collector.js';
 import { resourceName } from './names.js';
@@ -23,7 +22,7 @@ export function createStack(app: App): Stack {
 
 /** A key given with `-c` wins over the cluster's own under `clusters`. The constructs check the values. */
 function optionsFrom(context: Record<string, unknown>): ArchiveOptions & CollectorOptions {
-  // The context also holds the CDK's own keys, so only a near miss is taken for a slip.
+  // The context also holds the CDK's own keys, so only a near miss is taken for a typo.
   for (const key of Object.keys(context).filter((it) => it !== 'clusters' && !CONTEXT_KEYS.includes(it))) {
     const meant = closestName(key, CONTEXT_KEYS);
     if (meant) throw new UsageError(`${key} is not a context key. Did you mean ${meant}?`);
@@ -33,7 +32,8 @@ function optionsFrom(context: Record<string, unknown>): ArchiveOptions & Collect
 
   const saved = new Map(entriesOf(context.clusters, 'clusters')).get(cluster);
   const own = entriesOf(saved, `clusters.${cluster}`);
-  for (const [key] of own.filter(([it]) => !CONTEXT_KEYS.includes(it))) {
+  for (const [key] of own) {
+    if (CONTEXT_KEYS.includes(key)) continue;
     throw new UsageError(`clusters.${cluster}.${key} is not a context key. ${didYouMean(key, CONTEXT_KEYS)}`);
   }
   const given = Object.entries(context).filter(([key]) => CONTEXT_KEYS.includes(key));

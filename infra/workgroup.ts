@@ -1,11 +1,10 @@
-import { Duration, Stack } from 'aws-cdk-lib';
+import { Duration, Stack, Validations } from 'aws-cdk-lib';
 import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { SAVED_QUERIES, type Scope } from '../lambda/archive/saved-queries.js';
 import { VIEWS } from '../lambda/archive/views.js';
-import { acknowledge } from './acknowledge.js';
 import { PRIVATE_BUCKET } from './bucket.js';
 
 export interface WorkgroupProps {
@@ -47,7 +46,10 @@ export class Workgroup extends Construct {
       enforceSSL: true,
       lifecycleRules: [{ expiration: Duration.days(7), abortIncompleteMultipartUploadAfter: Duration.days(1) }],
     });
-    acknowledge(this.#results, 'S1', "It holds a week of query results, and Athena's history says who ran what.");
+    Validations.of(this.#results).acknowledge({
+      id: 'AwsSolutions-S1',
+      reason: "It holds a week of query results, and Athena's history says who ran what.",
+    });
 
     const workgroup = new CfnWorkGroup(this, 'Resource', {
       name,

@@ -18,9 +18,10 @@ export type {
   StoredObject,
 } from './archive/ports.js';
 export { type EventRecord, type Origin, type Provenance, toRecord } from './archive/record.js';
-export type { RunObserver, RunRequest, RunSummary } from './collect/context.js';
+export type { RunObserver, RunRequest } from './collect/context.js';
 export { collect } from './collect/run.js';
 export type { Mode, StartFrom } from './collect/settings.js';
+export type { RunSummary } from './collect/summary.js';
 export { RunFailure } from './collect/summary.js';
 export type { Rules } from './rules/apply.js';
 export { parseRules, type RuleEntry, type RulesDocument } from './rules/parse.js';

@@ -1,6 +1,37 @@
-import { distance } from 'fastest-levenshtein';
+// Checking what users type, whether as a flag, a context key, a variable or a file.
 
-/** The known name that `given` is a likely slip for: one of case, of separators, or of up to two letters. */
+import { distance } from 'fastest-levenshtein';
+import * as z from 'zod';
+import { UsageError } from './errors.js';
+import { DAY, parseDuration, SECOND } from './time.js';
+
+/** Gives a setting the name by which the user knows it: a flag, a context key or an environment variable. */
+export type Naming = (key: string) => string;
+
+export const asFlag: Naming = (key) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
+export const asKey: Naming = (key) => key;
+export const asVariable: Naming = (key) => `KUBE_LOGBOOK_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
+
+/** Errors never repeat a value: it may be a credential that was pasted into the wrong place. */
+export function parseSettings<T>(schema: z.ZodType<T>, input: Record<string, unknown>, name: Naming): T {
+  const result = schema.safeParse(input);
+  if (result.success) return result.data;
+  const problems = result.error.issues.map(({ path, message }) => {
+    const key = String(path[0]);
+    return `${name(key)} ${input[key] === undefined ? 'is missing: it ' : ''}${message}.`;
+  });
+  throw new UsageError([...new Set(problems)].join(' '));
+}
+
+const DURATION_RULE = 'must be a duration from 1s to 24d, such as 90s, 5m or 1h';
+
+/** In milliseconds. The upper limit is that of Node's timers. */
+export const duration = z
+  .string(DURATION_RULE)
+  .transform((text) => parseDuration(text) ?? 0)
+  .refine((ms) => ms >= SECOND && ms <= 24 * DAY, DURATION_RULE);
+
+/** The known name that `given` is a likely typo of: one of case, of separators, or of up to two letters. */
 export function closestName(given: string, known: readonly string[]): string | undefined {
   const plain = (name: string): string =>
     name
@@ -15,4 +46,11 @@ export function closestName(given: string, known: readonly string[]): string | u
 export function didYouMean(given: string, known: readonly string[]): string {
   const closest = closestName(given, known);
   return closest === undefined ? `Use one of: ${known.join(', ')}.` : `Did you mean ${closest}?`;
+}
+
+export type Fields = Record<string, unknown>;
+
+/** Whether parsed JSON or YAML is a map, and not a list, a scalar or null. */
+export function isFields(value: unknown): value is Fields {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
 }

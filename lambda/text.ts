@@ -24,7 +24,8 @@ export function unicodeEscape(char: string): string {
 
 /** `1 batch`, `1,204 batches`. */
 export function counted(count: number, noun: string): string {
-  return `${formatCount(count)} ${noun}${count === 1 ? '' : noun.endsWith('ch') ? 'es' : 's'}`;
+  const plural = noun.endsWith('ch') ? `${noun}es` : `${noun}s`;
+  return `${formatCount(count)} ${count === 1 ? noun : plural}`;
 }
 
 /** `1,204`. Intl would cost every run the time to load its locale data. */

@@ -1,5 +1,5 @@
 import { note } from '../cli/terminal.js';
-import { clusterName } from '../lambda/collect/settings.js';
+import { clusterName } from '../lambda/archive/location.js';
 import { LogbookError } from '../lambda/errors.js';
 import { DAY } from '../lambda/time.js';
 import { type Coverage, coverageOf } from './coverage.js';

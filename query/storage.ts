@@ -2,11 +2,11 @@ import * as z from 'zod';
 import { FolderArchive } from '../lambda/adapters/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
 import { dataFolder, expandHome } from '../lambda/adapters/folder/paths.js';
-import { bucketLocation } from '../lambda/archive/location.js';
+import { bucketLocation, clusterName, tableName } from '../lambda/archive/location.js';
 import { listClusters, listDays } from '../lambda/archive/log.js';
 import type { Archive, CheckpointStore } from '../lambda/archive/ports.js';
-import { asFlag, clusterName, parseSettings, tableName } from '../lambda/collect/settings.js';
 import { LogbookError } from '../lambda/errors.js';
+import { asFlag, parseSettings } from '../lambda/settings.js';
 
 export interface Storage {
   archive: Archive;

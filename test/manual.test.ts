@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { createProgram } from '../cli/program.js';
 import { CONTEXT_KEYS } from '../infra/stack.js';
 import { GAP_REASONS } from '../lambda/archive/gap.js';
-import { METRICS } from '../lambda/collect/metrics.js';
+import { METRICS } from '../lambda/collect/telemetry.js';
 import { checkRules } from '../lambda/rules/parse.js';
 import manifest from '../package.json' with { type: 'json' };
 import { blocksOf, COMMANDS, PAGES, textOf } from './support/manual.js';

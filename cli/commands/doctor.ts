@@ -1,10 +1,10 @@
+import { loadRules } from '../../lambda/rules/file.js';
 import { openStorage } from '../../query/storage.js';
 import { clusterNameOf, loadContext, parseCollectFlags } from '../collect-flags.js';
 import { checkArchive } from '../doctor/archive.js';
 import { Checklist, ok, warn } from '../doctor/checklist.js';
 import { checkCluster } from '../doctor/cluster.js';
 import { checkEks } from '../doctor/eks.js';
-import { loadRules } from '../rules.js';
 import { printJson } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { RECORD_COLUMNS } from '../../lambda/archive/columns.js';
 import { DERIVED_COLUMNS } from '../../lambda/archive/views.js';
-import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { filterFlags, OLDEST_FIRST, sqlFilters, sqlOnce } from '../../query/filters.js';
 import { openReader } from '../../query/open.js';
 import { printAnswer, type Row } from '../output/answer.js';

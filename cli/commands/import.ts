@@ -1,18 +1,19 @@
 import * as z from 'zod';
 import { expandHome, fileFlag } from '../../lambda/adapters/folder/paths.js';
 import { DEFAULT_FIRST_DAY } from '../../lambda/archive/keys.js';
+import { clusterName } from '../../lambda/archive/location.js';
 import { newestBatch } from '../../lambda/archive/log.js';
 import type { Archive } from '../../lambda/archive/ports.js';
-import { asFlag, clusterName, parseSettings } from '../../lambda/collect/settings.js';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
-import { type Rules, screen } from '../../lambda/rules/apply.js';
+import { applyRules, type Rules } from '../../lambda/rules/apply.js';
+import { loadRules } from '../../lambda/rules/file.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, printable } from '../../lambda/text.js';
 import { DAY, dayOf, formatTime } from '../../lambda/time.js';
 import { openStorage, storageFlags } from '../../query/storage.js';
 import { EventsFile } from '../import/events-file.js';
 import { ImportDraft } from '../import/import-draft.js';
 import { describeCounts } from '../output/run-summary.js';
-import { loadRules } from '../rules.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */
@@ -67,10 +68,11 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
 async function importFile(file: EventsFile, archive: Archive, cluster: string, rules?: Rules): Promise<Imported> {
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);
-  let [seen, filtered] = [0, 0];
+  let seen = 0;
+  let filtered = 0;
   for await (const block of file.read()) {
     for (const { line, event } of block) {
-      const record = screen(event, provenance, rules);
+      const record = applyRules(event, provenance, rules);
       seen += 1;
       if (record && Buffer.byteLength(record.raw) > MAX_EVENT_BYTES) {
         throw new LogbookError(

@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
 import { sqlText } from '../../lambda/archive/views.js';
-import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
 import { LogbookError, messageOf, UsageError } from '../../lambda/errors.js';
-import { didYouMean } from '../../lambda/settings.js';
+import { asFlag, didYouMean, parseSettings } from '../../lambda/settings.js';
 import { openReader, readerFlags } from '../../query/open.js';
 import { daysOf, type Range } from '../../query/range.js';
 import { printAnswer } from '../output/answer.js';

@@ -1,13 +1,13 @@
 import { writeFile } from 'node:fs/promises';
 import { explainFileError } from '../../lambda/adapters/folder/files.js';
 import { fileFlag } from '../../lambda/adapters/folder/paths.js';
-import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { EVENT_IDENTITY, type Filters, filterFlags, OLDEST_FIRST, sqlFilters, sqlOnce } from '../../query/filters.js';
 import { openReader, type Reader } from '../../query/open.js';
 import { RECORD_TIME } from '../../query/range.js';
-import { packVersions, TEXT_FIELDS, type Version } from '../report/data.js';
+import { encodeVersions, TEXT_FIELDS, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
 
@@ -34,7 +34,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
       end: Date.parse(gap.gap_end),
       reason: gap.reason,
     })),
-    ...packVersions(versions),
+    ...encodeVersions(versions),
   });
   await writeFile(flags.out, html).catch((error: unknown) => {
     throw explainFileError(error, 'write', flags.out);

@@ -1,6 +1,6 @@
 import { describeGap } from '../../lambda/archive/gap.js';
 import { type ClusterStatus, clusterStatus } from '../../lambda/archive/status.js';
-import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { formatCount } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
 import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';

@@ -1,7 +1,7 @@
 import { describeGap } from '../../lambda/archive/gap.js';
 import { type Verdict, Verification } from '../../lambda/archive/verify.js';
-import { asFlag, parseSettings } from '../../lambda/collect/settings.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted } from '../../lambda/text.js';
 import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';
 import { note, print, printJson, showProgress } from '../terminal.js';

@@ -51,7 +51,8 @@ export class ImportDraft {
     const line = toLine(record);
     state.part.hash.update(`${identity}\n`);
     state.part.length += line.length;
-    if (!state.part.writer.add(line)) await state.part.writer.flush();
+    state.part.writer.add(line);
+    if (state.part.writer.needsFlush) await state.part.writer.flush();
   }
 
   /** Gives the keys that it put, and how many records they hold. */

@@ -77,7 +77,7 @@ function refuseBinary(start: Buffer, name: string): void {
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the signatures of zip, xz, zstd, bzip2 and tar
   if (!/^(PK\x03\x04|\xfd7zXZ|\x28\xb5\x2f\xfd|BZh\d1AY|.{257}ustar)/s.test(magic)) return;
   throw new LogbookError(
-    `${name} is packed. Unpack it, and import the files of Events in it: a support bundle has them in cluster-resources/events.`,
+    `${name} is compressed, or an archive of files. Unpack it, and import the files of Events in it: a support bundle has them in cluster-resources/events.`,
   );
 }
 

@@ -14,6 +14,14 @@ interface OpenDocument {
   depth: number;
 }
 
+/** A line is dealt with whole, with or without a value, or a document starts in it. */
+type Beginning = { kind: 'line'; value?: unknown } | { kind: 'document'; at: number };
+
+/** What a line does to the open document. It is broken if it ends within a string, which JSON does not allow. */
+type End = { kind: 'closed'; at: number } | { kind: 'open' } | { kind: 'broken' };
+
+const PART_OF_EVENT = 'it holds only a part of an Event';
+
 /** The start of a document that may go on over many lines, and not of `[INFO]` or `{pod}`. */
 const DOCUMENT = /^\s*(\{\s*("|$)|\[\s*(\{|$))/;
 
@@ -32,31 +40,27 @@ export class JsonValues {
   }
 
   *add(text: string): Generator<Found> {
-    const line = ++this.#line;
+    this.#line += 1;
+    const line = this.#line;
     // `kubectl cluster-info dump` puts each container's log between its lists.
     if (this.#isInPodLog || text.startsWith('==== START logs for ')) {
       this.#isInPodLog = !text.includes('==== END logs for ');
       return yield { line };
     }
 
-    for (let rest = text; this.#document || rest.trim() !== ''; ) {
+    let rest = text;
+    while (this.#document || rest.trim() !== '') {
       if (!this.#document) {
-        const start = /^\s*[{[]/.test(rest) && (DOCUMENT.test(rest) || !rest.includes('{"')) ? 0 : rest.indexOf('{"');
-        const isRestOfEvent = start > 0 && /^[^{]*"\w+":$/.test(rest.slice(0, start)) && TRACE_OF_EVENT.test(rest);
-        if (isRestOfEvent) throw this.#damaged(line, 'it holds only a part of an Event');
-        const value = start < 0 ? undefined : tryParse(rest.slice(start));
-        if (value !== undefined) return yield { line, value };
-        const isDocument = DOCUMENT.test(rest) || (start > 0 && TRACE_OF_EVENT.test(rest));
-        if (!isDocument && TRACE_OF_EVENT.test(rest)) throw this.#damaged(line, 'it holds only a part of an Event');
-        if (!isDocument) return yield { line };
+        const beginning = this.#begin(rest);
+        if (beginning.kind === 'line') return yield { line, value: beginning.value };
         this.#document = { line, parts: [], length: 0, depth: 0 };
-        rest = rest.slice(start);
+        rest = rest.slice(beginning.at);
       }
       const end = this.#extend(rest);
-      if (end === 'open') return;
+      if (end.kind === 'open') return;
       yield this.#close();
-      if (end === 'broken') return;
-      rest = rest.slice(end).replace(/^\s*,/, '');
+      if (end.kind === 'broken') return;
+      rest = rest.slice(end.at).replace(/^\s*,/, '');
     }
   }
 
@@ -68,23 +72,29 @@ export class JsonValues {
     );
   }
 
-  /** Takes the text up to where the document's brackets close, and gives that offset. */
-  #extend(text: string): number | 'open' | 'broken' {
+  #begin(text: string): Beginning {
+    const at = startOfJson(text);
+    const hasPrefix = at > 0;
+    const followsKey = hasPrefix && /^[^{]*"\w+":$/.test(text.slice(0, at));
+    if (followsKey && TRACE_OF_EVENT.test(text)) throw this.#damaged(this.#line, PART_OF_EVENT);
+
+    const value = at < 0 ? undefined : tryParse(text.slice(at));
+    if (value !== undefined) return { kind: 'line', value };
+    if (DOCUMENT.test(text)) return { kind: 'document', at };
+    if (!TRACE_OF_EVENT.test(text)) return { kind: 'line' };
+    if (hasPrefix) return { kind: 'document', at };
+    throw this.#damaged(this.#line, PART_OF_EVENT);
+  }
+
+  /** Takes the text up to where the document's brackets close. */
+  #extend(text: string): End {
     const document = this.#document as OpenDocument;
-    let end: number | 'open' | 'broken' = 'open';
-    let isInString = false;
-    for (let at = 0; at < text.length && end === 'open'; at++) {
-      const char = text[at];
-      if (char === '"') isInString = !isInString;
-      else if (isInString) at += char === '\\' ? 1 : 0;
-      else if (char === '{' || char === '[') document.depth += 1;
-      else if ((char === '}' || char === ']') && --document.depth === 0) end = at + 1;
-    }
-    document.parts.push(typeof end === 'number' ? text.slice(0, end) : text);
-    document.length += (document.parts.at(-1) as string).length + 1;
+    const end = findEnd(text, document);
+    const part = end.kind === 'closed' ? text.slice(0, end.at) : text;
+    document.parts.push(part);
+    document.length += part.length + 1;
     if (document.length > MAX_DOCUMENT_BYTES) throw tooLarge(`the JSON at line ${document.line} of ${this.#name}`);
-    // No JSON string goes on over a line's end.
-    return isInString ? 'broken' : end;
+    return end;
   }
 
   #close(): Found {
@@ -109,6 +119,33 @@ export class JsonValues {
       `${this.#name}, line ${line}: ${cause}. Copy the file again, or if it is a log, remove that line.`,
     );
   }
+}
+
+/** The offset after any prefix that a log has added, or -1. */
+function startOfJson(text: string): number {
+  if (DOCUMENT.test(text)) return 0;
+  const firstObject = text.indexOf('{"');
+  const startsWithBracket = /^\s*[{[]/.test(text);
+  return firstObject < 0 && startsWithBracket ? 0 : firstObject;
+}
+
+/** Keeps the document's `depth` in step with the brackets that it passes. */
+function findEnd(text: string, document: OpenDocument): End {
+  let isInString = false;
+  for (let at = 0; at < text.length; at++) {
+    const char = text[at];
+    if (char === '"') {
+      isInString = !isInString;
+    } else if (isInString) {
+      if (char === '\\') at++;
+    } else if (char === '{' || char === '[') {
+      document.depth += 1;
+    } else if (char === '}' || char === ']') {
+      document.depth -= 1;
+      if (document.depth === 0) return { kind: 'closed', at: at + 1 };
+    }
+  }
+  return { kind: isInString ? 'broken' : 'open' };
 }
 
 function tryParse(text: string): unknown {

@@ -1,5 +1,5 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
-import { type Fields, isFields } from '../../lambda/fields.js';
+import { type Fields, isFields } from '../../lambda/settings.js';
 
 /** The fields of events.k8s.io/v1 that core/v1 has under another name. */
 const CORE_NAMES = new Map([

@@ -31,9 +31,12 @@ export class YamlValues {
   }
 
   *end(): Generator<Found> {
-    const [line, lines] = [this.#firstLine, this.#lines];
+    const line = this.#firstLine;
+    const lines = this.#lines;
     const characters = this.#length - lines.length;
-    [this.#firstLine, this.#lines, this.#length] = [line + lines.length, [], 0];
+    this.#firstLine += lines.length;
+    this.#lines = [];
+    this.#length = 0;
     const fault = (offset: number, cause: string): LogbookError =>
       new LogbookError(`${this.#name}, line ${line + offset}: ${cause}. Copy the file again, or save it with -o json.`);
 

@@ -32,9 +32,13 @@ export const TEXT_FIELDS = [
 
 export type Version = Record<(typeof NUMBER_FIELDS)[number], number> & Record<(typeof TEXT_FIELDS)[number], string>;
 
-export function packVersions(versions: Version[]): Pick<ReportData, 'texts' | 'rows'> {
+export function encodeVersions(versions: Version[]): Pick<ReportData, 'texts' | 'rows'> {
   const indexes = new Map<string, number>();
-  const indexOf = (text: string): number => indexes.get(text) ?? indexes.set(text, indexes.size).size - 1;
+  const indexOf = (text: string): number => {
+    const index = indexes.get(text) ?? indexes.size;
+    indexes.set(text, index);
+    return index;
+  };
   const rows = versions.map((it) => [
     ...NUMBER_FIELDS.map((name) => it[name]),
     ...TEXT_FIELDS.map((name) => indexOf(it[name])),
@@ -42,7 +46,7 @@ export function packVersions(versions: Version[]): Pick<ReportData, 'texts' | 'r
   return { texts: [...indexes.keys()], rows };
 }
 
-export function unpackVersions({ texts, rows }: ReportData): Version[] {
+export function decodeVersions({ texts, rows }: ReportData): Version[] {
   return rows.map((row) => {
     const version: Record<string, unknown> = {};
     for (const [index, name] of NUMBER_FIELDS.entries()) version[name] = row[index];

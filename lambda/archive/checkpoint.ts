@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { dayOf, formatTime, MINUTE, normalizeTime, SECOND } from '../time.js';
+import { REVISION } from './event.js';
 import { FORMAT, parseStored, type Stored } from './format.js';
 import type { BatchPlace } from './keys.js';
-import { REVISION } from './revision.js';
 
 /** Where a cluster's log ends, and how recently a run looked. */
 export interface Checkpoint {

@@ -4,7 +4,7 @@ import { LogbookError } from '../errors.js';
 /** The version of everything that is stored: records, checkpoints, headers and gaps. */
 export const FORMAT = 1;
 
-/** Names stored data in an error, and says how to mend it. */
+/** Names stored data in an error, and says how to fix it. */
 export interface Stored {
   what: string;
   fix: string;

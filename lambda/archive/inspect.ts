@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { LogbookError } from '../errors.js';
+import { isNewer } from './event.js';
 import { damaged, storedObject } from './format.js';
 import { decodeGap } from './gap.js';
 import { decodeHeader, type Header } from './header.js';
@@ -8,7 +9,6 @@ import { type BatchPlace, gapKey } from './keys.js';
 import { readRecords } from './objects.js';
 import type { Archive } from './ports.js';
 import { versionOf } from './record.js';
-import { isNewer } from './revision.js';
 
 // Each function here checks one object, and throws a LogbookError that says what is wrong with it.
 

@@ -31,11 +31,14 @@ export class LineWriter {
     this.#maxBytes = maxBytes;
   }
 
-  /** Returns false where the caller should wait for `flush` before it adds more. */
-  add(line: string): boolean {
+  /** Whether the caller should wait for `flush` before it adds more. */
+  get needsFlush(): boolean {
+    return this.#block.length >= BLOCK_BYTES;
+  }
+
+  add(line: string): void {
     this.#count += 1;
     this.#block += line;
-    return this.#block.length < BLOCK_BYTES;
   }
 
   async flush(): Promise<void> {

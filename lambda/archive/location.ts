@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { CLUSTER_NAME } from './keys.js';
 
 export interface BucketLocation {
   bucket: string;
@@ -22,3 +23,9 @@ export const bucketLocation = z
 export function bucketUrl({ bucket, prefix }: BucketLocation): string {
   return prefix === '' ? `s3://${bucket}` : `s3://${bucket}/${prefix}`;
 }
+
+const CLUSTER_RULE = 'must be 1 to 100 letters, digits, dots, hyphens or underscores, and start with a letter or digit';
+
+export const clusterName = z.string(CLUSTER_RULE).regex(CLUSTER_NAME, CLUSTER_RULE);
+
+export const tableName = z.string('must name a DynamoDB table').regex(/^([\w.-]{3,255}|arn:\S+)$/);

@@ -39,7 +39,7 @@ export async function load(run: Run): Promise<Checkpoint> {
 }
 
 /** Step 2. The day changes only through a batch, so that a batch number has one key, whatever the runs' clocks say. */
-export async function turnTheDay(
+export async function rollOverDay(
   run: Run,
   loaded: Checkpoint,
 ): Promise<{ kind: 'ready'; checkpoint: Checkpoint } | Superseded> {
@@ -92,8 +92,9 @@ export async function commit(
 /** Step 6. The gap goes first: once the checkpoint has passed a batch, no run looks at its header again. */
 export async function settle(run: Run, { place, header }: Batch, expected: Expected): Promise<void> {
   const { gap, checkpoint } = header;
-  if (gap && (await run.archive.putIfAbsent(gapKey(run.cluster, place), encodeGap(gap))) === 'created') {
-    run.summary.gaps.push(gap);
+  if (gap) {
+    const result = await run.archive.putIfAbsent(gapKey(run.cluster, place), encodeGap(gap));
+    if (result === 'created') run.summary.gaps.push(gap);
   }
   await run.checkpoints.write(run.cluster, checkpoint, expected);
   notePosition(run, checkpoint);

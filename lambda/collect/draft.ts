@@ -2,7 +2,7 @@ import type { KubeEvent } from '../archive/event.js';
 import { type Lines, LineWriter } from '../archive/line-writer.js';
 import type { Page } from '../archive/ports.js';
 import { type Provenance, toLine } from '../archive/record.js';
-import { screen } from '../rules/apply.js';
+import { applyRules } from '../rules/apply.js';
 import type { Run } from './context.js';
 
 export interface Tally {
@@ -35,7 +35,8 @@ export class Draft {
     this.#seen += older;
     this.#older += older;
     for (const event of events) {
-      if (!this.#add(event)) await this.#writer.flush();
+      this.#add(event);
+      if (this.#writer.needsFlush) await this.#writer.flush();
     }
     this.#run.observer.onProgress?.(this.#seen);
   }
@@ -44,11 +45,10 @@ export class Draft {
     return { lines: await this.#writer.finish(), seen: this.#seen, filtered: this.#filtered };
   }
 
-  #add(event: KubeEvent): boolean {
+  #add(event: KubeEvent): void {
     this.#seen += 1;
-    const record = screen(event, this.#provenance, this.#run.rules);
-    if (record) return this.#writer.add(toLine(record));
-    this.#filtered += 1;
-    return true;
+    const record = applyRules(event, this.#provenance, this.#run.rules);
+    if (record) this.#writer.add(toLine(record));
+    else this.#filtered += 1;
   }
 }

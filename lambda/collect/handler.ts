@@ -1,13 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { ClusterAccess } from '../adapters/aws/cluster-access.js';
 import { createDynamoClient, DynamoCheckpointStore } from '../adapters/aws/dynamodb.js';
+import { beforeTimeout, type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
 import { KubernetesSource } from '../adapters/kubernetes/source.js';
-import type { RunLabels, RunSummary } from './context.js';
-import { fromEnvironment, type HandlerSettings } from './environment.js';
-import { beforeTimeout, type LambdaContext, triggerOf } from './invocation.js';
+import { asVariable } from '../settings.js';
 import { collect } from './run.js';
-import { asVariable, DEFAULT_EVENT_TTL } from './settings.js';
+import { DEFAULT_EVENT_TTL, fromEnvironment, type HandlerSettings } from './settings.js';
+import type { RunLabels, RunSummary } from './summary.js';
 import { asRunFailure } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
@@ -21,7 +21,7 @@ export async function handler(event: unknown, context: LambdaContext): Promise<R
   const { cluster, mode } = collector;
   // Not Lambda's request id, which a second delivery of one invocation shares.
   const labels = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
-  const telemetry = new Telemetry(cluster, Date.now);
+  const telemetry = new Telemetry(cluster, Date.now, logLine);
   try {
     const summary = await beforeTimeout(context, (signal) => collector.run(labels, telemetry, signal));
     telemetry.onEnd(summary);

@@ -1,10 +1,9 @@
 import type { Checkpoint } from '../archive/checkpoint.js';
-import { revisionOf } from '../archive/event.js';
+import { isNewer, revisionOf, revisionsBetween } from '../archive/event.js';
 import { FORMAT } from '../archive/format.js';
 import type { Gap, GapReason } from '../archive/gap.js';
 import type { ListRequest } from '../archive/ports.js';
 import type { Origin } from '../archive/record.js';
-import { isNewer, revisionsBetween } from '../archive/revision.js';
 import { LogbookError } from '../errors.js';
 import { formatTime, MINUTE } from '../time.js';
 import type { Run } from './context.js';

@@ -2,10 +2,10 @@ import type { Checkpoint } from '../archive/checkpoint.js';
 import type { Clock, Ports } from '../archive/ports.js';
 import { LogbookError } from '../errors.js';
 import { formatTime } from '../time.js';
-import { commit, load, settle, turnTheDay } from './commit.js';
-import { emptySummary, type Run, type RunObserver, type RunRequest, type RunSummary } from './context.js';
+import { commit, load, rollOverDay, settle } from './commit.js';
+import type { Run, RunObserver, RunRequest } from './context.js';
 import { type Identity, read } from './read.js';
-import { RunFailure } from './summary.js';
+import { emptySummary, RunFailure, type RunSummary } from './summary.js';
 
 /** Archives what lies past a cluster's checkpoint. Any number of runs may overlap, and any may die at any point. */
 export async function collect(
@@ -27,7 +27,7 @@ async function steps(run: Run): Promise<void> {
   const loaded = await load(run);
   run.observer.onLoad?.(loaded);
 
-  const today = await turnTheDay(run, loaded);
+  const today = await rollOverDay(run, loaded);
   if (today.kind === 'superseded') return;
   const { checkpoint } = today;
 

@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { CLUSTER_NAME } from '../archive/keys.js';
+import { bucketLocation, clusterName, tableName } from '../archive/location.js';
 import { UsageError } from '../errors.js';
-import { DAY, formatDuration, HOUR, MINUTE, parseDuration, SECOND } from '../time.js';
+import type { Naming } from '../settings.js';
+import { asVariable, duration, parseSettings } from '../settings.js';
+import { formatDuration, HOUR, MINUTE } from '../time.js';
 
 export type Mode = 'list' | 'follow';
 export type StartFrom = 'oldest' | 'now';
@@ -12,19 +14,7 @@ export const DEFAULT_EVENT_TTL = HOUR;
 /** etcd keeps five minutes of history at least, and a checkpoint can be one interval older than its run. */
 const MAX_FOLLOW_INTERVAL = 2 * MINUTE;
 
-const DURATION_RULE = 'must be a duration from 1s to 24d, such as 90s, 5m or 1h';
 const CA_RULE = "must be the cluster's CA certificate in base64, as in a kubeconfig's certificate-authority-data";
-const CLUSTER_RULE = 'must be 1 to 100 letters, digits, dots, hyphens or underscores, and start with a letter or digit';
-
-/** In milliseconds. The upper limit is that of Node's timers. */
-export const duration = z
-  .string(DURATION_RULE)
-  .transform((text) => parseDuration(text) ?? 0)
-  .refine((ms) => ms >= SECOND && ms <= 24 * DAY, DURATION_RULE);
-
-export const clusterName = z.string(CLUSTER_RULE).regex(CLUSTER_NAME, CLUSTER_RULE);
-
-export const tableName = z.string('must name a DynamoDB table').regex(/^([\w.-]{3,255}|arn:\S+)$/);
 
 /** What flags, context keys and the environment have in common. */
 export const collectorSettings = z.object({
@@ -47,24 +37,6 @@ export const accessSettings = z.object({
     .regex(/^[\w/+=.@:-]{1,2048}$/)
     .optional(),
 });
-
-/** Gives a setting the name by which the user knows it: a flag, a context key or an environment variable. */
-export type Naming = (key: string) => string;
-
-export const asFlag: Naming = (key) => `--${key.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
-export const asKey: Naming = (key) => key;
-export const asVariable: Naming = (key) => `KUBE_LOGBOOK_${key.replace(/[A-Z]/g, '_$&').toUpperCase()}`;
-
-/** Errors never repeat a value: it may be a credential that was pasted into the wrong place. */
-export function parseSettings<T>(schema: z.ZodType<T>, input: Record<string, unknown>, name: Naming): T {
-  const result = schema.safeParse(input);
-  if (result.success) return result.data;
-  const problems = result.error.issues.map(({ path, message }) => {
-    const key = String(path[0]);
-    return `${name(key)} ${input[key] === undefined ? 'is missing: it ' : ''}${message}.`;
-  });
-  throw new UsageError([...new Set(problems)].join(' '));
-}
 
 export function checkAccess(access: z.output<typeof accessSettings>, name: Naming): void {
   const [endpoint, authority, secret] = ['endpoint', 'certificateAuthority', 'kubeconfigSecret'].map(name);
@@ -95,4 +67,22 @@ export function checkInterval(
         `${formatDuration(eventTtl / 2)} or less, or set ${name('eventTtl')} if the cluster keeps Events for longer.`,
     );
   }
+}
+
+const handlerSettings = collectorSettings.extend({
+  ...accessSettings.shape,
+  archive: bucketLocation,
+  table: tableName,
+  /** YAML or JSON. */
+  rules: z.string().optional(),
+});
+
+/** The Lambda's configuration. Each key is a variable: `eventTtl` is `KUBE_LOGBOOK_EVENT_TTL`. */
+export type HandlerSettings = z.output<typeof handlerSettings>;
+
+export function fromEnvironment(env: Record<string, string | undefined>): HandlerSettings {
+  const entries = Object.keys(handlerSettings.shape).map((key) => [key, env[asVariable(key)] || undefined]);
+  const settings = parseSettings(handlerSettings, Object.fromEntries(entries), asVariable);
+  checkAccess(settings, asVariable);
+  return settings;
 }

@@ -1,5 +1,48 @@
+import type { Gap } from '../archive/gap.js';
+import type { Trigger } from '../archive/header.js';
 import { LogbookError, messageOf } from '../errors.js';
-import { emptySummary, type RunLabels, type RunSummary } from './context.js';
+import type { Mode } from './settings.js';
+
+/** What a run did: its log line, and the output of `collect --json`. */
+export interface RunSummary {
+  cluster: string;
+  runId: string;
+  trigger: Trigger;
+  mode: Mode;
+  /** The sum of `archived`, `alreadyArchived` and `filtered`. */
+  seen: number;
+  archived: number;
+  alreadyArchived: number;
+  filtered: number;
+  /** The keys that this run put. */
+  batches: string[];
+  /** The gap records that this run put. */
+  gaps: Gap[];
+  /** Whether this run made the cluster's first read. */
+  initialSync: boolean;
+  resourceVersion: string | null;
+  coveredUntil: string | null;
+}
+
+export type RunLabels = Pick<RunSummary, 'cluster' | 'runId' | 'trigger' | 'mode'>;
+
+export function emptySummary({ cluster, runId, trigger, mode }: RunLabels): RunSummary {
+  return {
+    cluster,
+    runId,
+    trigger,
+    mode,
+    seen: 0,
+    archived: 0,
+    alreadyArchived: 0,
+    filtered: 0,
+    batches: [],
+    gaps: [],
+    initialSync: false,
+    resourceVersion: null,
+    coveredUntil: null,
+  };
+}
 
 /** A failed run, with what it had stored by then. */
 export class RunFailure extends LogbookError {

@@ -1,18 +1,33 @@
 import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
 import type { Clock } from '../archive/ports.js';
-import type { RunObserver, RunSummary } from './context.js';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, METRICS, type MetricName } from './metrics.js';
+import type { RunObserver } from './context.js';
+import type { RunSummary } from './summary.js';
 import { RunFailure } from './summary.js';
+
+export const METRIC_NAMESPACE = 'KubeLogbook';
+export const METRIC_DIMENSION = 'Cluster';
+
+/** Each metric, with its CloudWatch unit. */
+export const METRICS = {
+  CheckpointLagSeconds: 'Seconds',
+  EventsSeen: 'Count',
+  EventsArchived: 'Count',
+  Gaps: 'Count',
+} as const;
+
+export type MetricName = keyof typeof METRICS;
 
 /** One run's log line, and its metrics in CloudWatch's embedded format, which takes no API call. */
 export class Telemetry implements RunObserver {
   readonly #cluster: string;
   readonly #clock: Clock;
+  readonly #log: (line: object) => void;
   #loaded: Checkpoint | undefined;
 
-  constructor(cluster: string, clock: Clock) {
+  constructor(cluster: string, clock: Clock, log: (line: object) => void) {
     this.#cluster = cluster;
     this.#clock = clock;
+    this.#log = log;
   }
 
   /** The lag goes out at once, so that a run that is killed later has still reported it. */
@@ -31,12 +46,12 @@ export class Telemetry implements RunObserver {
       EventsArchived: archived,
       Gaps: gaps.length,
     });
-    writeLine(outcome);
+    this.#log(outcome);
   }
 
   #emit(values: { [Name in MetricName]?: number }): void {
     const metrics = (Object.keys(values) as MetricName[]).map((name) => ({ Name: name, Unit: METRICS[name] }));
-    writeLine({
+    this.#log({
       _aws: {
         Timestamp: this.#clock(),
         CloudWatchMetrics: [{ Namespace: METRIC_NAMESPACE, Dimensions: [[METRIC_DIMENSION]], Metrics: metrics }],
@@ -45,9 +60,4 @@ export class Telemetry implements RunObserver {
       ...values,
     });
   }
-}
-
-/** Not `console.log`: Lambda gives its lines a prefix, and CloudWatch then no longer sees JSON. */
-function writeLine(value: object): void {
-  process.stdout.write(`${JSON.stringify(value)}\n`);
 }

@@ -17,7 +17,7 @@ export interface Rules {
 const DEFAULT_RULES: Rules = { keeps: () => true, redactors: [], defaultRedaction: true };
 
 /** The record to store for a version, or undefined where the rules leave it out. */
-export function screen(
+export function applyRules(
   event: KubeEvent,
   provenance: Provenance,
   rules: Rules = DEFAULT_RULES,

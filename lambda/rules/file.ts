@@ -1,10 +1,11 @@
 import { readFileSync, statSync } from 'node:fs';
 import { codeOf, LogbookError } from '../errors.js';
 import { decodeText } from '../text.js';
+import type { Rules } from './apply.js';
 
 const MAX_BYTES = 64 * 1024;
 
-/** For the command and the stack alike. */
+/** For the CLI and the stack alike. */
 export function readRulesFile(path: string): string {
   let text: string | undefined;
   try {
@@ -22,4 +23,11 @@ export function readRulesFile(path: string): string {
     throw new LogbookError(`the rules file ${path} is empty. Restore it, or write {} for no rules.`);
   }
   return text;
+}
+
+/** RE2 is loaded only where there are rules. */
+export async function loadRules(path: string | undefined): Promise<Rules | undefined> {
+  if (path === undefined) return undefined;
+  const { parseRules } = await import('./parse.js');
+  return parseRules(readRulesFile(path), path);
 }

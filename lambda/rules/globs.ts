@@ -15,10 +15,10 @@ export function compileGlob(glob: string): (text: string) => boolean {
 }
 
 /**
- * Why a glob is most likely a slip, which would match nothing: in `include`, that loses Events for good and in silence.
+ * Why a glob is most likely a typo, which would match nothing: in `include`, that loses Events for good and in silence.
  * A backslash in front says that it is meant.
  */
-export function slipIn(field: keyof Subject, glob: string): string | undefined {
+export function likelyTypo(field: keyof Subject, glob: string): string | undefined {
   if (field === 'message' || glob.startsWith('\\')) return undefined;
   if (glob !== glob.trim()) return 'starts or ends with a space. Remove it';
   if (glob === 'null') return "is null. Write '' to match an absent field";

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
 import { didYouMean } from '../settings.js';
 import { RULE_FIELDS, type Rules, type Subject } from './apply.js';
-import { compileGlob, slipIn } from './globs.js';
+import { compileGlob, likelyTypo } from './globs.js';
 import { MASK } from './redaction.js';
 
 /** Matches when all its fields do. A list of globs matches when any does. */
@@ -45,8 +45,8 @@ const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, paym
 
 function globs(field: keyof Subject): z.ZodType<string[] | undefined> {
   const glob = typed(GLOBS).superRefine((text, context) => {
-    const slip = slipIn(field, text);
-    if (slip) context.addIssue(`${slip}, or put a \\ in front if you mean it.`);
+    const typo = likelyTypo(field, text);
+    if (typo) context.addIssue(`${typo}, or put a \\ in front if you mean it.`);
   });
   return z.preprocess((it) => (typeof it === 'string' ? [it] : it), z.array(glob, GLOBS).min(1, GLOBS)).optional();
 }

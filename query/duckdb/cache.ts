@@ -15,8 +15,8 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { explainFileError, sync } from '../../lambda/adapters/folder/files.js';
 import { cacheFolder } from '../../lambda/adapters/folder/paths.js';
-import { asVariable, parseSettings } from '../../lambda/collect/settings.js';
 import { codeOf } from '../../lambda/errors.js';
+import { asVariable, parseSettings } from '../../lambda/settings.js';
 import { DAY } from '../../lambda/time.js';
 
 const WORK_PREFIX = 'work-';

@@ -8,7 +8,7 @@ import { describe, expect, test } from 'vitest';
 import { EventArchive, EventCollector } from '../../infra/index.js';
 import { slugOf } from '../../infra/names.js';
 import { CONTEXT_KEYS, createStack } from '../../infra/stack.js';
-import { fromEnvironment } from '../../lambda/collect/environment.js';
+import { fromEnvironment } from '../../lambda/collect/settings.js';
 import { launch } from '../support/cli.js';
 import { isAllowed } from '../support/iam.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';

@@ -1,6 +1,6 @@
 import { counted } from '../../../lambda/text.js';
 import { formatDuration } from '../../../lambda/time.js';
-import { type ReportData, TEXT_FIELDS, unpackVersions, type Version } from '../data.js';
+import { decodeVersions, type ReportData, TEXT_FIELDS, type Version } from '../data.js';
 import { axisFor, groupBy, isWarning, latestOfEach } from './analysis.js';
 import { drawLanes, drawTimeline } from './charts.js';
 import { clock, element, find, setText } from './dom.js';
@@ -10,7 +10,7 @@ const MAX_LANES = 20;
 const SELECTS = ['cluster', 'namespace', 'type', 'reason'] as const;
 
 const data: ReportData = JSON.parse(find('#data').textContent ?? '');
-const all = unpackVersions(data);
+const all = decodeVersions(data);
 const form = find<HTMLFormElement>('#filters');
 const control = (name: string): HTMLInputElement => form.elements.namedItem(name) as HTMLInputElement;
 const valuesOf = (name: (typeof SELECTS)[number]): string[] => [...new Set(all.flatMap((it) => it[name] || []))].sort();

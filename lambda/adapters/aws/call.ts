@@ -51,5 +51,5 @@ function explain(error: unknown, { action, resource, known }: AwsCall, signal: A
   }
   if (status === undefined) return `cannot reach AWS for ${call} (${codeOf(error) ?? name}). ${network}`;
   const detail = messageOf(error).split('\n')[0]?.slice(0, 200);
-  return `${call} failed with ${status} ${name}: "${detail}". Nothing is lost: mend the cause, and run again.`;
+  return `${call} failed with ${status} ${name}: "${detail}". Nothing is lost: fix the cause, and run again.`;
 }

@@ -1,10 +1,17 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
 import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import type { HandlerSettings } from '../../collect/environment.js';
 import { type Connection, connect } from '../kubernetes/connection.js';
 import { selectContext } from '../kubernetes/kubeconfig.js';
 import { callAws } from './call.js';
 import { type AwsIdentity, presignEksToken } from './eks-token.js';
+
+/** With only `cluster`, EKS is asked for the rest. */
+export interface AccessSettings {
+  cluster: string;
+  endpoint?: string;
+  certificateAuthority?: string;
+  kubeconfigSecret?: string;
+}
 
 export interface Access {
   connection: Connection;
@@ -20,13 +27,13 @@ const EKS_LOGIN_FIX =
  * secret and a rebuilt cluster. Only the SDK client that is needed is loaded.
  */
 export class ClusterAccess {
-  readonly #settings: HandlerSettings;
+  readonly #settings: AccessSettings;
   readonly #identity: () => Promise<AwsIdentity>;
   readonly #env: NodeJS.ProcessEnv;
   #eks: EKSClient | undefined;
   #secrets: SecretsManagerClient | undefined;
 
-  constructor(settings: HandlerSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
+  constructor(settings: AccessSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
     this.#settings = settings;
     this.#identity = identity;
     this.#env = env;

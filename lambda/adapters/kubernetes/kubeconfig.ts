@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import yaml from 'js-yaml';
 import { codeOf, LogbookError } from '../../errors.js';
-import { type Fields, isFields } from '../../fields.js';
+import { type Fields, isFields } from '../../settings.js';
 import { decodeText } from '../../text.js';
 
 /** One context of a kubeconfig: its cluster and its user, with the file's field names and absolute paths. */
@@ -67,15 +67,15 @@ export function selectContext(texts: KubeconfigText[], wanted?: string): KubeCon
   if (!name) throw new LogbookError(`there is no current context in ${sources}. ${choose}`);
 
   const context = find('context', name, choose);
-  const mend = `Add it, or correct the context "${name}".`;
-  const cluster = find('cluster', context.cluster ?? '', mend);
+  const fix = `Add it, or correct the context "${name}".`;
+  const cluster = find('cluster', context.cluster ?? '', fix);
   const server = typeof cluster.server === 'string' ? withScheme(cluster.server) : '';
   if (!/^https?:/.test(server) || !URL.canParse(server)) {
     throw new LogbookError(
       `the cluster "${context.cluster}" in ${sources} has no valid server. Give its https:// URL.`,
     );
   }
-  const user = context.user ? find('user', context.user, mend) : {};
+  const user = context.user ? find('user', context.user, fix) : {};
   return { name: String(name), cluster: { ...cluster, server }, user };
 }
 

@@ -1,6 +1,5 @@
-import { type KubeEvent, revisionOf } from '../../archive/event.js';
+import { isNewer, type KubeEvent, revisionOf } from '../../archive/event.js';
 import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../archive/ports.js';
-import { isNewer } from '../../archive/revision.js';
 
 /** A line of a watch's reply. */
 export interface RecordedChange {

@@ -15,7 +15,7 @@ const MIB = 1024 * 1024;
 export interface SourceLimits extends Timing {
   /** etcd counts the remaining keys for each page, so small pages cost it several times the CPU. */
   pageSize: number;
-  /** Unzipped. A page has no limit of its own, and one Event can weigh 1.5 MB. */
+  /** Unzipped. A page has no limit of its own, and one Event can be 1.5 MB. */
   maxPageBytes: number;
   /** How long a watch may take to send its first byte, before it counts as silent. */
   quietMs: number;

@@ -1,7 +1,6 @@
 import type { Readable } from 'node:stream';
-import { revisionOf } from '../../archive/event.js';
+import { isRevision, revisionOf } from '../../archive/event.js';
 import type { Change } from '../../archive/ports.js';
-import { isRevision } from '../../archive/revision.js';
 import { StatusError } from './failures.js';
 
 const TYPES = new Set(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);

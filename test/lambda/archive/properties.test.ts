@@ -1,10 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { RECORD_COLUMNS } from '../../../lambda/archive/columns.js';
+import { isNewer } from '../../../lambda/archive/event.js';
 import * as keys from '../../../lambda/archive/keys.js';
 import { MESSAGE_LIMIT, toLine } from '../../../lambda/archive/record.js';
-import { isNewer } from '../../../lambda/archive/revision.js';
-import { screen } from '../../../lambda/rules/apply.js';
+import { applyRules } from '../../../lambda/rules/apply.js';
 import { anyEvent } from '../../support/arbitraries.js';
 
 const provenance = { cluster: 'prod', origin: 'list', collectedAt: '2026-12-25T05:00:00.000Z', batch: 7 };
@@ -18,7 +18,7 @@ const IS_VALID = {
 test('any Event gives one valid line', () => {
   fc.assert(
     fc.property(anyEvent, (event) => {
-      const line = toLine(screen(event, provenance));
+      const line = toLine(applyRules(event, provenance));
       expect(line).toMatch(/^[^\r\n]+\n$/);
       expect(String(Buffer.from(line))).toBe(line);
       const record = JSON.parse(line);

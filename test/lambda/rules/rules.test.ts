@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { toRecord } from '../../../lambda/archive/record.js';
-import { screen } from '../../../lambda/rules/apply.js';
+import { applyRules } from '../../../lambda/rules/apply.js';
 import { parseRules } from '../../../lambda/rules/parse.js';
 import { mayHoldCredential, redactByDefault } from '../../../lambda/rules/redaction.js';
 import { anEvent, RECORDING } from '../../support/events.js';
 import { World } from '../../support/world.js';
 
 const provenance = { cluster: 'prod', origin: 'list', collectedAt: '2026-12-25T05:00:00.000Z' };
-const screened = (fields, rules = '') => screen(anEvent('a', fields), provenance, parseRules(rules));
+const applied = (fields, rules = '') => applyRules(anEvent('a', fields), provenance, parseRules(rules));
 
 describe('include and exclude', () => {
   const rules = `
@@ -30,7 +30,7 @@ exclude:
     ['Warning', 'shop', 'Pod', 'BackOff', `${'line\n'.repeat(2000)}[debug]😀`, false],
     ['Warning', 'shop', 'Pod', 'BackOff', 'd!', true],
   ])('%s in %s about a %s, %s: %#', (type, namespace, kind, reason, message, isKept) => {
-    expect(screened({ type, reason, message, involvedObject: { namespace, kind } }, rules) !== undefined).toBe(isKept);
+    expect(applied({ type, reason, message, involvedObject: { namespace, kind } }, rules) !== undefined).toBe(isKept);
   });
 
   test.each([
@@ -38,7 +38,7 @@ exclude:
     ['\\warning', 'warning'],
   ])('the unusual type %s can be named', (glob, type) => {
     const only = `include: [{ type: ${glob} }]`;
-    expect([screened({ type }, only)?.type, screened({ type: 'Warning' }, only)]).toEqual([type, undefined]);
+    expect([applied({ type }, only)?.type, applied({ type: 'Warning' }, only)]).toEqual([type, undefined]);
   });
 
   test('a run in which everything is filtered still advances', async () => {
@@ -53,7 +53,7 @@ exclude:
 describe("a user's patterns", () => {
   test('replace with plain text, in raw and in labels too, and spare what identifies the version', () => {
     const metadata = { uid: 'uid-1234', resourceVersion: '1234', labels: { 'id-1234': '1234' } };
-    const record = screened({ message: 'customer=1234', metadata }, "redact: [{ pattern: '\\d{4}', with: $1 }]");
+    const record = applied({ message: 'customer=1234', metadata }, "redact: [{ pattern: '\\d{4}', with: $1 }]");
     expect(record).toMatchObject({
       message: 'customer=$1',
       redacted: true,
@@ -68,7 +68,7 @@ describe("a user's patterns", () => {
 
   test('cannot hang a run', () => {
     expect(
-      screened({ message: `${'z'.repeat(100_000)}!` }, "redact: [{ pattern: '^(z+)+$' }]").redacted,
+      applied({ message: `${'z'.repeat(100_000)}!` }, "redact: [{ pattern: '^(z+)+$' }]").redacted,
     ).toBeUndefined();
   });
 });
@@ -94,7 +94,7 @@ describe('default redaction', () => {
     ['body "{\\"clientSecret\\":\\"s3cr3t\\"}"', 'body "{\\"clientSecret\\":\\"[redacted]\\"}"'],
   ];
   test.each(SECRETS)('hides the secret in %s', (message, expected) => {
-    const record = screened({ message });
+    const record = applied({ message });
     expect(record).toMatchObject({ message: expected, redacted: true });
     expect(JSON.parse(record.raw).message).toBe(expected);
     expect(redactByDefault(expected)).toBe(expected);
@@ -110,21 +110,21 @@ describe('default redaction', () => {
     'FATAL: password authentication failed for user "app"',
     'automountServiceAccountToken=false secret="shop/db" PWD=/app',
   ])('leaves alone: %s', (message) => {
-    expect(screened({ message })).toEqual(toRecord(anEvent('a', { message }), provenance));
+    expect(applied({ message })).toEqual(toRecord(anEvent('a', { message }), provenance));
   });
 
   test('leaves every Event of the recording alone', () => {
-    expect(RECORDING.filter(({ object }) => screen(object, provenance).redacted)).toEqual([]);
+    expect(RECORDING.filter(({ object }) => applyRules(object, provenance).redacted)).toEqual([]);
   });
 
   test('finds a secret that lies across the cut of the message', () => {
-    expect(screened({ message: `${' '.repeat(8170)}postgres://app:s3cr3t-and-more@db` }).message).not.toContain(
+    expect(applied({ message: `${' '.repeat(8170)}postgres://app:s3cr3t-and-more@db` }).message).not.toContain(
       's3cr3t',
     );
   });
 
   test('can be turned off', () => {
-    expect(screened({ message: 'password=x' }, 'defaultRedaction: no').message).toBe('password=x');
+    expect(applied({ message: 'password=x' }, 'defaultRedaction: no').message).toBe('password=x');
   });
 
   const PIECES = SECRETS.flatMap(([message]) => message.split(/(\W)/)).filter(Boolean);

@@ -3,8 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { BodyBuffer } from '../../../../lambda/adapters/kubernetes/body.js';
 import { parsePage } from '../../../../lambda/adapters/kubernetes/page.js';
-import { revisionOf } from '../../../../lambda/archive/event.js';
-import { isNewer } from '../../../../lambda/archive/revision.js';
+import { isNewer, revisionOf } from '../../../../lambda/archive/event.js';
 import { Dice } from '../../../simulation/dice.js';
 import { anyEvent, anyText } from '../../../support/arbitraries.js';
 

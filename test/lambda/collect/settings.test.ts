@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fromEnvironment } from '../../../lambda/collect/environment.js';
+import { fromEnvironment } from '../../../lambda/collect/settings.js';
 
 const parse = (more = {}) => {
   const variables = { CLUSTER: 'prod', ARCHIVE: 's3://bucket/a//b/', TABLE: 'table', ...more };

@@ -1,5 +1,5 @@
-import type { Trigger } from '../archive/header.js';
-import { SECOND } from '../time.js';
+import type { Trigger } from '../../archive/header.js';
+import { SECOND } from '../../time.js';
 
 /** The part of Lambda's context that a run uses. */
 export interface LambdaContext {
@@ -26,4 +26,9 @@ export async function beforeTimeout<T>(context: LambdaContext, work: (signal: Ab
   } finally {
     clearTimeout(timer);
   }
+}
+
+/** Not `console.log`: Lambda gives its lines a prefix, and CloudWatch then no longer sees JSON. */
+export function logLine(value: object): void {
+  process.stdout.write(`${JSON.stringify(value)}\n`);
 }
