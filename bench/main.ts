@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { howToGet, provide } from '../scripts/programs.js';
 import { benchCollecting, benchQuiet } from './collecting.js';
-import { benchReading } from './reading.js';
+import { benchLargeBatch, benchReading } from './reading.js';
 import { benchStarting } from './starting.js';
 
 const { values, positionals } = parseArgs({
@@ -18,6 +18,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   collect: () => benchCollecting(rounds, events),
   quiet: benchQuiet,
   read: () => benchReading(rounds),
+  batch: () => benchLargeBatch(rounds),
 };
 
 if (!(rounds >= 1) || !((events ?? 10_000) >= 10_000) || positionals.some((name) => !(name in PARTS))) {

@@ -10,21 +10,23 @@ import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';
 import { typicalEvent } from './events.js';
-import { type Figures, interleave, timeProcess } from './measure.js';
+import { type Figures, interleave, timeProcess, type Way } from './measure.js';
 import { atMost, printTable } from './results.js';
 
 const RECORDS = 1_000_000;
+const LARGE_BATCH = 250_000;
 const RUNS = 7 * 24 * 60;
 
 const byReason = (table: string): string => `SELECT reason, count(*) AS records FROM ${table} GROUP BY reason`;
-const countsAll = (stdout: string): boolean =>
-  JSON.parse(stdout).reduce((sum: number, { records }: Figures) => sum + Number(records), 0) === RECORDS;
+const totalOf = (stdout: string): number =>
+  JSON.parse(stdout).reduce((sum: number, { records }: Figures) => sum + Number(records), 0);
+const countsAll = (stdout: string): boolean => totalOf(stdout) === RECORDS;
 const rowsOf = (table: string): number => table.trim().split('\n').length - 1;
 
 export async function benchReading(rounds: number): Promise<void> {
   // A week that ends at midnight is the worst case for its last hour, which must read two whole days.
   const end = Math.floor(Date.now() / DAY) * DAY;
-  const [archive, cache] = [await writeWeek(end), scratchFolder()];
+  const [archive, cache] = [await writeRuns(end, RUNS, RECORDS), scratchFolder()];
   const node = program('node');
   const command = (args: string[], check: (stdout: string) => boolean): Promise<Figures> =>
     timeProcess([node, BIN, ...args, '--archive', archive], check, { XDG_CACHE_HOME: cache });
@@ -58,8 +60,32 @@ export async function benchReading(rounds: number): Promise<void> {
   atMost(1000, 'reading, MB', Math.max(first.memory, later.memory, hour.memory));
 }
 
-/** The real core, run once for each minute of the week. */
-async function writeWeek(end: number): Promise<string> {
+/** A first run on a large cluster stores one such batch. */
+export async function benchLargeBatch(rounds: number): Promise<void> {
+  const archive = await writeRuns(Date.now(), 1, LARGE_BATCH);
+  const way = (name: string, args: string[], check: (stdout: string) => boolean): Way => ({
+    name,
+    run: () =>
+      timeProcess([program('node'), BIN, ...args, '--archive', archive], check, { XDG_CACHE_HOME: scratchFolder() }),
+  });
+  const results = await interleave(
+    [
+      way('First `query`', ['query', byReason('events'), '-o', 'json'], (stdout) => totalOf(stdout) === LARGE_BATCH),
+      way(
+        'First `events --types Warning`',
+        ['events', '--types', 'Warning'],
+        (stdout) => rowsOf(stdout) === LARGE_BATCH / 5,
+      ),
+      way('`verify`', ['verify', '--json'], (stdout) => JSON.parse(stdout)[0].records === LARGE_BATCH),
+    ],
+    rounds,
+  );
+  printTable('One batch of 250,000', results);
+  for (const [name, { memory }] of Object.entries(results)) atMost(400, `${name}, MB`, memory);
+}
+
+/** The real collector, run once a minute up to `end`. */
+async function writeRuns(end: number, runs: number, records: number): Promise<string> {
   const folder = scratchFolder();
   const stores = { archive: new FolderArchive(folder), checkpoints: new FileCheckpointStore(folder) };
   const request = {
@@ -70,9 +96,9 @@ async function writeWeek(end: number): Promise<string> {
     eventTtl: HOUR,
     acceptReplacedCluster: false,
   } as const;
-  for (let run = 0; run < RUNS; run++) {
-    const now = end - (RUNS - run) * MINUTE + 1000;
-    const [from, to] = [run, run + 1].map((it) => Math.round((it * RECORDS) / RUNS));
+  for (let run = 0; run < runs; run++) {
+    const now = end - (runs - run) * MINUTE + 1000;
+    const [from, to] = [run, run + 1].map((it) => Math.round((it * records) / runs));
     const events = Array.from({ length: to - from }, (_, offset) => {
       const event = typicalEvent(from + offset, now);
       return {

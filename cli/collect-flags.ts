@@ -8,7 +8,7 @@ import { checkInterval, collectorSettings } from '../lambda/collect/settings.js'
 import { UsageError } from '../lambda/errors.js';
 import { asFlag, duration, parseSettings } from '../lambda/settings.js';
 import { MINUTE } from '../lambda/time.js';
-import { storageFlags } from '../query/storage.js';
+import { storageFlags } from './storage-flags.js';
 
 const collectFlags = collectorSettings.extend({
   ...storageFlags.shape,

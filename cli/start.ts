@@ -12,6 +12,7 @@ import { openStorage } from '../query/storage.js';
 import { runAndExit } from './exit.js';
 import { describeRun } from './output/run-summary.js';
 import { createProgram } from './program.js';
+import { storageFlags } from './storage-flags.js';
 import { note, print } from './terminal.js';
 
 /** `npm start`: `collect`, with any flags given. With no flag and no kubeconfig, a recording stands in for a cluster. */
@@ -50,7 +51,7 @@ function hasKubeconfig(): boolean {
 async function collectFromCluster(flags: string[]): Promise<string> {
   const program = await createProgram().parseAsync(['collect', ...flags], { from: 'user' });
   const archive = program.commands.find((command) => command.name() === 'collect')?.opts().archive;
-  return (await openStorage({ archive })).archive.url;
+  return (await openStorage(storageFlags.parse({ archive }))).archive.url;
 }
 
 async function collectFromRecording(): Promise<string> {

@@ -8,6 +8,26 @@ export class UsageError extends LogbookError {
   override name = 'UsageError';
 }
 
+/** What is stored is not what was written. It stays so until someone restores or removes it. */
+export class DamagedError extends LogbookError {
+  override name = 'DamagedError';
+}
+
+/** These credentials are not valid, or lack a right. It says nothing about what is stored. */
+export class DeniedError extends LogbookError {
+  override name = 'DeniedError';
+}
+
+/** A failure that may pass by itself, such as a reset, a timeout or throttling. Try again. */
+export class TransientError extends LogbookError {
+  override name = 'TransientError';
+}
+
+/** A later release wrote this. It is sound, and an upgrade reads it. */
+export class NewerFormatError extends LogbookError {
+  override name = 'NewerFormatError';
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -23,6 +23,15 @@ export function parseSettings<T>(schema: z.ZodType<T>, input: Record<string, unk
   throw new UsageError([...new Set(problems)].join(' '));
 }
 
+/** For a program's options. One that is misspelt is refused, since it would change the result in silence. */
+export function parseOptions<Schema extends z.ZodObject>(schema: Schema, options: unknown): z.output<Schema> {
+  const known = Object.keys(schema.shape);
+  if (!isFields(options)) throw new UsageError(`the options must be an object, with any of: ${known.join(', ')}.`);
+  const unknown = Object.keys(options).find((key) => !known.includes(key));
+  if (unknown !== undefined) throw new UsageError(`there is no option "${unknown}". ${didYouMean(unknown, known)}`);
+  return parseSettings(schema, options, asKey) as z.output<Schema>;
+}
+
 const DURATION_RULE = 'must be a duration from 1s to 24d, such as 90s, 5m or 1h';
 
 /** In milliseconds. The upper limit is that of Node's timers. */

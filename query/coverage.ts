@@ -13,7 +13,12 @@ export interface Coverage {
   warnings: string[];
 }
 
-export async function coverageOf(storage: Storage, cluster: string, range: Range): Promise<Coverage> {
+export async function coverageOf(storage: Storage, clusters: string[], range: Range): Promise<Coverage> {
+  const all = await Promise.all(clusters.map((cluster) => coverageOfCluster(storage, cluster, range)));
+  return { gaps: all.flatMap(({ gaps }) => gaps), warnings: all.flatMap(({ warnings }) => warnings) };
+}
+
+async function coverageOfCluster(storage: Storage, cluster: string, range: Range): Promise<Coverage> {
   const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY } = range;
   const [all, ...edges] = await Promise.all([
     readGaps(storage.archive, cluster),

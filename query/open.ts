@@ -1,52 +1,68 @@
-import { note } from '../cli/terminal.js';
+import * as z from 'zod';
 import { clusterName } from '../lambda/archive/location.js';
-import { LogbookError } from '../lambda/errors.js';
-import { DAY } from '../lambda/time.js';
-import { type Coverage, coverageOf } from './coverage.js';
-import { Cache } from './duckdb/cache.js';
-import { Database } from './duckdb/database.js';
-import { createTables, fetchRecords } from './duckdb/engine.js';
-import { checkRange, type Range, rangeFlags } from './range.js';
-import { emptyArchiveMessage, openStorage, selectClusters, storageFlags } from './storage.js';
+import { LogbookError, UsageError } from '../lambda/errors.js';
+import { asKey, parseOptions } from '../lambda/settings.js';
+import { coverageOf } from './coverage.js';
+import { openDuckDb } from './duckdb/engine.js';
+import type { Engine } from './engine.js';
+import { checkRange, EARLIEST, LATEST } from './range.js';
+import { createReader } from './reader.js';
+import { archiveLocation, emptyArchiveMessage, openStorage, selectClusters } from './storage.js';
+import type { ArchiveReader, OpenOptions } from './types.js';
 
-/** What `events`, `query` and `report` have in common. */
-export const readerFlags = rangeFlags.extend({ archive: storageFlags.shape.archive, cluster: clusterName.optional() });
+const time = z
+  .date('must be a valid Date, from the year 1 to 9999')
+  .min(EARLIEST)
+  .max(LATEST)
+  .transform((date) => date.getTime());
 
-/** A part of an archive, as tables. */
-export interface Reader extends Coverage {
-  database: Database;
-  clusters: string[];
-  range: Range;
-}
+const openOptions = z.object({
+  archive: archiveLocation,
+  cluster: clusterName.optional(),
+  since: time.optional(),
+  until: time.optional(),
+  signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
+  onProgress: z.custom<OpenOptions['onProgress']>((it) => typeof it === 'function', 'must be a function').optional(),
+});
 
-/** Says on stderr what the tables may lack before any answer, since a pipe that closes ends the process. */
-export async function openReader(flags: Range & { archive?: string; cluster?: string }): Promise<Reader> {
-  checkRange(flags);
-  const storage = await openStorage({ archive: flags.archive });
-  const clusters = await selectClusters(storage, flags.cluster);
-  if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
-  const range = { since: flags.since, until: flags.until };
-  if (storage.isBucket && range.since === undefined) {
-    range.since = (range.until ?? Date.now()) - DAY;
-    note(
-      `Reading the ${range.until ? '24 hours before --until' : 'last 24 hours'} of the bucket. Pass --since for more.`,
-    );
+/** Fetches what the range needs, and gives a reader of it. `close` it afterwards. */
+export async function openArchive(options: OpenOptions): Promise<ArchiveReader> {
+  const { archive, cluster, since, until, signal, onProgress } = parseOptions(openOptions, options);
+  const range = { since, until };
+  checkRange(range, asKey);
+
+  const closing = new AbortController();
+  const closed = closing.signal;
+  const storage = await openStorage({ archive }, closed);
+  let engine: Engine | undefined;
+  let freeing: Promise<void> | undefined;
+  function close(): Promise<void> {
+    signal?.removeEventListener('abort', onAbort);
+    closing.abort(new UsageError('the archive is closed. Read its answers before you close it, or open it again.'));
+    storage.close();
+    freeing ??= engine?.close() ?? Promise.resolve();
+    return freeing;
+  }
+  function onAbort(): void {
+    closing.abort(signal?.reason);
+    // An opening that is under way fails, and closes then. Whoever calls `close` gets any failure of this one.
+    if (engine) close().catch(() => {});
   }
 
-  const cache = new Cache();
-  // A closed pipe and Ctrl-C end the process without unwinding.
-  process.once('exit', () => cache.close());
-  process.once('SIGINT', () => {
-    cache.close();
-    process.kill(process.pid, 'SIGINT');
-  });
-  const database = await Database.open(`${cache.workFolder}/spill`);
-  const [files, ...coverages] = await Promise.all([
-    fetchRecords({ archive: storage.archive, database, cache }, clusters, range),
-    ...clusters.map((cluster) => coverageOf(storage, cluster, range)),
-  ]);
-  const [gaps, warnings] = [coverages.flatMap((it) => it.gaps), coverages.flatMap((it) => it.warnings)];
-  await createTables(database, files, gaps, range);
-  for (const warning of warnings) note(warning);
-  return { database, clusters, range, gaps, warnings };
+  try {
+    signal?.addEventListener('abort', onAbort);
+    signal?.throwIfAborted();
+    const clusters = await selectClusters(storage, cluster);
+    if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
+    // Coverage comes first, so that it never vouches for a batch that lands after the engine has listed the days.
+    const coverage = await coverageOf(storage, clusters, range);
+    const scope = { archive: storage.archive, clusters, range, gaps: coverage.gaps };
+    engine = await openDuckDb({ ...scope, signal: closed, onProgress });
+    closed.throwIfAborted();
+    return createReader({ engine, clusters, range, coverage, closed, close });
+  } catch (error) {
+    await close();
+    signal?.throwIfAborted();
+    throw error;
+  }
 }

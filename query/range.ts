@@ -1,6 +1,6 @@
-import * as z from 'zod';
 import { UsageError } from '../lambda/errors.js';
-import { DAY, dayOf, formatTime, normalizeTime, parseDuration } from '../lambda/time.js';
+import type { Naming } from '../lambda/settings.js';
+import { DAY, dayOf, formatTime } from '../lambda/time.js';
 
 /** Both ends are included, in milliseconds. An absent one is open. */
 export interface Range {
@@ -8,39 +8,15 @@ export interface Range {
   until?: number;
 }
 
-const [EARLIEST, LATEST] = [Date.parse('0001-01-01T00:00:00Z'), Date.parse('9999-12-31T23:59:59.999Z')];
-const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
+/** The times that a record can hold. */
+export const EARLIEST = Date.parse('0001-01-01T00:00:00Z');
+export const LATEST = Date.parse('9999-12-31T23:59:59.999Z');
 
-const TIME_RULE =
-  'must be a duration such as 90m or 2d, a date such as 2026-12-24 or "2026-12-24 22:30" in your time zone, or an ' +
-  'RFC 3339 time such as 2026-12-24T22:30:00Z';
-
-const time = (bareDate: 'start' | 'end'): z.ZodType<number | undefined> =>
-  z
-    .string()
-    .transform((text) => parseTime(text.trim(), bareDate))
-    .refine((ms) => ms >= EARLIEST && ms <= LATEST, TIME_RULE)
-    .optional();
-
-export const rangeFlags = z.object({ since: time('start'), until: time('end') });
-
-/** NaN for what is no time. */
-function parseTime(text: string, bareDate: 'start' | 'end'): number {
-  const ago = text === 'now' ? 0 : parseDuration(text);
-  if (ago !== undefined) return Math.max(EARLIEST, Date.now() - ago);
-
-  const [, date, hour, minute, second = '00', zone] = DATE_AND_TIME.exec(text) ?? [];
-  const wholeDay = bareDate === 'start' ? '00:00:00' : '23:59:59.999';
-  const local = `${date}T${hour === undefined ? wholeDay : `${hour.padStart(2, '0')}:${minute}:${second}`}`;
-  // Date.parse would take 30 February for a day in March.
-  if (normalizeTime(`${local}Z`) === undefined) return Number.NaN;
-  if (zone === undefined) return Date.parse(local);
-  return Date.parse(local + (/^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).slice(-2) || '00'}` : 'Z'));
-}
-
-export function checkRange({ since, until }: Range): void {
+export function checkRange({ since, until }: Range, name: Naming): void {
   if (since === undefined || until === undefined || since <= until) return;
-  throw new UsageError(`--since (${formatTime(since)}) is after --until (${formatTime(until)}). Swap them.`);
+  throw new UsageError(
+    `${name('since')} (${formatTime(since)}) is after ${name('until')} (${formatTime(until)}). Swap them.`,
+  );
 }
 
 /** `dt` is the day of collection, which can be the one before or after that of the Event's own time. */

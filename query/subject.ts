@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { CRON_TIME, GENERATED, HASH, ORDINAL, SUFFIX, sqlText } from '../lambda/archive/views.js';
-import { AROUND } from './duckdb/engine.js';
+import { WIDER_SCHEMA } from './engine.js';
 
 /** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
 const SHORT_NAMES = new Map(
@@ -46,26 +46,28 @@ const OWNED: Record<string, Record<string, string>> = {
 /** Kubernetes cuts a name to this before it adds its five characters. */
 const MAX_STEM = 58;
 
-/** The object of `--for`. `kinds` are the spellings that its kind may have, in lower case. */
-export interface Subject {
+/** The object of the filter `for`. `kinds` are the spellings that its kind may have, in lower case. */
+interface Subject {
   kinds: string[];
   name: string;
 }
 
-export const subjectFlag = z
-  .string()
-  .regex(/^[A-Za-z][\w.-]*\/./, 'must be KIND/NAME, such as deploy/web, pod/web-0 or node/node-a')
-  .transform((text): Subject => {
-    const kind = text.replace(/[./].*/s, '').toLowerCase();
-    const singulars = [kind.replace(/s$/, ''), kind.replace(/es$/, ''), kind.replace(/ies$/, 'y')];
-    return {
-      kinds: [...new Set([SHORT_NAMES.get(kind) ?? kind, ...singulars])],
-      name: text.slice(text.indexOf('/') + 1),
-    };
-  });
+const RULE = 'must be KIND/NAME, such as deploy/web, pod/web-0 or node/node-a';
+
+export const kindAndName = z.string(RULE).regex(/^[A-Za-z][\w.-]*\/./, RULE);
+
+function parseSubject(text: string): Subject {
+  const kind = text.replace(/[./].*/s, '').toLowerCase();
+  const singulars = [kind.replace(/s$/, ''), kind.replace(/es$/, ''), kind.replace(/ies$/, 'y')];
+  return {
+    kinds: [...new Set([SHORT_NAMES.get(kind) ?? kind, ...singulars])],
+    name: text.slice(text.indexOf('/') + 1),
+  };
+}
 
 /** A condition on `events`: the object itself, and what it made or ran. */
-export function sqlAbout({ kinds, name }: Subject): string {
+export function sqlAbout(subject: string): string {
+  const { kinds, name } = parseSubject(subject);
   const text = sqlText(name);
   const conditions = [`lower(kind) IN (${kinds.map(sqlText).join(', ')}) AND name = ${text}`];
   const owned = Object.entries(OWNED).find(([kind]) => kinds.includes(kind))?.[1] ?? {};
@@ -81,7 +83,7 @@ export function sqlAbout({ kinds, name }: Subject): string {
   if (kinds.includes('node')) {
     // By uid, since a StatefulSet's Pod comes back under the same name on another node.
     const pod = "concat_ws('/', cluster, namespace, name, object_uid)";
-    const ranThere = `SELECT ${pod} FROM ${AROUND}.events WHERE kind = 'Pod' AND node = ${text}`;
+    const ranThere = `SELECT ${pod} FROM ${WIDER_SCHEMA}.events WHERE kind = 'Pod' AND node = ${text}`;
     conditions.push(`node = ${text}`, `kind = 'Pod' AND ${pod} IN (${ranThere})`);
   }
   return conditions.map((it) => `(${it})`).join(' OR ');

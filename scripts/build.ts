@@ -40,14 +40,15 @@ const common: BuildOptions = {
 
 /** Most CDK apps are CommonJS, and an ES module can import it too, so one copy serves both. */
 const library: BuildOptions = {
-  entryPoints: { index: 'lambda/index.ts', cdk: 'infra/index.ts' },
+  entryPoints: { index: 'lambda/index.ts', query: 'query/index.ts', cdk: 'infra/index.ts' },
   outdir: 'dist/lib',
   outExtension: { '.js': '.cjs' },
   bundle: true,
   format: 'cjs',
   platform: 'node',
   target: 'node20',
-  external: ['aws-cdk-lib', 'constructs', 'zod'],
+  mainFields: common.mainFields,
+  external: ['aws-cdk-lib', 'constructs', 'zod', '@duckdb/*'],
   define: { 'import.meta.url': '__filename' },
   metafile: true,
 };

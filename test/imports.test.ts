@@ -2,36 +2,90 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 
-const sourcesIn = (folder) =>
-  readdirSync(folder, { recursive: true })
-    .filter((file) => file.endsWith('.ts'))
-    .map((file) => [join(folder, file), readFileSync(join(folder, file), 'utf8')]);
-
-/** Files of ours by their paths, and packages by their names. */
-const importsIn = (folder) =>
-  sourcesIn(folder).flatMap(([file, text]) =>
-    [...text.matchAll(/(?:from |import ?\(?)'([^']+)'/g)].map(([, name]) => ({
+const SOURCES = ['lambda', 'query', 'cli', 'infra']
+  .flatMap((folder) => readdirSync(folder, { recursive: true }).map((file) => join(folder, file)))
+  .filter((file) => file.endsWith('.ts'))
+  .map((file) => {
+    const text = readFileSync(file, 'utf8');
+    const names = [...text.matchAll(/(?:from |import ?\(?)'([^']+)'/g)].map(([, name]) => name);
+    const paths = names.filter((name) => name.startsWith('.')).map((name) => join(dirname(file), name));
+    return {
       file,
-      target: name.startsWith('.') ? join(dirname(file), name) : name,
-      isOurs: name.startsWith('.'),
-    })),
-  );
+      text,
+      ours: paths.map((path) => path.replace(/\.js$/, '.ts')),
+    };
+  });
 
-test.each([
-  ['lambda/schema', /^lambda\/schema\//],
-  ['lambda/core', /^lambda\/(core|schema)\//],
-  ['lambda/adapters', /^lambda\/(adapters|core|schema)\//],
-  ['lambda', /^lambda\/(adapters|core|schema)\//],
-  ['infra', /^(infra|lambda\/schema)\//],
-  ['cli', /^(cli\/|lambda\/(adapters|core|schema)\/|package\.json)/],
-])('%s imports only what lies below it', (folder, allowed) => {
-  const ours = importsIn(folder).filter(({ isOurs }) => isOurs);
-  expect(ours).not.toEqual([]);
-  expect(ours.filter(({ target }) => !allowed.test(target))).toEqual([]);
+const JOBS = ['collect', 'compact', 'forward'];
+
+/** A folder of `lambda`, a job's handler, `lambda` for the files that all its folders share, or a top folder. */
+function partOf(file) {
+  const [top, folder, name] = file.split('/');
+  if (file === 'lambda/index.ts') return 'library';
+  if (top !== 'lambda' || name === undefined) return top;
+  return name === 'handler.ts' ? `${folder} handler` : folder;
+}
+
+const BELOW_JOBS = ['lambda', 'archive', 'rules'];
+const MAY_IMPORT = {
+  lambda: [],
+  archive: ['lambda'],
+  rules: ['lambda', 'archive'],
+  adapters: ['lambda', 'archive'],
+  ...Object.fromEntries(JOBS.map((job) => [job, BELOW_JOBS])),
+  ...Object.fromEntries(JOBS.map((job) => [`${job} handler`, [...BELOW_JOBS, job, 'adapters']])),
+  library: [...BELOW_JOBS, ...JOBS],
+  query: [...BELOW_JOBS, 'adapters'],
+  cli: [...BELOW_JOBS, ...JOBS, 'adapters', 'query', 'package.json'],
+  infra: [...BELOW_JOBS, ...JOBS],
+};
+
+test('every source file has a place in the layout', () => {
+  expect(SOURCES.length).toBeGreaterThan(50);
+  expect(SOURCES.map(({ file }) => file).filter((file) => !(partOf(file) in MAY_IMPORT))).toEqual([]);
 });
 
-test.each(['lambda/core', 'lambda/schema'])('%s uses no SDK, network, clock, chance or environment', (folder) => {
-  expect(importsIn(folder).filter(({ target }) => /^@|^aws|^node:(https?|net|os|timers)/.test(target))).toEqual([]);
-  const ambient = /Date\.now|new Date\(\)|performance\.|setTimeout|Math\.random|randomUUID|process\./;
-  expect(sourcesIn(folder).flatMap(([file, text]) => (ambient.test(text) ? file : []))).toEqual([]);
+test('each part imports only itself and what lies below it', () => {
+  const forbidden = SOURCES.flatMap(({ file, ours }) => {
+    const allowed = [partOf(file), ...MAY_IMPORT[partOf(file)]];
+    return ours.filter((target) => !allowed.includes(partOf(target))).map((target) => `${file} → ${target}`);
+  });
+  expect(forbidden).toEqual([]);
+});
+
+test('no import, even of a type, leads back to where it began', () => {
+  const imports = new Map(SOURCES.map(({ file, ours }) => [file, ours]));
+  const cycles = [];
+  const done = new Set();
+  const visit = (file, path) => {
+    if (path.includes(file)) return cycles.push([...path.slice(path.indexOf(file)), file].join(' → '));
+    if (done.has(file)) return;
+    for (const target of imports.get(file) ?? []) visit(target, [...path, file]);
+    done.add(file);
+  };
+  for (const file of imports.keys()) visit(file, []);
+  expect(cycles).toEqual([]);
+});
+
+/** The files of these parts whose text matches. */
+function filesWith(parts, pattern) {
+  const sources = SOURCES.filter(({ file }) => parts.includes(partOf(file)));
+  expect(sources).not.toEqual([]);
+  return sources.filter(({ text }) => pattern.test(text)).map(({ file }) => file);
+}
+
+test('a job and what lies below it use no SDK, network, clock, chance or environment', () => {
+  const parts = [...BELOW_JOBS, ...JOBS];
+  expect(filesWith(parts, /from '(@|aws|node:(https?|net|os|timers))/)).toEqual([]);
+  expect(filesWith(parts, /Date\.now|new Date\(\)|performance\.|setTimeout|Math\.random|randomUUID|process\./)).toEqual(
+    [],
+  );
+});
+
+test('the query library prints nothing and installs no process handler', () => {
+  expect(filesWith(['query'], /console\.|process\.(on|once|exit|kill|stdout|stderr)\b/)).toEqual([]);
+});
+
+test('no command holds SQL', () => {
+  expect(filesWith(['cli'], /\b(SELECT|WHERE|ORDER BY)\b/)).toEqual([]);
 });

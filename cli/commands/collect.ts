@@ -11,9 +11,10 @@ import { UsageError } from '../../lambda/errors.js';
 import type { Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { formatCount } from '../../lambda/text.js';
-import { NEEDS_TABLE, openStorage } from '../../query/storage.js';
+import { openStorage } from '../../query/storage.js';
 import { type CollectFlags, clusterNameOf, loadContext, logIn, parseCollectFlags } from '../collect-flags.js';
 import { describeRun } from '../output/run-summary.js';
+import { NEEDS_TABLE } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 type Job = Omit<CollectFlags, 'rules'> & { cluster: string; stores: Omit<Ports, 'source'>; rules?: Rules };

@@ -10,10 +10,11 @@ import { loadRules } from '../../lambda/rules/file.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, printable } from '../../lambda/text.js';
 import { DAY, dayOf, formatTime } from '../../lambda/time.js';
-import { openStorage, storageFlags } from '../../query/storage.js';
+import { isBucket, openStorage } from '../../query/storage.js';
 import { EventsFile } from '../import/events-file.js';
 import { ImportDraft } from '../import/import-draft.js';
 import { describeCounts } from '../output/run-summary.js';
+import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */
@@ -40,7 +41,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   const flags = parseSettings(importFlags, options, asFlag);
   const { cluster } = flags;
   const rules = await loadRules(flags.rules);
-  const { archive, isBucket } = await openStorage({ archive: flags.archive });
+  const { archive } = await openStorage({ archive: flags.archive });
 
   const total: Imported = { seen: 0, archived: 0, alreadyArchived: 0, filtered: 0, skippedLines: 0, objects: [] };
   const failed: { file: string; error: string }[] = [];
@@ -58,7 +59,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
     }
   }
   if (flags.json) printJson({ cluster, ...total, failed });
-  if (isBucket && total.archived > 0 && !(await newestBatch(archive, cluster))) {
+  if (isBucket(archive.url) && total.archived > 0 && !(await newestBatch(archive, cluster))) {
     note(`${cluster} has no batch in this bucket. Unless it has a collector, add it to extraClusters for Athena.`);
   }
   return failed.length === 0 ? 0 : 1;
@@ -85,6 +86,7 @@ async function importFile(file: EventsFile, archive: Archive, cluster: string, r
     showProgress(`${file.name}: read ${counted(seen, 'Event')}`);
   }
   const { objects, archived } = await draft.commit();
+  warnOfEncoding(file);
   warnOfUnprojected(file.name, draft.days);
   return {
     seen,
@@ -96,8 +98,18 @@ async function importFile(file: EventsFile, archive: Archive, cluster: string, r
   };
 }
 
+function warnOfEncoding({ name, windows1252 }: EventsFile): void {
+  if (!windows1252) return;
+  const { firstLine, lines } = windows1252;
+  const others = lines > 1 ? ` and ${counted(lines - 1, 'later line')}` : '';
+  note(
+    `${name}, line ${firstLine}${others}: not UTF-8, so read as Windows-1252. Check any letters that are not ASCII.`,
+  );
+}
+
 function warnOfUnprojected(name: string, days: string[]): void {
-  const [first = DEFAULT_FIRST_DAY, last = ''] = [days[0], days.at(-1)];
+  const first = days[0] ?? DEFAULT_FIRST_DAY;
+  const last = days.at(-1) ?? '';
   if (first < DEFAULT_FIRST_DAY) {
     note(
       `${name} has Events of ${first}. Athena's projection starts at firstDay, by default ${DEFAULT_FIRST_DAY}: deploy with -c firstDay=${first} to reach them.`,

@@ -1,11 +1,13 @@
 import * as z from 'zod';
 import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
-import { sqlText } from '../../lambda/archive/views.js';
-import { LogbookError, messageOf, UsageError } from '../../lambda/errors.js';
-import { asFlag, didYouMean, parseSettings } from '../../lambda/settings.js';
-import { openReader, readerFlags } from '../../query/open.js';
-import { daysOf, type Range } from '../../query/range.js';
+import { LogbookError, UsageError } from '../../lambda/errors.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
+import type { Row } from '../../query/engine.js';
+import { QueryError } from '../../query/engine.js';
+import { savedQuery } from '../../query/statements.js';
+import type { ArchiveReader, Rows } from '../../query/types.js';
 import { printAnswer } from '../output/answer.js';
+import { openReader, readerFlags } from '../reading.js';
 import { note } from '../terminal.js';
 
 const SAVED_NAMES = SAVED_QUERIES.map(({ name }) => name);
@@ -18,31 +20,34 @@ const queryFlags = readerFlags.extend({
 
 export async function run(options: Record<string, unknown>, [given]: string[]): Promise<number> {
   const flags = parseSettings(queryFlags, options, asFlag);
-  const sqlFor = chooseSql(given, flags);
-  const { database, range } = await openReader(flags);
-  const answer = await database.ask(sqlFor(range)).catch((error: unknown) => {
-    // DuckDB points at the place on the lines after its first.
-    for (const line of messageOf(error).split('\n')) if (line !== '') note(line);
-    throw new LogbookError(
-      'the query failed. The tables are events, occurrences, events_raw and gaps; "DESCRIBE events" lists the columns.',
-    );
-  });
-  if ((await printAnswer(answer, flags.output)) === 0) note('No rows.');
+  const ask = chooseQuery(given, flags);
+  const { reader } = await openReader(flags);
+  const count = await printAnswer(ask(reader), flags.output).catch(explain);
+  if (count === 0) note('No rows.');
   return 0;
 }
 
-function chooseSql(given: string | undefined, { name, like }: z.output<typeof queryFlags>): (range: Range) => string {
+/** Wrong usage is refused before anything is fetched. */
+function chooseQuery(
+  given: string | undefined,
+  { name, like }: z.output<typeof queryFlags>,
+): (reader: ArchiveReader) => Rows<Row> {
   if (name === undefined && given?.trim()) {
     if (like !== undefined) throw new UsageError('--like is for a saved query. Put the condition in your SQL.');
-    return () => given;
+    return (reader) => reader.query(given);
   }
   if (name === undefined || given !== undefined) {
     throw new UsageError(`give either SQL in quotes, or --name with one of: ${SAVED_NAMES.join(', ')}.`);
   }
-  const saved = SAVED_QUERIES.find((query) => query.name === name);
-  if (!saved) throw new UsageError(`there is no saved query "${name}". ${didYouMean(name, SAVED_NAMES)}`);
-  return (range) => {
-    const { firstDay, lastDay } = daysOf(range);
-    return saved.sql({ firstDay: sqlText(firstDay), lastDay: sqlText(lastDay), like: like ?? '%' });
-  };
+  const saved = savedQuery(name);
+  return (reader) => reader.savedQuery(saved.name, { like });
+}
+
+function explain(error: unknown): never {
+  if (!(error instanceof QueryError)) throw error;
+  // The engine points at the place on the lines after its first.
+  for (const line of error.message.split('\n')) if (line !== '') note(line);
+  throw new LogbookError(
+    'the query failed. The tables are events, occurrences, events_raw and gaps; "DESCRIBE events" lists the columns.',
+  );
 }

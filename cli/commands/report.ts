@@ -4,9 +4,9 @@ import { fileFlag } from '../../lambda/adapters/folder/paths.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
-import { EVENT_IDENTITY, type Filters, filterFlags, OLDEST_FIRST, sqlFilters, sqlOnce } from '../../query/filters.js';
-import { openReader, type Reader } from '../../query/open.js';
-import { RECORD_TIME } from '../../query/range.js';
+import type { Filters } from '../../query/filters.js';
+import type { ArchiveReader } from '../../query/types.js';
+import { filterFlags, filtersOf, openReader } from '../reading.js';
 import { encodeVersions, TEXT_FIELDS, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
@@ -18,18 +18,18 @@ const reportFlags = filterFlags.extend({ out: fileFlag });
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);
-  const reader = await openReader(flags);
-  const versions = await readVersions(reader, flags);
+  const { reader, range } = await openReader(flags);
+  const versions = await readVersions(reader, filtersOf(flags));
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
     filters: ['namespace', 'for', 'types', 'reason', 'grep'].flatMap((key) =>
       options[key] ? `${asFlag(key)} ${options[key]}` : [],
     ),
-    warnings: reader.warnings,
+    warnings: reader.coverage.warnings,
     createdAt: Date.now(),
-    ...reader.range,
+    ...range,
     allVersions: flags.allVersions,
-    gaps: reader.gaps.map((gap) => ({
+    gaps: reader.coverage.gaps.map((gap) => ({
       start: Date.parse(gap.gap_start),
       end: Date.parse(gap.gap_end),
       reason: gap.reason,
@@ -43,15 +43,12 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   return 0;
 }
 
-async function readVersions({ database }: Reader, filters: Filters): Promise<Version[]> {
-  // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
-  const { blocks } = await database.ask(`
-    SELECT epoch_ms(${RECORD_TIME}) AS time, count, occurrences, dense_rank() OVER (ORDER BY ${EVENT_IDENTITY}) AS event,
-      ${TEXT_FIELDS.map((name) => `coalesce(${name}, '') AS ${name}`).join(', ')}
-    FROM (SELECT * FROM occurrences WHERE ${sqlFilters(filters)} QUALIFY ${sqlOnce(true, 'occurrences DESC')})
-    ORDER BY ${OLDEST_FIRST.join(', ')} LIMIT ${MAX_RECORDS + 1}`);
+async function readVersions(reader: ArchiveReader, filters: Filters): Promise<Version[]> {
   const versions: Version[] = [];
-  for await (const rows of blocks) versions.push(...(rows as Version[]));
+  for await (const row of reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 })) {
+    const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, row[name] ?? '']));
+    versions.push({ ...row, ...texts, time: Date.parse(row.time) } as Version);
+  }
   if (versions.length <= MAX_RECORDS) return versions;
   throw new LogbookError(
     `over ${formatCount(MAX_RECORDS)} records match, the limit for a report. Narrow them with --since, -n, --for or --types.`,

@@ -3,8 +3,9 @@ import { type ClusterStatus, clusterStatus } from '../../lambda/archive/status.j
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { formatCount } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
-import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';
+import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
 import { Columns } from '../output/columns.js';
+import { inspectionFlags } from '../storage-flags.js';
 import { note, print, printJson } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {

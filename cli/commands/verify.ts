@@ -3,7 +3,8 @@ import { type Verdict, Verification } from '../../lambda/archive/verify.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted } from '../../lambda/text.js';
-import { emptyArchiveMessage, inspectionFlags, openStorage, selectClusters } from '../../query/storage.js';
+import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
+import { inspectionFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {

@@ -5,24 +5,27 @@ import { type Checkpoint, lagSeconds, maxLag } from '../../lambda/archive/checkp
 import { newestBatch } from '../../lambda/archive/log.js';
 import { codeOf } from '../../lambda/errors.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
-import { NEEDS_TABLE, type Storage } from '../../query/storage.js';
+import type { Storage } from '../../query/storage.js';
+import { isBucket } from '../../query/storage.js';
 import type { CollectFlags } from '../collect-flags.js';
+import { NEEDS_TABLE } from '../storage-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */
 export async function checkArchive(
   list: Checklist,
-  { archive, checkpoints, isBucket }: Storage,
+  { archive, checkpoints }: Storage,
   { cluster, clusterUid, table, every, clusterReplaced }: CollectFlags & { cluster: string; clusterUid?: string },
 ): Promise<void> {
+  const inBucket = isBucket(archive.url);
   const newest = await list.check(
-    isBucket ? 'bucket' : 'folder',
+    inBucket ? 'bucket' : 'folder',
     async () => {
-      if (!isBucket) await checkWritable(archive.url);
+      if (!inBucket) await checkWritable(archive.url);
       return newestBatch(archive, cluster);
     },
     // Only a put could show the right to put.
-    () => ok(`${archive.url} can be ${isBucket ? 'read (writing was not tried)' : 'written'}`),
+    () => ok(`${archive.url} can be ${inBucket ? 'read (writing was not tried)' : 'written'}`),
   );
   if (!checkpoints) return list.add('table', fail(NEEDS_TABLE));
   const loaded = await list.check(

@@ -1,4 +1,5 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
+import { decodeLine } from '../../lambda/encodings.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { readLines } from './input.js';
 import { type Found, JsonValues } from './json-values.js';
@@ -14,7 +15,10 @@ export class EventsFile {
   readonly name: string;
   /** Lines and documents that hold no Event, such as an exporter's own log. */
   skippedLines = 0;
+  /** The lines that were not UTF-8, if any. Their letters are a guess. */
+  windows1252?: { firstLine: number; lines: number };
   readonly #path: string;
+  #linesRead = 0;
   #isAboutEvents = false;
 
   constructor(path: string) {
@@ -26,7 +30,8 @@ export class EventsFile {
   async *read(): AsyncGenerator<{ line: number; event: KubeEvent }[]> {
     let values: JsonValues | YamlValues | undefined;
     let isTable = false;
-    for await (const lines of readLines(this.#path, this.name)) {
+    for await (const block of readLines(this.#path, this.name)) {
+      const lines = block.map((bytes) => this.#decode(bytes));
       if (!values) {
         const start = lines.slice(0, 200);
         isTable = start.some((line) => line.length < 1000 && KUBECTL_TABLE.test(line));
@@ -44,6 +49,16 @@ export class EventsFile {
       `${this.name} holds no Event in a form that is known: kubectl's JSON or YAML, or the log of k8s-event-logger, ` +
         `eventrouter or kubernetes-event-exporter with no layout. ${HOW_TO_SAVE}`,
     );
+  }
+
+  #decode(bytes: Buffer): string {
+    const { text, isWindows1252 } = decodeLine(bytes);
+    this.#linesRead += 1;
+    if (isWindows1252) {
+      this.windows1252 ??= { firstLine: this.#linesRead, lines: 0 };
+      this.windows1252.lines += 1;
+    }
+    return text;
   }
 
   #eventsOf(values: Iterable<Found>): { line: number; event: KubeEvent }[] {

@@ -1,13 +1,12 @@
 import { createHash, type Hash } from 'node:crypto';
-import { storedObject } from '../../lambda/archive/format.js';
 import { dayPrefix, importKey, isImportKey } from '../../lambda/archive/keys.js';
 import { LineWriter } from '../../lambda/archive/line-writer.js';
 import { listObjects } from '../../lambda/archive/log.js';
-import { readRecords } from '../../lambda/archive/objects.js';
+import { openObject, readRecords } from '../../lambda/archive/objects.js';
 import type { Archive } from '../../lambda/archive/ports.js';
 import { type EventRecord, toLine, versionOf } from '../../lambda/archive/record.js';
 
-/** Unzipped. A reader unzips an object in one piece. */
+/** Unzipped. Readers convert each object on its own, so several are read side by side. */
 const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
 
 /** For an Event with no time at all. Today would do too, but then a second import would add it again. */
@@ -70,10 +69,11 @@ export class ImportDraft {
 
   async #imported(day: string): Promise<Set<string>> {
     const versions = new Set<string>();
-    for (const { key } of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
-      const bytes = isImportKey(key) && (await this.#archive.read(key));
-      if (!bytes) continue;
-      for await (const records of readRecords(bytes, storedObject(`${this.#archive.url}/${key}`))) {
+    for (const listed of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
+      if (!isImportKey(listed.key)) continue;
+      const object = await openObject(this.#archive, listed);
+      if (!object) continue;
+      for await (const records of readRecords(object)) {
         for (const record of records) versions.add(identityOf(record));
       }
     }

@@ -1,9 +1,9 @@
-import { isUtf8 } from 'node:buffer';
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
+import { asUtf8 } from '../../lambda/encodings.js';
 import { codeOf, LogbookError } from '../../lambda/errors.js';
-import { encodingOf } from '../../lambda/text.js';
+import { LineSplitter } from '../../lambda/lines.js';
 
 const MIB = 1024 * 1024;
 
@@ -25,16 +25,15 @@ export function tooLarge(where: string): LogbookError {
   );
 }
 
-/** A file's lines, in blocks, however it was zipped and encoded. `-` is stdin. */
-export async function* readLines(path: string, name: string): AsyncGenerator<string[]> {
+/** A file's lines, in blocks, unzipped and no longer in UTF-16. `-` is stdin. */
+export async function* readLines(path: string, name: string): AsyncGenerator<Buffer[]> {
   try {
     let { start, chunks } = await peek(path === '-' ? process.stdin : await openFile(path));
     if (start[0] === 0x1f && start[1] === 0x8b) {
       ({ start, chunks } = await peek(pipeline(Readable.from(chunks), createGunzip({ chunkSize: MIB }), () => {})));
     }
     refuseBinary(start, name);
-    const encoding = encodingOf(start);
-    yield* splitLines(encoding === 'utf-8' ? chunks : asUtf8(chunks, encoding), name);
+    yield* splitLines(asUtf8(chunks, start), name);
   } catch (error) {
     const code = codeOf(error);
     if (code?.startsWith('Z_'))
@@ -81,35 +80,15 @@ function refuseBinary(start: Buffer, name: string): void {
   );
 }
 
-async function* asUtf8(chunks: Chunks, encoding: string): AsyncGenerator<Buffer> {
-  const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
-}
-
-async function* splitLines(chunks: Chunks, name: string): AsyncGenerator<string[]> {
-  let [partial, partialBytes, total]: [Buffer[], number, number] = [[], 0, 0];
+async function* splitLines(chunks: Chunks, name: string): AsyncGenerator<Buffer[]> {
+  const splitter = new LineSplitter();
+  let total = 0;
   for await (const chunk of chunks) {
     total += chunk.length;
     if (total > MAX_FILE_BYTES) throw fileTooLarge(name);
-    const end = chunk.lastIndexOf('\n');
-    if (end >= 0) {
-      yield decodeLines(Buffer.concat([...partial, chunk.subarray(0, end)]));
-      [partial, partialBytes] = [[], 0];
-    }
-    partial.push(chunk.subarray(end + 1));
-    partialBytes += chunk.length - end - 1;
-    if (partialBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
+    const lines = splitter.add(chunk);
+    if (lines.length > 0) yield lines;
+    if (splitter.pendingBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
   }
-  if (partialBytes > 0) yield decodeLines(Buffer.concat(partial));
-}
-
-/** A line that is not UTF-8 is taken as Windows saves it. Files that were joined have a byte order mark each. */
-function decodeLines(bytes: Buffer): string[] {
-  const decode = (latin1: string): string => {
-    const line = Buffer.from(latin1, 'latin1');
-    // `stream` keeps Node from its short cut, which takes this encoding for Latin-1.
-    return isUtf8(line) ? line.toString() : new TextDecoder('windows-1252').decode(line, { stream: true });
-  };
-  const lines = isUtf8(bytes) ? bytes.toString().split('\n') : bytes.toString('latin1').split('\n').map(decode);
-  return lines.map((line) => (line.startsWith('\ufeff') ? line.slice(1) : line));
+  yield splitter.end();
 }

@@ -1,16 +1,13 @@
 import { once } from 'node:events';
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../../lambda/text.js';
+import type { Row } from '../../query/engine.js';
+import type { Rows } from '../../query/types.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';
 
-export type Row = Record<string, unknown>;
-
-/** Rows that come in blocks, and can be read once. */
-export interface Answer {
-  columns: string[];
-  blocks: AsyncIterable<Row[]>;
-}
+/** Rows are printed so many at a time, and a table's columns are as wide as the rows so far need. */
+const BLOCK_ROWS = 2048;
 
 export type Format = 'table' | 'json' | 'ndjson' | 'csv';
 
@@ -22,7 +19,8 @@ export interface Layout {
 }
 
 /** Prints to stdout, and returns the number of rows. */
-export async function printAnswer({ columns, blocks }: Answer, format: Format, layout?: Layout): Promise<number> {
+export async function printAnswer(answer: Rows<Row>, format: Format, layout?: Layout): Promise<number> {
+  const columns = await answer.columns();
   const table = layout ?? { headings: columns, cells: (row: Row) => columns.map((name) => asText(row[name])) };
   const aligned = new Columns();
   const encoders: Record<Format, (rows: Row[], isFirst: boolean) => string> = {
@@ -38,12 +36,23 @@ export async function printAnswer({ columns, blocks }: Answer, format: Format, l
 
   let count = 0;
   if (format === 'csv') await write(asCsv([columns]));
-  for await (const rows of blocks) {
-    if (rows.length > 0) await write(encoders[format](rows, count === 0));
+  for await (const rows of inBlocks(answer)) {
+    await write(encoders[format](rows, count === 0));
     count += rows.length;
   }
   if (format === 'json') await write(count === 0 ? '[]\n' : '\n]\n');
   return count;
+}
+
+async function* inBlocks(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
+  let block: Row[] = [];
+  for await (const row of rows) {
+    block.push(row);
+    if (block.length < BLOCK_ROWS) continue;
+    yield block;
+    block = [];
+  }
+  if (block.length > 0) yield block;
 }
 
 export function asText(value: unknown): string {

@@ -1,9 +1,23 @@
 import { formatDuration, MINUTE } from '../../lambda/time.js';
-import { asText, type Layout, type Row } from './answer.js';
+import type { Row } from '../../query/engine.js';
+import { asText, type Layout } from './answer.js';
 
-/** The fields that the table needs. */
-export const TABLE_FIELDS =
-  'cluster, namespace, last_seen, first_seen, count, type, reason, kind, name, container, node, component, message';
+/** The columns that the table needs. */
+export const TABLE_COLUMNS = [
+  'cluster',
+  'namespace',
+  'last_seen',
+  'first_seen',
+  'count',
+  'type',
+  'reason',
+  'kind',
+  'name',
+  'container',
+  'node',
+  'component',
+  'message',
+] as const;
 
 /** The columns of `kubectl events`. Times are by the clock, since "5h ago" is of no use in a postmortem. */
 export function eventTable(show: { cluster: boolean; namespace: boolean; wide: boolean }): Layout {
@@ -30,7 +44,7 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
 }
 
 function lastSeen({ last_seen, first_seen, count }: Row): string {
-  if (last_seen === null) return '<unknown>';
+  if (last_seen === undefined) return '<unknown>';
   const time = new Date(last_seen as string);
   const local = new Date(time.getTime() - time.getTimezoneOffset() * MINUTE).toISOString();
   const shown = local.replace('T', ' ').replace(/\.\d+Z$/, '');

@@ -1,5 +1,5 @@
 import type * as z from 'zod';
-import { LogbookError } from '../errors.js';
+import { DamagedError, NewerFormatError } from '../errors.js';
 
 /** The version of everything that is stored: records, checkpoints, headers and gaps. */
 export const FORMAT = 1;
@@ -14,8 +14,8 @@ export function storedObject(what: string): Stored {
   return { what, fix: 'Restore the object from a copy. With none, move it out of the archive.' };
 }
 
-export function damaged({ what, fix }: Stored, cause: string): LogbookError {
-  return new LogbookError(`${what} is damaged (${cause}). ${fix}`);
+export function damaged({ what, fix }: Stored, cause: string): DamagedError {
+  return new DamagedError(`${what} is damaged (${cause}). ${fix}`);
 }
 
 export function parseStoredJson(text: string, stored: Stored): unknown {
@@ -26,10 +26,10 @@ export function parseStoredJson(text: string, stored: Stored): unknown {
   }
 }
 
-export function refuseLaterFormat(value: unknown, stored: Stored): void {
+export function refuseNewerFormat(value: unknown, stored: Stored): void {
   const format = (value as { format?: unknown } | null | undefined)?.format;
   if (typeof format === 'number' && format > FORMAT) {
-    throw new LogbookError(
+    throw new NewerFormatError(
       `${stored.what} has format ${format}, and this release reads up to format ${FORMAT}. Upgrade kube-logbook.`,
     );
   }
@@ -37,7 +37,7 @@ export function refuseLaterFormat(value: unknown, stored: Stored): void {
 
 /** Looks at `format` first: what a later release wrote is not damaged, however it looks to this one. */
 export function parseStored<T>(schema: z.ZodType<T>, value: unknown, stored: Stored): T {
-  refuseLaterFormat(value, stored);
+  refuseNewerFormat(value, stored);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const field = result.error.issues[0]?.path.join('.');

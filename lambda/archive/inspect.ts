@@ -1,26 +1,26 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
-import { LogbookError } from '../errors.js';
+import { DamagedError } from '../errors.js';
 import { isNewer } from './event.js';
 import { damaged, storedObject } from './format.js';
 import { decodeGap } from './gap.js';
 import { decodeHeader, type Header } from './header.js';
 import { type BatchPlace, gapKey } from './keys.js';
+import type { OpenObject } from './objects.js';
 import { readRecords } from './objects.js';
 import type { Archive } from './ports.js';
 import { versionOf } from './record.js';
 
-// Each function here checks one object, and throws a LogbookError that says what is wrong with it.
+// Each function here checks one object, and throws a DamagedError that says what is wrong with it.
 
 /** `previous` is the header of the batch before it, where that is known. */
 export async function inspectBatch(
-  bytes: Buffer,
-  url: string,
+  object: OpenObject,
   { cluster, batch }: { cluster: string; batch: number },
   previous: Header | undefined,
 ): Promise<Header> {
-  const stored = storedObject(url);
-  const header = decodeHeader(bytes, batch, url);
+  const stored = storedObject(object.url);
+  const header = decodeHeader(object.start, batch, object.url);
   // Each batch holds the revisions after those of the one before. If so, no version can be in two of them, and
   // nothing has to be remembered from one to the next. A resync starts the revisions afresh.
   const isResync = header.gap?.reason === 'revision-rewound' || header.gap?.reason === 'cluster-replaced';
@@ -31,7 +31,7 @@ export async function inspectBatch(
   const versions = new Set<string>();
   let count = 0;
   let fault = isNewer(after, upTo) ? `it goes back from revision ${after} to ${upTo} with no gap` : undefined;
-  for await (const records of readRecords(bytes, stored, hash)) {
+  for await (const records of readRecords(object, hash)) {
     for (const record of records) {
       const version = versionOf(record);
       const revision = record.resource_version ?? '';
@@ -57,5 +57,5 @@ export async function inspectGapRecord(archive: Archive, place: BatchPlace, { ga
   const bytes = await archive.read(key);
   if (bytes && isDeepStrictEqual(decodeGap(bytes, url), gap)) return;
   const fault = bytes ? "differs from the gap in its batch's header" : 'is missing';
-  throw new LogbookError(`the gap record ${url} ${fault}. It must hold this line: ${JSON.stringify(gap)}`);
+  throw new DamagedError(`the gap record ${url} ${fault}. It must hold this line: ${JSON.stringify(gap)}`);
 }

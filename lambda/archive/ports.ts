@@ -55,7 +55,9 @@ export interface Archive {
   putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'>;
   /** The object, or just its first `length` bytes. Undefined where there is none. */
   read(key: string, length?: number): Promise<Buffer | undefined>;
-  /** What lies directly under a prefix that ends in a slash, in the order of the keys. */
+  /** The object a piece at a time. It throws where there is none. Without this, a large object is read whole. */
+  stream?(key: string): AsyncIterable<Buffer>;
+  /** All that lies directly under a prefix that ends in a slash, whatever its name, in the order of the keys. */
   list(prefix: string): Promise<Listing>;
 }
 

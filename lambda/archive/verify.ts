@@ -1,5 +1,5 @@
 import { pMapIterable } from 'p-map';
-import { LogbookError } from '../errors.js';
+import { DamagedError, NewerFormatError } from '../errors.js';
 import { DAY, dayOf } from '../time.js';
 import type { Checkpoint } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
@@ -16,8 +16,9 @@ import {
   placeOfGapKey,
 } from './keys.js';
 import { listDays, listObjects } from './log.js';
-import { countRecords } from './objects.js';
-import type { Archive, CheckpointStore } from './ports.js';
+import type { OpenObject } from './objects.js';
+import { countRecords, openObject } from './objects.js';
+import type { Archive, CheckpointStore, StoredObject } from './ports.js';
 
 const READ_AHEAD = 8;
 
@@ -64,9 +65,12 @@ export class Verification {
 
     for (const day of await listDays(this.#archive, cluster)) {
       const objects = await listObjects(this.#archive, dayPrefix(cluster, day));
-      const read = async ({ key }: { key: string }) => ({ key, bytes: await this.#archive.read(key) });
-      for await (const { key, bytes } of pMapIterable(objects, read, { concurrency: READ_AHEAD })) {
-        if (bytes) await this.#attempt(key, () => this.#checkObject(key, bytes));
+      const open = async (listed: StoredObject) => ({
+        key: listed.key,
+        object: await openObject(this.#archive, listed),
+      });
+      for await (const { key, object } of pMapIterable(objects, open, { concurrency: READ_AHEAD })) {
+        if (object) await this.#attempt(key, () => this.#checkObject(key, object));
         onProgress?.(day, this.#verdict);
       }
     }
@@ -84,21 +88,21 @@ export class Verification {
     }
   }
 
-  async #checkObject(key: string, bytes: Buffer): Promise<void> {
+  async #checkObject(key: string, object: OpenObject): Promise<void> {
     const place = placeOfBatchKey(key);
-    if (place) return this.#checkBatch(key, place, bytes);
+    if (place) return this.#checkBatch(key, place, object);
     if (!isImportKey(key)) throw this.#stray(key);
     this.#verdict.imports += 1;
     // An import has no header, so gzip's own checksum has to do.
-    this.#verdict.records += await countRecords(bytes, this.#url(key));
+    this.#verdict.records += await countRecords(object);
   }
 
-  async #checkBatch(key: string, place: BatchPlace, bytes: Buffer): Promise<void> {
+  async #checkBatch(key: string, place: BatchPlace, object: OpenObject): Promise<void> {
     const verdict = this.#verdict;
     const { cluster } = verdict;
     const last = this.#last;
     if (last && place.batch <= last.batch) {
-      throw new LogbookError(
+      throw new DamagedError(
         `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
       );
     }
@@ -106,7 +110,7 @@ export class Verification {
     this.#last = place;
     verdict.batches += 1;
 
-    const header = await inspectBatch(bytes, this.#url(key), { cluster, ...place }, last?.header);
+    const header = await inspectBatch(object, { cluster, ...place }, last?.header);
     this.#last = { ...place, header };
     if (!last) this.#checkStart(place, header.checkpoint.createdAt);
     verdict.records += header.count;
@@ -129,7 +133,8 @@ export class Verification {
   }
 
   #checkEnd(): void {
-    const [checkpoint, last] = [this.#checkpoint, this.#last];
+    const checkpoint = this.#checkpoint;
+    const last = this.#last;
     if (!checkpoint) return;
     const end = { day: checkpoint.day, batch: checkpoint.nextBatch };
     if (last) this.#reportMissing(last.batch + 1, end, last.header?.checkpoint.day ?? last.day);
@@ -156,7 +161,8 @@ export class Verification {
     try {
       return await check();
     } catch (error) {
-      if (!(error instanceof LogbookError)) throw error;
+      // A read that was denied or failed shows nothing about the object, so there can be no verdict.
+      if (!(error instanceof DamagedError || error instanceof NewerFormatError)) throw error;
       this.#report(key, error.message);
       return undefined;
     }
@@ -167,8 +173,8 @@ export class Verification {
     if (!this.#verdict.problems.some((it) => it.key === key)) this.#verdict.problems.push({ key, message });
   }
 
-  #stray(key: string): LogbookError {
-    return new LogbookError(`${this.#url(key)} is not ours, and Athena would read it. Move it out of the archive.`);
+  #stray(key: string): DamagedError {
+    return new DamagedError(`${this.#url(key)} is not ours, and Athena would read it. Move it out of the archive.`);
   }
 
   #url(key: string): string {

@@ -4,7 +4,7 @@ import { FORMAT } from '../archive/format.js';
 import type { Gap, GapReason } from '../archive/gap.js';
 import type { ListRequest } from '../archive/ports.js';
 import type { Origin } from '../archive/record.js';
-import { LogbookError } from '../errors.js';
+import { TransientError } from '../errors.js';
 import { formatTime, MINUTE } from '../time.js';
 import type { Run } from './context.js';
 import { Draft, type Tally } from './draft.js';
@@ -122,7 +122,7 @@ async function replay(
 async function confirmIdle(reader: Reader, from: string, head: string): Promise<Found> {
   const found = await listOrFail(reader, 'list', { snapshot: { match: 'Exact', revision: head }, newerThan: from });
   if (found.draft.isEmpty) return found;
-  throw new LogbookError(
+  throw new TransientError(
     'the watch sent nothing, though there are new Events. The next run tries again. If this lasts, look for an ' +
       'overloaded API server or a proxy that buffers replies, or use list mode.',
   );
@@ -135,7 +135,7 @@ async function list(reader: Reader, origin: Origin, request: ListRequest): Promi
     if (outcome.kind === 'complete') return { draft, revision: outcome.revision };
     if (outcome.kind === 'ahead') return 'ahead';
   }
-  throw new LogbookError(
+  throw new TransientError(
     `the list of Events expired before its last page (410), ${LIST_ATTEMPTS} times in a row. The next run tries ` +
       'again. If this lasts, etcd is compacted faster than a list can be read: check its compaction interval.',
   );
@@ -147,8 +147,8 @@ async function listOrFail(reader: Reader, origin: Origin, request: ListRequest):
   return found;
 }
 
-function unsureOfRestore(revision: string): LogbookError {
-  return new LogbookError(
+function unsureOfRestore(revision: string): TransientError {
+  return new TransientError(
     `the API server's answers disagree on whether it has reached revision ${revision}. The next run tries again. ` +
       'If this lasts, check that every API server behind the endpoint uses the same etcd.',
   );

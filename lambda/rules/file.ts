@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
+import { decodeText } from '../encodings.js';
 import { codeOf, LogbookError } from '../errors.js';
-import { decodeText } from '../text.js';
 import type { Rules } from './apply.js';
 
 const MAX_BYTES = 64 * 1024;

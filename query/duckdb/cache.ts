@@ -25,8 +25,8 @@ const SIZE_RULE = 'must be a whole number of megabytes. 0 keeps nothing';
 const settings = z.object({ cacheMb: z.string().regex(/^\d+$/, SIZE_RULE).transform(Number).default(1024) });
 
 /**
- * Parquet files that are named after what they were made from, so that one is right or else is never asked for. A command
- * reads them through links in a folder of its own, where no other command's eviction can reach them.
+ * Parquet files that are named after what they were made from, so that one is right or else is never asked for. A reader
+ * opens them through links in a folder of its own, where no other reader's eviction can reach them.
  */
 export class Cache {
   readonly workFolder: string;
@@ -42,15 +42,18 @@ export class Cache {
       this.workFolder = mkdtempSync(join(this.#folder, WORK_PREFIX));
     } catch {
       // A read-only home is no reason not to answer.
-      this.workFolder = this.#folder = mkdtempSync(join(tmpdir(), 'kube-logbook-'));
+      this.workFolder = mkdtempSync(join(tmpdir(), 'kube-logbook-'));
+      this.#folder = this.workFolder;
     }
   }
 
-  /** The path of the file with this name. `make` writes it, unless an earlier command did. */
+  /** The path of the file with this name. `make` writes it, unless an earlier reader did. */
   async get(name: string, make: (path: string) => Promise<void>): Promise<string> {
-    const [kept, ours] = [join(this.#folder, name), join(this.workFolder, name)];
+    const kept = join(this.#folder, name);
+    const ours = join(this.workFolder, name);
     if (!isWhole(kept)) rmSync(kept, { force: true });
-    if (tryLink(kept, ours)) {
+    const wasKept = tryLink(kept, ours);
+    if (wasKept) {
       utimesSync(ours, new Date(), new Date());
       return ours;
     }
@@ -76,7 +79,7 @@ export class Cache {
     for (const { name, stats } of entries.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
       const isWork = name.startsWith(WORK_PREFIX);
       if (!isWork) bytes += stats.size;
-      // An old work folder is that of a command that was killed.
+      // An old work folder is that of a reader that was killed.
       const isSpent = isWork ? Date.now() - stats.mtimeMs > DAY : bytes > this.#maxBytes;
       if (isSpent) rmSync(join(this.#folder, name), { recursive: true, force: true });
     }
@@ -93,7 +96,7 @@ function isWhole(path: string): boolean {
     readSync(file, end, 0, end.length, size - end.length);
     closeSync(file);
   } catch {
-    // Another command evicted it just now.
+    // Another reader evicted it just now.
   }
   return end.equals(MAGIC);
 }

@@ -1,4 +1,5 @@
 import {
+  type DuckDBConnection,
   DuckDBInstance,
   type DuckDBTimestampValue,
   DuckDBTypeId,
@@ -6,9 +7,9 @@ import {
   type Json,
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
-import type { Answer, Row } from '../../cli/output/answer.js';
 import type { Column } from '../../lambda/archive/columns.js';
 import { sqlText } from '../../lambda/archive/views.js';
+import type { Result, Row } from '../engine.js';
 
 export const SQL_TYPES = { string: 'VARCHAR', bigint: 'BIGINT', boolean: 'BOOLEAN', timestamp: 'TIMESTAMP' } as const;
 
@@ -18,9 +19,15 @@ const MACROS = [
   'json_extract_scalar(text, path) AS json_extract_string(text, path)',
 ];
 
-/** An embedded DuckDB with nothing stored in it. It lasts as long as the process, and fetches no extension. */
+/** How often a closing database asks its statements to stop. One that has not quite begun misses the request. */
+const INTERRUPT_INTERVAL_MS = 20;
+
+/** An embedded DuckDB with nothing stored in it. It fetches no extension. */
 export class Database {
   readonly #instance: DuckDBInstance;
+  readonly #connections = new Set<DuckDBConnection>();
+  readonly #statements = new Set<Promise<unknown>>();
+  #isClosing = false;
 
   private constructor(instance: DuckDBInstance) {
     this.#instance = instance;
@@ -34,24 +41,40 @@ export class Database {
     return database;
   }
 
-  /** Calls may overlap: each has a connection of its own. */
-  async run(sql: string): Promise<void> {
-    const connection = await this.#instance.connect();
+  /** Calls may overlap. The whole result is computed before any row is given, so an error never follows half of it. */
+  async run(sql: string): Promise<Result> {
+    const statement = this.#runOnOwnConnection(sql);
+    this.#statements.add(statement);
     try {
-      await connection.run(sql);
+      return await statement;
     } finally {
-      connection.closeSync();
+      this.#statements.delete(statement);
     }
   }
 
-  /** The whole result is computed before any row is given, so an error never follows half an answer. */
-  async ask(sql: string): Promise<Answer> {
+  async close(): Promise<void> {
+    if (this.#isClosing) return;
+    this.#isClosing = true;
+    const interrupting = setInterval(() => {
+      for (const connection of this.#connections) connection.interrupt();
+    }, INTERRUPT_INTERVAL_MS);
+    await Promise.allSettled(this.#statements);
+    clearInterval(interrupting);
+    this.#instance.closeSync();
+  }
+
+  async #runOnOwnConnection(sql: string): Promise<Result> {
+    if (this.#isClosing) throw new Error('the database is closed');
     const connection = await this.#instance.connect();
-    const result = await connection.run(sql);
-    return {
-      columns: result.deduplicatedColumnNames(),
-      blocks: result.yieldConvertedRowObjects(toJson) as AsyncIterable<Row[]>,
-    };
+    this.#connections.add(connection);
+    try {
+      const result = await connection.run(sql);
+      const blocks = result.yieldConvertedRowObjects(toJson) as AsyncIterable<Row[]>;
+      return { columns: result.deduplicatedColumnNames(), blocks };
+    } finally {
+      this.#connections.delete(connection);
+      connection.closeSync();
+    }
   }
 }
 

@@ -1,20 +1,27 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
-import { gunzipSync } from 'node:zlib';
-import { pMapIterable } from 'p-map';
+import pMap, { pMapIterable } from 'p-map';
 import { FORMAT } from '../../lambda/archive/format.js';
 import { dayPrefix, placeOfBatchKey } from '../../lambda/archive/keys.js';
-import { listObjects } from '../../lambda/archive/log.js';
-import { countRecords } from '../../lambda/archive/objects.js';
+import { listDays, listObjects } from '../../lambda/archive/log.js';
+import type { OpenObject } from '../../lambda/archive/objects.js';
+import { countRecords, deletedMeanwhile, openObject, unzip } from '../../lambda/archive/objects.js';
 import type { Archive, StoredObject } from '../../lambda/archive/ports.js';
 import { EVENTS_RAW, sqlText } from '../../lambda/archive/views.js';
 import { LogbookError } from '../../lambda/errors.js';
+import type { Scope } from '../engine.js';
+import { daysOf } from '../range.js';
 import { columnsStruct, type Database } from './database.js';
 
 /** Two hours of one-minute batches: all that a new batch makes the next query read again. */
 const BATCHES_PER_SEGMENT = 120;
+const PARALLEL_LISTINGS = 8;
 const PARALLEL_READS = 12;
+
+/** DuckDB holds a whole row group in memory as it writes, and by default that is 122,880 rows. */
+const ROWS_PER_GROUP = 16_384;
+
 const COLUMNS = columnsStruct(EVENTS_RAW.columns);
 
 /** Neighbouring objects of one day, which are cached as one Parquet file. */
@@ -24,13 +31,29 @@ export interface Segment {
   objects: StoredObject[];
 }
 
-export async function listSegments(archive: Archive, cluster: string, day: string): Promise<Segment[]> {
+/** Those of the days that the range needs. */
+export async function listSegments({ archive, clusters, range }: Scope): Promise<Segment[]> {
+  const { firstDay, lastDay } = daysOf(range);
+  const daysOfCluster = async (cluster: string): Promise<Omit<Segment, 'objects'>[]> => {
+    const days = await listDays(archive, cluster);
+    return days.filter((day) => day >= firstDay && day <= lastDay).map((day) => ({ cluster, day }));
+  };
+  const days = await pMap(clusters, daysOfCluster, { concurrency: PARALLEL_LISTINGS });
+  const segments = await pMap(days.flat(), ({ cluster, day }) => segmentsOfDay(archive, cluster, day), {
+    concurrency: PARALLEL_LISTINGS,
+  });
+  return segments.flat();
+}
+
+async function segmentsOfDay(archive: Archive, cluster: string, day: string): Promise<Segment[]> {
   const groups = new Map<number | string, StoredObject[]>();
   for (const object of await listObjects(archive, dayPrefix(cluster, day))) {
     const batch = placeOfBatchKey(object.key)?.batch;
     // An import may be as large as many batches.
-    const group = batch === undefined ? object.key : Math.floor(batch / BATCHES_PER_SEGMENT);
-    if (!groups.get(group)?.push(object)) groups.set(group, [object]);
+    const name = batch === undefined ? object.key : Math.floor(batch / BATCHES_PER_SEGMENT);
+    const group = groups.get(name) ?? [];
+    group.push(object);
+    groups.set(name, group);
   }
   return [...groups.values()].map((objects) => ({ cluster, day, objects }));
 }
@@ -41,25 +64,30 @@ export function segmentName(archive: Archive, { objects }: Segment): string {
   return `${createHash('sha256').update(madeFrom).digest('hex')}.parquet`;
 }
 
-export async function writeSegment(
-  database: Database,
-  archive: Archive,
-  segment: Segment,
-  path: string,
-): Promise<void> {
+interface Converter {
+  archive: Archive;
+  database: Database;
+  signal: AbortSignal;
+}
+
+export async function writeSegment(converter: Converter, segment: Segment, path: string): Promise<void> {
+  const { archive, database, signal } = converter;
   const lines = `${path}.ndjson`;
   try {
-    await unzipInto(lines, archive, segment.objects);
+    await unzipInto(lines, segment.objects, converter);
     // Trying a dictionary for each column would cost about a sixth of the time.
     await database.run(`COPY (
       SELECT *, ${sqlText(segment.cluster)} AS cluster, ${sqlText(segment.day)} AS dt
       FROM read_json(${sqlText(lines)}, format = 'newline_delimited', columns = ${COLUMNS}, hive_partitioning = false)
       WHERE CASE WHEN format <= ${FORMAT} AND raw IS NOT NULL THEN true ELSE error('a line is not a record') END
-    ) TO ${sqlText(path)} (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0)`);
+    ) TO ${sqlText(path)} (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE ${ROWS_PER_GROUP})`);
   } catch (error) {
     if (error instanceof LogbookError) throw error;
     // Only the slow way can tell which object it was.
-    for (const { key } of segment.objects) await countRecords(await read(archive, key), `${archive.url}/${key}`);
+    for (const listed of segment.objects) {
+      signal.throwIfAborted();
+      await countRecords(await openListed(archive, listed));
+    }
     throw error;
   } finally {
     await rm(lines, { force: true });
@@ -67,23 +95,23 @@ export async function writeSegment(
 }
 
 /** DuckDB could unzip them itself, but it does not look at gzip's checksum. */
-async function unzipInto(path: string, archive: Archive, objects: StoredObject[]): Promise<void> {
-  const unzip = async ({ key }: StoredObject): Promise<Buffer> => {
-    const bytes = await read(archive, key);
-    // gzip ends with the unzipped length, and one buffer of that size saves a copy.
-    return gunzipSync(bytes, { chunkSize: Math.min(2 ** 24, 64 + bytes.readUInt32LE(bytes.length - 4)) });
-  };
+async function unzipInto(path: string, objects: StoredObject[], { archive, signal }: Converter): Promise<void> {
+  const opened = pMapIterable(objects, (listed) => openListed(archive, listed), { concurrency: PARALLEL_READS });
   const file = await open(path, 'w');
   try {
-    for await (const lines of pMapIterable(objects, unzip, { concurrency: PARALLEL_READS }))
-      writeFileSync(file.fd, lines);
+    for await (const object of opened) {
+      for await (const chunk of unzip(object)) {
+        signal.throwIfAborted();
+        writeFileSync(file.fd, chunk);
+      }
+    }
   } finally {
     await file.close();
   }
 }
 
-async function read(archive: Archive, key: string): Promise<Buffer> {
-  const bytes = await archive.read(key);
-  if (!bytes) throw new LogbookError(`${archive.url}/${key} was deleted while it was being read. Run this again.`);
-  return bytes;
+async function openListed(archive: Archive, listed: StoredObject): Promise<OpenObject> {
+  const object = await openObject(archive, listed);
+  if (!object) throw deletedMeanwhile(archive, listed.key);
+  return object;
 }

@@ -104,6 +104,13 @@ test('a file that Windows saved in its own code page keeps its letters', async (
   expect((await importText(bytes)).records[0].message).toBe('café €');
 });
 
+test('lines that were read as Windows-1252 are named, once for a file', async () => {
+  const events = ['plain', 'caf\xe9', 'plain', 'na\xefve'].map((message, index) => anEvent(`e${index}`, { message }));
+  const { stderr } = await importText(Buffer.from(lines(events), 'latin1'));
+  expect(stderr).toMatch(/events, line 2 and 1 later line: not UTF-8, so read as Windows-1252/);
+  expect((await importText(lines(events))).stderr).not.toContain('1252');
+});
+
 test.each([[textOf('empty.json')], ['[]\n'], ['apiVersion: v1\nitems: []\nkind: List\n']])(
   '%j has 0 records',
   async (text) => {

@@ -1,11 +1,13 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { DAY } from '../../lambda/time.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
+import { startCli } from '../support/cli.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
+import { waitFor } from '../support/servers/process.js';
 import { batchKeys, objectsIn } from '../support/stored.js';
 import { at, TODAY, writeStory } from '../support/story.js';
 
@@ -105,6 +107,19 @@ describe('the cache', () => {
     await messages();
     for (const name of readdirSync(cache)) writeFileSync(join(cache, name), 'PAR1 cut');
     expect(await messages()).toBe('abc');
+  });
+
+  test.each(['SIGINT', 'SIGTERM', 'SIGHUP'])('holds no work folder after %s', async (signal) => {
+    const { env, cache } = await cached();
+    const { child, done } = startCli(['query', 'SELECT sum(hash(range)) FROM range(1000000000000)'], { env });
+    const workFolders = () => (existsSync(cache) ? readdirSync(cache).filter((it) => it.startsWith('work-')) : []);
+    await waitFor('the work folder', () => workFolders().length > 0);
+    child.kill(signal);
+    expect([(await done).stderr.includes('kube-logbook:'), child.signalCode, workFolders()]).toEqual([
+      false,
+      signal,
+      [],
+    ]);
   });
 
   test('serves several commands at once, even while each evicts it all', async () => {

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
 
 export function archiveContract(open) {
@@ -48,6 +49,23 @@ export function archiveContract(open) {
       prefixes: ['e/a/', 'e/b/'],
       objects: ['e/y', 'e/z'].map((key) => ({ key, size: 3, tag: expect.stringMatching(/./) })),
     });
+  });
+
+  test('a listing hides no name, and a slash counts in its order', async () => {
+    const archive = await open();
+    for (const key of ['e/_x', 'e/.y', 'e/_z/1', 'e/prod/1', 'e/prod-eu/1'])
+      await archive.putIfAbsent(key, Buffer.from('x'));
+    const { prefixes, objects } = await archive.list('e/');
+    expect(prefixes).toEqual(['e/_z/', 'e/prod-eu/', 'e/prod/']);
+    expect(objects.map(({ key }) => key)).toEqual(['e/.y', 'e/_x']);
+  });
+
+  test('an object streams whole, and one that is gone is a failure that may pass', async () => {
+    const archive = await open();
+    const body = randomBytes(1_000_000);
+    await archive.putIfAbsent('a/key', body);
+    expect((await buffer(archive.stream('a/key'))).equals(body)).toBe(true);
+    await expect(buffer(archive.stream('a/none'))).rejects.toMatchObject({ name: 'TransientError' });
   });
 
   test("a listing goes past S3's page of 1,000", async () => {

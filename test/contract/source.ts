@@ -6,10 +6,14 @@ import { listAll } from '../support/source.js';
 const revisionOf = (event) => event.metadata.resourceVersion;
 const from = (revision, match = 'NotOlderThan') => ({ snapshot: { match, revision }, newerThan: revision });
 
-async function changesAfter(source, revision) {
-  const changes = [];
-  for await (const change of source.watch(revision)) if (change.type !== 'BOOKMARK') changes.push(change);
-  return changes;
+/** A watch may end at any silence, so it is asked again until `atLeast` changes have come. */
+async function changesAfter(source, revision, atLeast = 0) {
+  for (;;) {
+    const changes = [];
+    for await (const change of source.watch(revision)) if (change.type !== 'BOOKMARK') changes.push(change);
+    if (changes.length >= atLeast) return changes;
+    await sleep(100);
+  }
 }
 
 async function createAll(cluster, names) {
@@ -102,7 +106,7 @@ export function sourceContract(open) {
     const [first, second] = await createAll(cluster, 'ab');
     const rewritten = await cluster.rewrite('a', { count: 2 });
     await cluster.remove('a');
-    const changes = await changesAfter(source, revisionOf(first));
+    const changes = await changesAfter(source, revisionOf(first), 3);
     expect(changes.map(({ type }) => type)).toEqual(['ADDED', 'MODIFIED', 'DELETED']);
     expect(changes.slice(0, 2).map(({ event }) => versionOf(event))).toEqual([second, rewritten].map(versionOf));
     expect(changes[2].event.count).toBe(2);
@@ -116,7 +120,7 @@ export function compactionContract(open) {
     const { source, cluster } = await open();
     const [first, ...rest] = await createAll(cluster, 'abc');
     await cluster.compact();
-    expect(await changesAfter(source, revisionOf(first))).toEqual([{ type: 'EXPIRED' }]);
+    expect(await changesAfter(source, revisionOf(first), 1)).toEqual([{ type: 'EXPIRED' }]);
     expect(await listAll(source, from(revisionOf(first), 'Exact'))).toMatchObject({ kind: 'expired' });
     expect(versionsOf((await listAll(source, from(revisionOf(first)))).events)).toEqual(versionsOf(rest));
   });

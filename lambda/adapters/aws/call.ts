@@ -1,4 +1,5 @@
-import { codeOf, LogbookError, messageOf } from '../../errors.js';
+import { state as sdkWarnings } from '@aws-sdk/core/client';
+import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
 import { SECOND } from '../../time.js';
 import { untilAborted } from '../abort.js';
 
@@ -16,6 +17,13 @@ export interface AwsCall {
 
 const CREDENTIALS = /Credentials|Token|Signature|InvalidAccessKeyId|UnrecognizedClient|AuthorizationHeaderMalformed/;
 
+/** What AWS answers with a 400 or a 409, though the request is sound. */
+const TRANSIENT = /Throttl|ThroughputExceeded|RequestLimitExceeded|RequestTimeout|ConditionalRequestConflict/;
+
+// On Node 20, each process would print that later releases of the SDK need Node 22. Ours is bundled, so users can do
+// nothing about that, and this changes no copy but ours.
+sdkWarnings.warningEmitted = true;
+
 export function nameOf(error: unknown): string {
   return error instanceof Error ? error.name : '';
 }
@@ -30,26 +38,37 @@ export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: ()
     // The SDK heeds a signal in a request, but not while it looks for credentials or waits to retry.
     return await untilAborted(request(), signal);
   } catch (error) {
-    throw error instanceof LogbookError ? error : new LogbookError(explain(error, call, signal));
+    throw error instanceof LogbookError ? error : explain(error, call, signal);
   }
 }
 
-function explain(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): string {
+export function explain(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): LogbookError {
   const name = nameOf(error);
   const status = metadataOf(error).httpStatusCode;
   const call = `${action} on ${resource}`;
   const network = 'Check the network (in a VPC: a NAT gateway or an endpoint), and any AWS_ENDPOINT_URL.';
-  if (signal.aborted) return `${messageOf(signal.reason)} while waiting for ${call}. ${network}`;
-  if (known?.[name]) return known[name];
-  if (/Region is missing/.test(messageOf(error))) return `no AWS region is set for ${call}. Set AWS_REGION.`;
+  if (signal.aborted) return new TransientError(`${messageOf(signal.reason)} while waiting for ${call}. ${network}`);
+  if (known?.[name]) return new LogbookError(known[name]);
+  if (/Region is missing/.test(messageOf(error))) {
+    return new LogbookError(`no AWS region is set for ${call}. Set AWS_REGION.`);
+  }
   // AWS's own message for a bad signature quotes the request, with its session token.
   if (CREDENTIALS.test(name)) {
-    return `no valid AWS credentials for ${call} (${name}). Log in again, or check AWS_PROFILE and AWS_REGION.`;
+    return new DeniedError(
+      `no valid AWS credentials for ${call} (${name}). Log in again, or check AWS_PROFILE and AWS_REGION.`,
+    );
   }
   if (name.startsWith('AccessDenied')) {
-    return `this AWS identity may not do ${call}. Allow it in the identity's policy, and in any policy of the resource.`;
+    return new DeniedError(
+      `this AWS identity may not do ${call}. Allow it in the identity's policy, and in any policy of the resource.`,
+    );
   }
-  if (status === undefined) return `cannot reach AWS for ${call} (${codeOf(error) ?? name}). ${network}`;
+  if (status === undefined) {
+    return new TransientError(`cannot reach AWS for ${call} (${codeOf(error) ?? name}). ${network}`);
+  }
   const detail = messageOf(error).split('\n')[0]?.slice(0, 200);
-  return `${call} failed with ${status} ${name}: "${detail}". Nothing is lost: fix the cause, and run again.`;
+  const message = `${call} failed with ${status} ${name}: "${detail}". Nothing is lost: fix the cause, and run again.`;
+  if (status === 401 || status === 403) return new DeniedError(message);
+  const mayPass = status === 429 || status >= 500 || TRANSIENT.test(name);
+  return mayPass ? new TransientError(message) : new LogbookError(message);
 }

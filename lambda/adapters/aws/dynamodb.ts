@@ -1,18 +1,19 @@
 import {
-  type AttributeValue,
   DynamoDBClient,
   GetItemCommand,
   PutItemCommand,
   type PutItemInput,
-  ScanCommand,
+  paginateScan,
 } from '@aws-sdk/client-dynamodb';
+import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../archive/checkpoint.js';
 import { damaged } from '../../archive/format.js';
 import type { CheckpointStore, Expected } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
 
-type Item = Record<string, AttributeValue>;
+/** A field of a checkpoint that has no value is left out of the item. */
+const MARSHALLING = { removeUndefinedValues: true };
 
 export function createDynamoClient(): DynamoDBClient {
   return new DynamoDBClient(CLIENT_CONFIG);
@@ -33,14 +34,14 @@ export class DynamoCheckpointStore implements CheckpointStore {
   }
 
   async load(cluster: string): Promise<Checkpoint | undefined> {
-    const get = new GetItemCommand({ TableName: this.#table, Key: { cluster: { S: cluster } }, ConsistentRead: true });
+    const get = new GetItemCommand({ TableName: this.#table, Key: marshall({ cluster }), ConsistentRead: true });
     const { Item: item } = await this.#call('GetItem', (options) => this.#client.send(get, options));
     if (!item) return undefined;
 
     const stored = storedCheckpoint(`in the table ${this.#table}`, `the item whose cluster is "${cluster}"`);
-    const checkpoint = parseCheckpoint(fromItem(item), stored);
-    const archive = item.archive?.S;
-    if (archive === undefined) throw damaged(stored, 'archive is missing or wrong');
+    const { archive, ...fields } = unmarshall(item, { wrapNumbers: Number });
+    const checkpoint = parseCheckpoint(fields, stored);
+    if (typeof archive !== 'string') throw damaged(stored, 'archive is missing or wrong');
     if (archive === this.#archiveUrl) return checkpoint;
     throw new LogbookError(
       `${stored.what} belongs to the archive ${archive}, not ${this.#archiveUrl}. Use that archive, or another ` +
@@ -49,7 +50,7 @@ export class DynamoCheckpointStore implements CheckpointStore {
   }
 
   write(cluster: string, checkpoint: Checkpoint, expected: Expected): Promise<'written' | 'moved'> {
-    const item = toItem({ ...checkpoint, cluster, archive: this.#archiveUrl });
+    const item = marshall({ ...checkpoint, cluster, archive: this.#archiveUrl }, MARSHALLING);
     const put = new PutItemCommand({ TableName: this.#table, Item: item, ...this.#condition(expected) });
     return this.#call('PutItem', async (options) => {
       try {
@@ -62,18 +63,17 @@ export class DynamoCheckpointStore implements CheckpointStore {
     });
   }
 
-  async clusters(): Promise<string[]> {
-    const clusters: string[] = [];
-    let start: Item | undefined;
-    do {
-      const scan = new ScanCommand({ TableName: this.#table, ConsistentRead: true, ExclusiveStartKey: start });
-      const page = await this.#call('Scan', (options) => this.#client.send(scan, options));
-      for (const { cluster, archive } of page.Items ?? []) {
-        if (cluster?.S !== undefined && archive?.S === this.#archiveUrl) clusters.push(cluster.S);
+  clusters(): Promise<string[]> {
+    const scan = { TableName: this.#table, ConsistentRead: true };
+    return this.#call('Scan', async (options) => {
+      const clusters: string[] = [];
+      for await (const page of paginateScan({ client: this.#client }, scan, options)) {
+        for (const { cluster, archive } of page.Items ?? []) {
+          if (cluster?.S !== undefined && archive?.S === this.#archiveUrl) clusters.push(cluster.S);
+        }
       }
-      start = page.LastEvaluatedKey;
-    } while (start !== undefined);
-    return clusters.sort();
+      return clusters.sort();
+    });
   }
 
   /** Names go through placeholders, since `cluster` and `archive` are among DynamoDB's reserved words. */
@@ -81,7 +81,7 @@ export class DynamoCheckpointStore implements CheckpointStore {
     if (expected === 'absent') {
       return { ConditionExpression: 'attribute_not_exists(#c)', ExpressionAttributeNames: { '#c': 'cluster' } };
     }
-    const values = Object.entries(toItem({ ...expected, archive: this.#archiveUrl }));
+    const values = Object.entries(marshall({ ...expected, archive: this.#archiveUrl }, MARSHALLING));
     return {
       ConditionExpression: values.map(([name]) => `#${name} = :${name}`).join(' AND '),
       ExpressionAttributeNames: Object.fromEntries(values.map(([name]) => [`#${name}`, name])),
@@ -98,17 +98,4 @@ export class DynamoCheckpointStore implements CheckpointStore {
     const call = { action: `dynamodb:${action}`, resource: `the table ${this.#table}`, known };
     return callAws(call, this.#signal, () => request({ abortSignal: this.#signal }));
   }
-}
-
-function toItem(fields: Record<string, string | number | undefined>): Item {
-  const item: Item = {};
-  for (const [name, value] of Object.entries(fields)) {
-    if (value !== undefined) item[name] = typeof value === 'number' ? { N: String(value) } : { S: value };
-  }
-  return item;
-}
-
-function fromItem(item: Item): Record<string, unknown> {
-  const entries = Object.entries(item);
-  return Object.fromEntries(entries.map(([name, { N, S }]) => [name, N === undefined ? (S ?? null) : Number(N)]));
 }

@@ -1,15 +1,18 @@
 import { randomUUID } from 'node:crypto';
+import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   GetObjectCommand,
   HeadObjectCommand,
   ListObjectsV2Command,
   PutObjectCommand,
+  paginateListObjectsV2,
   S3Client,
 } from '@aws-sdk/client-s3';
 import { type BucketLocation, bucketUrl } from '../../archive/location.js';
+import { deletedMeanwhile } from '../../archive/objects.js';
 import type { Archive, Listing } from '../../archive/ports.js';
-import { CLIENT_CONFIG, callAws, metadataOf, nameOf } from './call.js';
+import { CLIENT_CONFIG, callAws, explain, metadataOf, nameOf } from './call.js';
 
 const CONFLICT_ATTEMPTS = 5;
 
@@ -83,19 +86,31 @@ export class S3Archive implements Archive {
     });
   }
 
+  async *stream(key: string): AsyncGenerator<Buffer> {
+    const { Body } = await this.#call('s3:GetObject', key, async (options) => {
+      try {
+        return await this.#client.send(new GetObjectCommand(this.#object(key)), options);
+      } catch (error) {
+        throw nameOf(error) === 'NoSuchKey' ? deletedMeanwhile(this, key) : error;
+      }
+    });
+    try {
+      yield* Body as Readable;
+    } catch (error) {
+      throw explain(error, { action: 's3:GetObject', resource: `${this.url}/${key}` }, this.#signal);
+    }
+  }
+
   list(prefix: string): Promise<Listing> {
     const input = { Bucket: this.#bucket, Prefix: this.#root + prefix, Delimiter: '/' };
     return this.#call('s3:ListBucket', prefix, async (options) => {
       const listing: Listing = { prefixes: [], objects: [] };
-      let token: string | undefined;
-      do {
-        const page = await this.#client.send(new ListObjectsV2Command({ ...input, ContinuationToken: token }), options);
+      for await (const page of paginateListObjectsV2({ client: this.#client }, input, options)) {
         for (const { Prefix = '' } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix.slice(this.#root.length));
         for (const { Key = '', Size = 0, ETag = '' } of page.Contents ?? []) {
           listing.objects.push({ key: Key.slice(this.#root.length), size: Size, tag: ETag });
         }
-        token = page.NextContinuationToken;
-      } while (token !== undefined);
+      }
       return listing;
     });
   }

@@ -1,5 +1,5 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
-import { decodeText } from '../../text.js';
+import { decodeText } from '../../encodings.js';
 import type { KubeconfigText } from '../kubernetes/kubeconfig.js';
 import { CLIENT_CONFIG, callAws } from './call.js';
 

@@ -1,7 +1,9 @@
-import { closeSync, openSync, readFileSync, readSync, statSync } from 'node:fs';
+import { closeSync, createReadStream, openSync, readFileSync, readSync, statSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { deletedMeanwhile } from '../../archive/objects.js';
 import type { Archive, Listing } from '../../archive/ports.js';
-import { entriesOf, ifPresent, publish } from './files.js';
+import { codeOf } from '../../errors.js';
+import { entriesOf, explainFileError, ifPresent, publish } from './files.js';
 
 /** An archive in a folder, laid out as in a bucket. A day has 1,440 small files, for which blocking calls are quicker. */
 export class FolderArchive implements Archive {
@@ -21,21 +23,33 @@ export class FolderArchive implements Archive {
     );
   }
 
+  async *stream(key: string): AsyncGenerator<Buffer> {
+    const path = join(this.url, key);
+    try {
+      yield* createReadStream(path);
+    } catch (error) {
+      throw codeOf(error) === 'ENOENT' ? deletedMeanwhile(this, key) : explainFileError(error, 'read', path);
+    }
+  }
+
   async list(prefix: string): Promise<Listing> {
     const listing: Listing = { prefixes: [], objects: [] };
     const names = (await entriesOf(join(this.url, prefix))).map(({ name }) => name);
-    for (const name of names.filter((it) => !it.startsWith('_')).sort()) {
+    for (const name of names.sort()) {
       const key = prefix + name;
-      const stats = statSync(join(this.url, key), { throwIfNoEntry: false });
+      const stats = await ifPresent(join(this.url, key), async (path) => statSync(path));
       if (stats?.isDirectory()) listing.prefixes.push(`${key}/`);
       else if (stats) listing.objects.push({ key, size: stats.size, tag: `${stats.ino}-${stats.ctimeMs}` });
     }
+    // The slash counts: "prod-eu/" comes before "prod/".
+    listing.prefixes.sort();
     return listing;
   }
 }
 
 function readStart(path: string, length: number): Buffer {
-  const [file, buffer] = [openSync(path, 'r'), Buffer.alloc(length)];
+  const buffer = Buffer.alloc(length);
+  const file = openSync(path, 'r');
   try {
     return buffer.subarray(0, readSync(file, buffer, 0, length, 0));
   } finally {

@@ -4,7 +4,7 @@ import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../archiv
 import { damaged, parseStoredJson } from '../../archive/format.js';
 import { CLUSTER_NAME, padded } from '../../archive/keys.js';
 import { type CheckpointStore, type Expected, meets } from '../../archive/ports.js';
-import { decodeText } from '../../text.js';
+import { decodeText } from '../../encodings.js';
 import { entriesOf, ifPresent, publish } from './files.js';
 
 /**

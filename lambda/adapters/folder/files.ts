@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import type { Dirent } from 'node:fs';
 import { link, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { codeOf, LogbookError } from '../../errors.js';
+import { codeOf, DeniedError, LogbookError, TransientError } from '../../errors.js';
 import { DAY } from '../../time.js';
 
 const FIXES: Record<string, string> = {
@@ -18,10 +18,14 @@ const FIXES: Record<string, string> = {
   EEXIST: 'A part of that path is a file: choose a folder.',
 };
 
+const TRANSIENT = ['EAGAIN', 'EBUSY', 'EMFILE', 'ENFILE', 'ESTALE', 'ETIMEDOUT'];
+
 export function explainFileError(error: unknown, verb: 'read' | 'write', path: string): Error {
   const code = codeOf(error);
   if (code === undefined) return error as Error;
-  return new LogbookError(`cannot ${verb} ${path} (${code}). ${FIXES[code] ?? 'Check the path and the disk.'}`);
+  const message = `cannot ${verb} ${path} (${code}). ${FIXES[code] ?? 'Check the path and the disk.'}`;
+  if (code === 'EACCES' || code === 'EPERM') return new DeniedError(message);
+  return TRANSIENT.includes(code) ? new TransientError(message) : new LogbookError(message);
 }
 
 /** The result of reading `path`, or undefined where it does not exist. */

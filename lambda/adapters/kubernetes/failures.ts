@@ -1,4 +1,4 @@
-import { codeOf, LogbookError, messageOf } from '../../errors.js';
+import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
 import { formatDuration, SECOND } from '../../time.js';
 import type { Connection } from './connection.js';
 
@@ -58,10 +58,10 @@ export function explain(error: unknown, action: string, connection: Connection, 
   const server = `the API server at ${connection.server.origin}`;
   const network = 'Check that it is up, and that the network, the security groups and any proxy let us through.';
   if (signal.aborted) {
-    return new LogbookError(`${messageOf(signal.reason)} while waiting for ${server} to ${action}. ${network}`);
+    return new TransientError(`${messageOf(signal.reason)} while waiting for ${server} to ${action}. ${network}`);
   }
-  if (error instanceof StatusError) return new LogbookError(explainStatus(error, action, server, connection));
-  if (error instanceof DeadlineError) return new LogbookError(`${server} ${error.message}. ${network}`);
+  if (error instanceof StatusError) return explainStatus(error, action, server, connection);
+  if (error instanceof DeadlineError) return new TransientError(`${server} ${error.message}. ${network}`);
 
   const code = codeOf(error) ?? '';
   if (CERTIFICATE.test(code)) {
@@ -71,25 +71,30 @@ export function explain(error: unknown, action: string, connection: Connection, 
     );
   }
   if (error instanceof SyntaxError || code.startsWith('Z_')) {
-    return new LogbookError(
+    return new TransientError(
       `${server} sent a cut-off or malformed reply when asked to ${action}. Check its load and any proxy in front ` +
         'of it, and that the URL is that of a Kubernetes API server.',
     );
   }
   const cause = code || excerpt(messageOf(error), connection);
-  return new LogbookError(`cannot reach ${server} to ${action} (${cause}). ${network}`);
+  return new TransientError(`cannot reach ${server} to ${action} (${cause}). ${network}`);
 }
 
-function explainStatus({ code, body }: StatusError, action: string, server: string, connection: Connection): string {
-  if (code === 401) return `${server} did not accept our credentials (401). ${connection.loginFix}`;
+function explainStatus(error: StatusError, action: string, server: string, connection: Connection): LogbookError {
+  const { code, body } = error;
+  if (code === 401) return new DeniedError(`${server} did not accept our credentials (401). ${connection.loginFix}`);
   if (code === 403) {
-    return `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`;
+    return new DeniedError(
+      `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`,
+    );
   }
-  const fix =
-    code === 429 || code >= 500
-      ? 'The next run tries again. If this lasts, check the load on the API server and etcd.'
-      : 'Check that the URL is that of a Kubernetes API server.';
-  return `${server} answered ${code} when asked to ${action}: "${excerpt(statusMessage(body), connection)}". ${fix}`;
+  const what = `${server} answered ${code} when asked to ${action}: "${excerpt(statusMessage(body), connection)}".`;
+  if (code === 429 || code >= 500) {
+    return new TransientError(
+      `${what} The next run tries again. If this lasts, check the load on the API server and etcd.`,
+    );
+  }
+  return new LogbookError(`${what} Check that the URL is that of a Kubernetes API server.`);
 }
 
 function statusMessage(body: string): string {

@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, dirname, join, resolve } from 'node:path';
 import yaml from 'js-yaml';
+import { decodeText } from '../../encodings.js';
 import { codeOf, LogbookError } from '../../errors.js';
 import { type Fields, isFields } from '../../settings.js';
-import { decodeText } from '../../text.js';
 
 /** One context of a kubeconfig: its cluster and its user, with the file's field names and absolute paths. */
 export interface KubeContext {

@@ -1,14 +1,15 @@
 import type { Readable } from 'node:stream';
 import { isRevision, revisionOf } from '../../archive/event.js';
 import type { Change } from '../../archive/ports.js';
+import { LineSplitter } from '../../lines.js';
 import { StatusError } from './failures.js';
 
 const TYPES = new Set(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);
 
 /** Decodes a watch's reply until it ends or falls quiet. It waits `quietMs` for the first byte. */
 export async function* readChanges(body: Readable, quietMs: number): AsyncGenerator<Change> {
-  const chunks: AsyncIterator<string> = body.setEncoding('utf8')[Symbol.asyncIterator]();
-  let partial = '';
+  const chunks: AsyncIterator<Buffer> = body[Symbol.asyncIterator]();
+  const splitter = new LineSplitter();
   let longestWait: number | undefined;
   try {
     for (;;) {
@@ -18,12 +19,9 @@ export async function* readChanges(body: Readable, quietMs: number): AsyncGenera
       // Half a line is dropped at a stall: the checkpoint stays before it, so the next run reads it.
       if (next === 'quiet') return;
       if (next.done) break;
-      const lines = next.value.split('\n');
-      lines[0] = partial + lines[0];
-      partial = lines.pop() as string;
-      for (const line of lines) if (line.trim() !== '') yield parseChange(line);
+      yield* parseChanges(splitter.add(next.value));
     }
-    if (partial.trim() !== '') yield parseChange(partial);
+    yield* parseChanges(splitter.end());
   } finally {
     body.destroy();
   }
@@ -35,7 +33,7 @@ function patience(quietMs: number, longestWait: number | undefined): number {
 }
 
 /** The timer runs only while we wait, so the time that the caller spends on a change never passes for quiet. */
-async function nextOrQuiet(chunks: AsyncIterator<string>, ms: number): Promise<IteratorResult<string> | 'quiet'> {
+async function nextOrQuiet(chunks: AsyncIterator<Buffer>, ms: number): Promise<IteratorResult<Buffer> | 'quiet'> {
   let timer: NodeJS.Timeout | undefined;
   const quiet = new Promise<'quiet'>((resolve) => {
     timer = setTimeout(resolve, ms, 'quiet');
@@ -45,6 +43,10 @@ async function nextOrQuiet(chunks: AsyncIterator<string>, ms: number): Promise<I
   } finally {
     clearTimeout(timer);
   }
+}
+
+function* parseChanges(lines: Buffer[]): Generator<Change> {
+  for (const line of lines.map(String)) if (line.trim() !== '') yield parseChange(line);
 }
 
 function parseChange(line: string): Change {

@@ -1,8 +1,10 @@
+import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
 import { LineWriter } from '../../../lambda/archive/line-writer.js';
 import { Verification } from '../../../lambda/archive/verify.js';
+import { DeniedError, TransientError } from '../../../lambda/errors.js';
 import { DAY, HOUR } from '../../../lambda/time.js';
 import { batchKeys } from '../../support/stored.js';
 import { crash, World } from '../../support/world.js';
@@ -128,4 +130,43 @@ test('a copy that Athena would read is named, and a hidden file is not', async (
   const copies = [keys[0].replace('.ndjson', ' copy.ndjson'), keys[0].replace('03-04', '03-05')];
   for (const key of [...copies, keys[0].replace(/[^/]*$/, '.DS_Store')]) objects.set(key, objects.get(keys[0]));
   expect(await faulty()).toEqual(copies);
+});
+
+test.each([
+  ['a batch', 'archive', 'read', /0{11}2/],
+  ['a gap record', 'archive', 'read', /^gaps/],
+  ['the checkpoint', 'checkpoints', 'load', /prod/],
+])('a read of %s that is denied or fails is no damage, however late it comes', async (_, port, method, pattern) => {
+  const { world, verify } = await archived();
+  const sound = world[port][method].bind(world[port]);
+  let calls = 0;
+  const failFrom = (call, failure) => {
+    calls = 0;
+    world[port][method] = (key) => (pattern.test(key) && ++calls >= call ? Promise.reject(failure) : sound(key));
+  };
+  failFrom(Number.POSITIVE_INFINITY);
+  await verify();
+  for (const failure of [new DeniedError('denied'), new TransientError('reset')]) {
+    failFrom(calls, failure);
+    await expect(verify()).rejects.toBe(failure);
+  }
+});
+
+test('a large batch is checked as it streams', async () => {
+  const world = new World();
+  for (let index = 0; index < 50; index++)
+    world.source.create(`e${index}`, { message: randomBytes(9000).toString('hex') });
+  const [key] = (await world.run()).batches;
+  const sound = world.archive.objects.get(key);
+  const verify = (bytes) => {
+    world.archive.objects.set(key, bytes);
+    return new Verification(world.archive, 'prod', world.now).run();
+  };
+  expect(sound.length).toBeGreaterThan(400_000);
+  expect(await verify(sound)).toMatchObject({ ok: true, records: 50 });
+  const flipped = Buffer.from(sound);
+  flipped[300_000] ^= 1;
+  for (const bytes of [flipped, sound.subarray(0, -1), Buffer.concat([sound, Buffer.alloc(200_000)])]) {
+    expect((await verify(bytes)).problems).toMatchObject([{ key }]);
+  }
 });

@@ -1,3 +1,4 @@
+import { deletedMeanwhile } from '../../../lambda/archive/objects.js';
 import { meets } from '../../../lambda/archive/ports.js';
 
 export class MemoryArchive {
@@ -12,6 +13,12 @@ export class MemoryArchive {
 
   async read(key, length?) {
     return this.objects.get(key)?.subarray(0, length);
+  }
+
+  async *stream(key) {
+    const body = this.objects.get(key);
+    if (!body) throw deletedMeanwhile(this, key);
+    for (let start = 0; start < body.length; start += 50_000) yield body.subarray(start, start + 50_000);
   }
 
   async list(prefix) {

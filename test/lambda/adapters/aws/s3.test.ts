@@ -1,14 +1,16 @@
 // needs: minio
+import { buffer } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
 import { createS3Client, S3Archive } from '../../../../lambda/adapters/aws/s3.js';
 import { archiveContract } from '../../../contract/archive.js';
 import { startMinio } from '../../../support/servers/aws.js';
 import { freePort } from '../../../support/servers/process.js';
-import { answer, loseReply, startRelay, strike } from '../../../support/servers/relay.js';
+import { answer, loseReply, reset, startRelay, strike } from '../../../support/servers/relay.js';
 import { forSuite } from '../../../support/suite.js';
 
 const minio = await forSuite(startMinio());
 const isPut = ({ method }) => method === 'PUT';
+const isRead = ({ method, query }) => method === 'GET' && !query.has('list-type');
 const s3Error = (status, code, message = '') =>
   answer(status, `<Error><Code>${code}</Code><Message>${message}</Message></Error>`);
 
@@ -46,7 +48,6 @@ test('a put that meets a 409 conflict is tried again', async () => {
 });
 
 test('a 403 is a missing key only where a listing agrees', async () => {
-  const isRead = ({ method, query }) => method === 'GET' && !query.has('list-type');
   const archive = await open(await startRelay(minio, strike(isRead, s3Error(403, 'AccessDenied'), 9)));
   await archive.putIfAbsent('key-2', Buffer.from('x'));
   expect(await archive.read('key')).toBeUndefined();
@@ -71,4 +72,26 @@ test.each([
 test('an endpoint that is down says what to check', async () => {
   const archive = await open({ url: `http://127.0.0.1:${await freePort()}` });
   await expect(archive.read('key')).rejects.toThrow(/cannot reach AWS .*ECONNREFUSED.*Check the network/);
+});
+
+test.each([
+  ['DeniedError', s3Error(403, 'AccessDenied')],
+  ['DeniedError', s3Error(400, 'ExpiredToken')],
+  ['DeniedError', s3Error(403, 'AllAccessDisabled')],
+  ['TransientError', s3Error(503, 'SlowDown')],
+  ['TransientError', s3Error(400, 'RequestTimeout')],
+  ['TransientError', reset],
+  ['LogbookError', s3Error(403, 'InvalidObjectState')],
+])('a failed read is a %s: %#', async (name, refusal) => {
+  const archive = await open(await startRelay(minio, strike(isRead, refusal, 99)));
+  await archive.putIfAbsent('key', Buffer.from('x'));
+  await expect(archive.read('key')).rejects.toMatchObject({ name });
+  await expect(buffer(archive.stream('key'))).rejects.toMatchObject({ name });
+});
+
+test('a stream that is cut off is a failure that may pass, and not a shorter object', async () => {
+  const cutOff = ({ response }) =>
+    response.writeHead(200, { 'Content-Length': 9 }).write('x', () => response.destroy());
+  const archive = await open(await startRelay(minio, strike(isRead, cutOff, 99)));
+  await expect(buffer(archive.stream('key'))).rejects.toMatchObject({ name: 'TransientError' });
 });

@@ -1,17 +1,12 @@
 import { describe } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
 import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
 import { FakeCluster } from '../support/fakes/cluster.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
-import { scratchFolder } from '../support/scratch.js';
 import { archiveContract } from './archive.js';
 import { checkpointContract } from './checkpoints.js';
 import { compactionContract, sourceContract } from './source.js';
 
-describe('the folder archive', () => archiveContract(() => new FolderArchive(scratchFolder())));
 describe('the fake archive', () => archiveContract(() => new MemoryArchive()));
-describe('the file checkpoints', () => checkpointContract(() => new FileCheckpointStore(scratchFolder())));
 describe('the fake checkpoints', () => checkpointContract(() => new MemoryCheckpoints()));
 
 describe('the fake cluster', () => {

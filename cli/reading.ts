@@ -1,0 +1,78 @@
+// What `events`, `query` and `report` have in common.
+
+import * as z from 'zod';
+import { clusterName } from '../lambda/archive/location.js';
+import { asFlag } from '../lambda/settings.js';
+import { counted, formatCount } from '../lambda/text.js';
+import { DAY } from '../lambda/time.js';
+import type { Filters } from '../query/filters.js';
+import { filtersSchema } from '../query/filters.js';
+import { openArchive } from '../query/open.js';
+import type { Range } from '../query/range.js';
+import { checkRange, EARLIEST } from '../query/range.js';
+import { isBucket } from '../query/storage.js';
+import type { ArchiveReader } from '../query/types.js';
+import { beforeExit } from './exit.js';
+import { storageFlags } from './storage-flags.js';
+import { note, showProgress } from './terminal.js';
+import { rangeFlags } from './time-flags.js';
+
+export const readerFlags = rangeFlags.extend({ archive: storageFlags.shape.archive, cluster: clusterName.optional() });
+
+function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
+  const split = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
+  return z.preprocess((it) => (typeof it === 'string' ? split(it) : it), list);
+}
+
+const { types, reasons, ...plainFilters } = filtersSchema.shape;
+
+/** Of `events` and `report`. */
+export const filterFlags = readerFlags.extend({
+  ...plainFilters,
+  types: commaList(types.unwrap()).optional(),
+  reason: commaList(reasons.unwrap()).optional(),
+  allVersions: z.boolean().default(false),
+});
+
+export function filtersOf(flags: z.output<typeof filterFlags>): Filters {
+  return { namespace: flags.namespace, for: flags.for, types: flags.types, reasons: flags.reason, grep: flags.grep };
+}
+
+/** Says on stderr what the archive may lack before any answer, since a pipe that closes ends the process. */
+export async function openReader(
+  flags: z.output<typeof readerFlags>,
+): Promise<{ reader: ArchiveReader; range: Range }> {
+  checkRange(flags, asFlag);
+  const range = rangeOf(flags);
+  const stop = new AbortController();
+  const opening = openArchive({
+    archive: flags.archive,
+    cluster: flags.cluster,
+    since: asDate(range.since),
+    until: asDate(range.until),
+    signal: stop.signal,
+    onProgress({ objectsRead, objectsTotal }) {
+      showProgress(`reading ${flags.archive}: ${formatCount(objectsRead)} of ${counted(objectsTotal, 'object')}`);
+    },
+  });
+  // The reader's work folder holds Event text.
+  beforeExit(async () => {
+    stop.abort();
+    const opened = await opening.catch(() => undefined);
+    await opened?.close();
+  });
+  const reader = await opening;
+  for (const warning of reader.coverage.warnings) note(warning);
+  return { reader, range };
+}
+
+/** A bucket can hold years, and each object costs a request. */
+function rangeOf({ archive, since, until }: z.output<typeof readerFlags>): Range {
+  if (since !== undefined || !isBucket(archive)) return { since, until };
+  note(`Reading the ${until ? '24 hours before --until' : 'last 24 hours'} of the bucket. Pass --since for more.`);
+  return { since: Math.max(EARLIEST, (until ?? Date.now()) - DAY), until };
+}
+
+function asDate(ms: number | undefined): Date | undefined {
+  return ms === undefined ? undefined : new Date(ms);
+}

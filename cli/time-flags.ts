@@ -1,0 +1,32 @@
+import * as z from 'zod';
+import { normalizeTime, parseDuration } from '../lambda/time.js';
+import { EARLIEST, LATEST } from '../query/range.js';
+
+const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
+
+const TIME_RULE =
+  'must be a duration such as 90m or 2d, a date such as 2026-12-24 or "2026-12-24 22:30" in your time zone, or an ' +
+  'RFC 3339 time such as 2026-12-24T22:30:00Z';
+
+const time = (bareDate: 'start' | 'end'): z.ZodType<number | undefined> =>
+  z
+    .string()
+    .transform((text) => parseTime(text.trim(), bareDate))
+    .refine((ms) => ms >= EARLIEST && ms <= LATEST, TIME_RULE)
+    .optional();
+
+export const rangeFlags = z.object({ since: time('start'), until: time('end') });
+
+/** NaN for what is no time. */
+function parseTime(text: string, bareDate: 'start' | 'end'): number {
+  const ago = text === 'now' ? 0 : parseDuration(text);
+  if (ago !== undefined) return Math.max(EARLIEST, Date.now() - ago);
+
+  const [, date, hour, minute, second = '00', zone] = DATE_AND_TIME.exec(text) ?? [];
+  const wholeDay = bareDate === 'start' ? '00:00:00' : '23:59:59.999';
+  const local = `${date}T${hour === undefined ? wholeDay : `${hour.padStart(2, '0')}:${minute}:${second}`}`;
+  // Date.parse would take 30 February for a day in March.
+  if (normalizeTime(`${local}Z`) === undefined) return Number.NaN;
+  if (zone === undefined) return Date.parse(local);
+  return Date.parse(local + (/^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).slice(-2) || '00'}` : 'Z'));
+}

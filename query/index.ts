@@ -1,0 +1,15 @@
+export type { Gap, GapReason } from '../lambda/archive/gap.js';
+export type { EventRecord } from '../lambda/archive/record.js';
+export {
+  DamagedError,
+  DeniedError,
+  LogbookError,
+  NewerFormatError,
+  TransientError,
+  UsageError,
+} from '../lambda/errors.js';
+export type { Coverage } from './coverage.js';
+export { type Progress, QueryError, type Row } from './engine.js';
+export type { Filters } from './filters.js';
+export { openArchive } from './open.js';
+export type { ArchiveReader, EventRow, EventsOptions, Occurrence, OpenOptions, Rows } from './types.js';

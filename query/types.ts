@@ -1,0 +1,73 @@
+// What users of the library see.
+import type { EventRecord } from '../lambda/archive/record.js';
+import type { Coverage } from './coverage.js';
+import type { Progress, Row } from './engine.js';
+import type { Filters } from './filters.js';
+
+export interface OpenOptions {
+  /** A folder, `s3://bucket` or `s3://bucket/prefix`. */
+  archive: string;
+  /** @default - every cluster */
+  cluster?: string;
+  /** Included. @default - from the oldest record */
+  since?: Date;
+  /** Included. @default - up to the newest record */
+  until?: Date;
+  /** Closes the archive. Whatever is under way, the opening too, rejects with the signal's reason. */
+  signal?: AbortSignal;
+  /** Called now and then while the archive opens. */
+  onProgress?(progress: Progress): void;
+}
+
+/** A part of an archive, as it was when it was opened. Any number of its answers can be read at once. */
+export interface ArchiveReader {
+  readonly clusters: readonly string[];
+  /** Look at this before you trust an empty answer. */
+  readonly coverage: Coverage;
+  /** The records of the matching Events, oldest first. */
+  events(options?: EventsOptions): Rows<EventRecord>;
+  events<Name extends keyof EventRow>(
+    options: EventsOptions & { columns: readonly Name[] },
+  ): Rows<Pick<EventRow, Name>>;
+  /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
+  occurrences(options?: Filters & { limit?: number }): Rows<Occurrence>;
+  /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */
+  query<T = Row>(sql: string): Rows<T>;
+  /** `like` is a pattern for the query's workload, node or cluster, with `%` for any text. */
+  savedQuery<T = Row>(name: string, options?: { like?: string }): Rows<T>;
+  /** Ends any answer that is still being read, with an error. It may be called again. */
+  close(): Promise<void>;
+}
+
+export interface EventsOptions extends Filters {
+  /** Every version of an Event, and not just its latest in the range. @default false */
+  allVersions?: boolean;
+  /** Only the newest so many. */
+  tail?: number;
+}
+
+/** The columns that `events` can give. One that has no value is left out. */
+export interface EventRow extends EventRecord {
+  workload?: string;
+  node?: string;
+  container?: string;
+}
+
+export interface Occurrence
+  extends Pick<
+    EventRow,
+    'cluster' | 'namespace' | 'kind' | 'name' | 'workload' | 'node' | 'type' | 'reason' | 'message' | 'count'
+  > {
+  /** `last_seen`, or for a record with none, `collected_at`. */
+  time: string;
+  /** Within one answer, the same number for all the versions of one Event. */
+  event: number;
+  /** How far `count` rose since the Event's previous version. */
+  occurrences: number;
+}
+
+/** An answer. Its statement runs when it is first asked for rows or columns, and again for each later loop. */
+export interface Rows<T> extends AsyncIterable<T> {
+  /** Known even where there is no row. */
+  columns(): Promise<string[]>;
+}
