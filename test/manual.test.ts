@@ -41,6 +41,21 @@ test('every link leads to a file and a heading', () => {
   expect(broken).toEqual([]);
 });
 
+// The tests below, and those that run the manual, are made from what is found in it.
+test.each([
+  ['npm scripts', COMMANDS.filter(([, line]) => line.startsWith('npm run')), 5],
+  ['cdk commands', COMMANDS.filter(([, line]) => line.startsWith('npx cdk')), 4],
+  ['SQL', blocksOf('sql'), 5],
+  ['cdk.json', blocksOf('json'), 1],
+  ['rules', blocksOf('yaml'), 1],
+])('its %s are found', (_, found, atLeast) => {
+  expect(found.length).toBeGreaterThanOrEqual(atLeast);
+});
+
+test.each(createProgram().commands.map((it) => it.name()))('it has an example of %s', (name) => {
+  expect(COMMANDS.filter(([, line]) => line.startsWith(`kube-logbook ${name}`))).not.toEqual([]);
+});
+
 test('every npm script that it names exists', () => {
   const names = COMMANDS.flatMap(([, line]) => /^npm run (\S+)/.exec(line)?.[1] ?? []);
   expect(Object.keys(manifest.scripts)).toEqual(expect.arrayContaining(names));

@@ -2,8 +2,8 @@
 // Every release must pass this, with the fixture as it is: it stands for what users have stored.
 import { cpSync, readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { describe, expect, test } from 'vitest';
+import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
+import { beforeEach, describe, expect, test } from 'vitest';
 import { openStorage } from '../../query/storage.js';
 import { commandsOn } from '../support/archives.js';
 import { cliJson } from '../support/cli.js';
@@ -21,6 +21,9 @@ const GAP = { batch: 4, reason: 'events-expired', gap_end: '2026-12-25T01:58:00.
 const [minio, moto] = [await forSuite(startMinio()), await forSuite(startMoto())];
 Object.assign(process.env, { AWS_ENDPOINT_URL_S3: minio.url, AWS_ENDPOINT_URL_DYNAMODB: moto.url });
 
+// The fixture's DynamoDB item names it.
+const BUCKET = await minio.createBucket('format-1');
+
 async function inFolder() {
   const archive = scratchFolder();
   cpSync(`${FIXTURE}/archive`, archive, { recursive: true });
@@ -28,7 +31,9 @@ async function inFolder() {
 }
 
 async function inBucket() {
-  const Bucket = await minio.createBucket('format-1');
+  const Bucket = BUCKET;
+  for (const Key of (await minio.download(Bucket)).keys())
+    await minio.client.send(new DeleteObjectCommand({ Bucket, Key }));
   for (const [Key, Body] of FROZEN) await minio.client.send(new PutObjectCommand({ Bucket, Key, Body }));
   const table = await moto.createTable();
   const Item = JSON.parse(readFileSync(`${FIXTURE}/dynamodb-item.json`, 'utf8'));
@@ -37,9 +42,13 @@ async function inBucket() {
 }
 
 describe.each([
-  ['a folder', await inFolder()],
-  ['a bucket', await inBucket()],
-])('format 1 in %s', (_, { archive, table, download }) => {
+  ['a folder', inFolder],
+  ['a bucket', inBucket],
+])('format 1 in %s', (_, restore) => {
+  let [archive, table, download] = [];
+  beforeEach(async () => {
+    ({ archive, table, download } = await restore());
+  });
   const verify = () => cliJson(['verify', '--archive', archive, ...(table ? ['--table', table] : []), '--json']);
 
   test('verifies, as far as its last heartbeat', async () => {

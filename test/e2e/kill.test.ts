@@ -11,6 +11,7 @@ import { versionsOf } from '../support/events.js';
 import { scratchFolder } from '../support/scratch.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { Cluster } from '../support/servers/kubernetes.js';
+import { startRelay, strike } from '../support/servers/relay.js';
 import { batchKeys, gapsOf, objectsIn, recordsOf } from '../support/stored.js';
 import { forSuite } from '../support/suite.js';
 
@@ -70,6 +71,32 @@ async function runAndKill(args, dice) {
   await Promise.all([1, 2, 3, 4].map(worker));
   return outcomes;
 }
+
+test.each(['list', 'follow'])(
+  'a process that is killed between its put and its checkpoint repeats nothing: %s',
+  async (mode) => {
+    const { flags, objects } = await STORES.bucket();
+    const args = ['collect', '--json', '--mode', mode, ...flags];
+    await cliJson(args, { env });
+    const written = [await cluster.create('before')];
+    const isWrite = ({ headers }) => headers['x-amz-target']?.endsWith('PutItem');
+    const relay = await startRelay(
+      moto,
+      strike(isWrite, () => doomed.child.kill('SIGKILL')),
+    );
+    const doomed = startCli(args, { env: { ...env, AWS_ENDPOINT_URL_DYNAMODB: relay.url } });
+    expect((await doomed.done).status).toBeNull();
+
+    // The batch is there, and the checkpoint does not know of it.
+    const [{ batches }] = await cliJson(['status', '--json', ...flags], { env });
+    expect(batchKeys(await objects())).toHaveLength(batches + 1);
+
+    written.push(await cluster.create('after'));
+    await cliJson(args, { env });
+    expect(versionsOf(recordsOf(await objects()))).toEqual(versionsOf(written));
+    expect(await cliJson(['verify', '--json', ...flags], { env })).toMatchObject([{ ok: true }]);
+  },
+);
 
 test.each([
   ['follow', 'bucket'],

@@ -32,17 +32,22 @@ const env = {
   AWS_ENDPOINT_URL_S3: minio.url,
 };
 
-// In the order of the pages, so that `collect` has run before anything reads.
-test.each(COMMANDS.filter(([, line]) => line.startsWith('kube')))('%s: %s', async (_, line) => {
+async function expectToPass(line) {
   const isEndless = line.includes('--every');
   const { child, done } = launch('bash', ['-o', 'pipefail', '-c', isEndless ? `exec ${line}` : line], { cwd, env });
   if (isEndless) await Promise.race([once(child.stdout, 'readable').then(() => child.kill('SIGINT')), done]);
   const { status, stdout, stderr } = await done;
-  expect(status, stdout + stderr).toBe(0);
-});
+  expect.soft(status, `${line}\n${stdout}${stderr}`).toBe(0);
+}
 
-test("the kubeconfig that the manual makes for a cluster outside EKS holds nobody else's credentials", () => {
+// One test, since a command can need what an earlier one has stored.
+test("the manual's commands pass, in the order of its pages", async () => {
+  const lines = COMMANDS.map(([, line]) => line).filter((line) => line.startsWith('kube'));
+  expect(lines.length).toBeGreaterThan(20);
+  for (const line of lines) await expectToPass(line);
+
+  // The kubeconfig that it makes for a cluster outside EKS holds nobody else's credentials.
   const text = readFileSync(join(cwd, 'logbook.kubeconfig'), 'utf8');
   expect(text).toContain('token: eyJ');
   expect(text).not.toContain(TOKENS.admin);
-});
+}, 300_000);

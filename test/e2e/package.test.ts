@@ -1,13 +1,17 @@
-// needs: kubernetes node24
+// needs: kubernetes minio node24
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { S3Archive } from '../../lambda/adapters/aws/s3.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { program } from '../../scripts/programs.js';
 import { launch } from '../support/cli.js';
+import { blocksOf } from '../support/manual.js';
 import { scratchFolder } from '../support/scratch.js';
+import { startMinio } from '../support/servers/aws.js';
 import { Cluster } from '../support/servers/kubernetes.js';
+import { writeStory } from '../support/story.js';
 
 const NODES = [
   ['this Node', process.execPath],
@@ -72,6 +76,57 @@ describe('a user of the command', () => {
     const imported = `import { ${kept.replaceAll(' ', ', ')} } from 'kube-logbook';
       console.log(toRecord({ count: 7 }, { cluster: 'a', origin: 'list', collectedAt: '' }).count + ' times');`;
     expect(await run(node, folder, ['node', '--input-type=module', '-e', imported])).toBe('7 times\n');
+  });
+});
+
+describe('a program that reads through the library', () => {
+  let folder = '';
+  let bucket = '';
+  let env = {};
+  beforeAll(async () => {
+    folder = project('typescript', '@types/node');
+    const minio = await startMinio();
+    bucket = await minio.createBucket();
+    await writeStory(new S3Archive(minio.client, { bucket, prefix: '' }, new AbortController().signal));
+    env = { AWS_ENDPOINT_URL: minio.url, AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED: '' };
+
+    const [[, example]] = blocksOf('ts').filter(([page]) => page === 'docs/library.md');
+    writeFileSync(join(folder, 'read.mts'), example.replace('my-bucket', bucket));
+    writeFileSync(
+      join(folder, 'types.cts'),
+      `import type { ArchiveReader } from 'kube-logbook/query';
+      export async function check(archive: ArchiveReader): Promise<void> {
+        for await (const row of archive.events({ columns: ['count', 'node'] })) {
+          row.count.toFixed();
+          // @ts-expect-error
+          row.message;
+        }
+        // @ts-expect-error
+        archive.events({ type: 'Warning' });
+      }`,
+    );
+    const compilerOptions = { strict: true, module: 'nodenext', target: 'es2022', types: ['node'] };
+    writeFileSync(join(folder, 'tsconfig.json'), JSON.stringify({ compilerOptions }));
+    await run(process.execPath, folder, ['tsc']);
+    return () => minio.stop();
+  });
+
+  test.each(NODES)("runs the manual's example on %s, hears nothing from it, and exits by itself", async (_, node) => {
+    const { status, stdout, stderr } = await launch(node, ['read.mjs'], { cwd: folder, env }).done;
+    expect([status, stderr]).toEqual([0, '']);
+    expect(stdout).toMatch(/Events may be missing in a gap/);
+    expect(stdout).toMatch(/ cart-7d9c6b5f4-x2k8q BackOff\nBackOff 9\n/);
+  });
+
+  test('can require it, and gets just what we keep', async () => {
+    const names = await run(process.execPath, folder, [
+      'node',
+      '-p',
+      "Object.keys(require('kube-logbook/query')).sort().join(' ')",
+    ]);
+    expect(names).toBe(
+      'DamagedError DeniedError LogbookError NewerFormatError QueryError TransientError UsageError openArchive\n',
+    );
   });
 });
 

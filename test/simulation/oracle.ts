@@ -78,15 +78,16 @@ export class Oracle {
 
   async judge() {
     const { archive, checkpoints, cluster, now } = this.sim;
-    if (this.#hasTwoStarts) return this.sim.count('limits', 'log begun twice');
+    if (this.#hasTwoStarts) this.sim.count('limits', 'log begun twice');
     for (const recorded of this.#gaps) this.#checkGap(recorded);
-    const archived = new Set();
+    const archived = new Map();
     for (const { message, origin, batch } of recordsOf(archive.objects)) {
-      if (archived.has(message)) {
+      const isInOtherStart = this.#hasTwoStarts && archived.get(message) === 1;
+      if (archived.has(message) && !isInOtherStart) {
         assert(origin === 'resync', `a duplicate: version ${message} is in batch ${batch} again`);
         this.sim.count('limits', 'version listed again by a resync');
       }
-      archived.add(message);
+      archived.set(message, archived.has(message) ? 'several' : batch);
     }
 
     const gaps = gapsOf(archive.objects);
@@ -102,7 +103,10 @@ export class Oracle {
       assert(this.#unsure.includes(batch), `no run reported the gap of batch ${batch}`);
       this.sim.count('limits', 'gap on record but not in the metric');
     }
-    assert.deepEqual((await new Verification(archive, 'prod', now).run(checkpoints)).problems, []);
+    const { problems } = await new Verification(archive, 'prod', now).run(checkpoints);
+    const expected = this.#hasTwoStarts ? [true] : [];
+    const found = problems.map(({ message }) => /0{11}1\.ndjson\.gz comes after batch 1/.test(message) || message);
+    assert.deepEqual(found, expected);
   }
 
   /** The first read that went past a version answers for it. */

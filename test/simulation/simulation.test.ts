@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { decodeHeader } from '../../lambda/archive/header.js';
 import { placeOfBatchKey } from '../../lambda/archive/keys.js';
 import { FAULTS, newTally, simulate } from './simulation.js';
@@ -69,11 +69,50 @@ test('it catches an archived DELETED', async () => {
   expect(await firstFailure(sabotage, /a duplicate/)).toBeDefined();
 });
 
+function skipVersions({ cluster: { source } }) {
+  const { list } = source;
+  source.list = (request, onPage) =>
+    list.call(source, { ...request, newerThan: String(Number(request.newerThan ?? 0) + 1) }, onPage);
+}
+
 test('it catches a version that is skipped in silence', async () => {
-  const sabotage = ({ cluster: { source } }) => {
-    const { list } = source;
-    source.list = (request, onPage) =>
-      list.call(source, { ...request, newerThan: String(Number(request.newerThan ?? 0) + 1) }, onPage);
+  expect(await firstFailure(skipVersions, /an unrecorded loss/)).toBeDefined();
+});
+
+test('it catches a bug that only makes a run fail', async () => {
+  const sabotage = ({ cluster: { source }, dice }) => {
+    const { head } = source;
+    source.head = () => (dice.chance(0.01) ? source.missing.head() : head.call(source));
   };
-  expect(await firstFailure(sabotage, /an unrecorded loss/)).toBeDefined();
+  expect(await firstFailure(sabotage, /an unexpected error: TypeError/)).toBeDefined();
+});
+
+describe('where a log begins twice', () => {
+  /** The very first put is slow, and the checkpoint is deleted meanwhile. */
+  function beginTwice(sim) {
+    const { archive, checkpoints, scheduler } = sim;
+    const { putIfAbsent } = archive;
+    sim.chances = {};
+    scheduler.now = Date.parse('2026-03-04T23:59:30Z');
+    archive.putIfAbsent = async (key, body) => {
+      archive.putIfAbsent = putIfAbsent;
+      checkpoints.items.clear();
+      await scheduler.sleep(5 * 60_000);
+      return putIfAbsent.call(archive, key, body);
+    };
+  }
+
+  test('verify must say so, and all else must hold', async () => {
+    const tally = newTally();
+    await playSeeds(10, { tally, sabotage: beginTwice });
+    expect(tally.limits['log begun twice']).toBe(10);
+  });
+
+  test('a loss is still caught', async () => {
+    const sabotage = (sim) => {
+      beginTwice(sim);
+      skipVersions(sim);
+    };
+    expect(await firstFailure(sabotage, /an unrecorded loss/)).toBeDefined();
+  });
 });

@@ -34,6 +34,16 @@ export const FAULTS = {
 /** What a healthy system does too. These may never cause a gap. */
 const HARMLESS = ['overlap', 'change of mode'];
 
+/** The faults that the ports inject, and the three ways in which a run may give up. Anything else is a bug. */
+const EXPECTED_FAILURE = new RegExp(
+  `^prod: (${[
+    '(killed|throttled|lost reply|connection reset|ERROR 500)$',
+    'the watch sent nothing',
+    "the API server's answers disagree",
+    'the list of Events expired before its last page',
+  ].join('|')})`,
+);
+
 /** Two hours or more in the life of one cluster and its collector, all decided by `seed`. */
 class Simulation {
   archive = new MemoryArchive();
@@ -148,6 +158,8 @@ class Simulation {
     const outcome = await collect(request, faultyPorts(this, run), () => this.now).catch((error) => error);
     this.trace(`${run.id} ${mode} ${JSON.stringify(outcome)}`);
     this.count('runs', outcome instanceof Error ? 'failed' : 'succeeded');
+    if (outcome instanceof Error)
+      assert.match(outcome.message, EXPECTED_FAILURE, `an unexpected error: ${outcome.stack}`);
     assert(!(this.isHealthy && outcome instanceof Error), `a healthy run failed: ${outcome.message}`);
     this.oracle.onEnd(run, outcome.summary ?? outcome);
     return outcome;
