@@ -17,6 +17,7 @@ const collectFlags = collectorSettings.extend({
   context: z.string().min(1, 'must name a context').optional(),
   rules: fileFlag.optional(),
   every: duration.optional(),
+  timeout: duration.optional(),
   clusterReplaced: z.boolean().default(false),
   json: z.boolean().default(false),
 });
@@ -35,8 +36,8 @@ export function loadContext({ kubeconfig, context }: Pick<CollectFlags, 'kubecon
 }
 
 /** It waits long enough for a login in a browser. */
-export function logIn(context: KubeContext): Promise<Connection> {
-  return connect(context, process.env, AbortSignal.timeout(2 * MINUTE));
+export function logIn(context: KubeContext, signal?: AbortSignal): Promise<Connection> {
+  return connect(context, process.env, signal ?? AbortSignal.timeout(2 * MINUTE));
 }
 
 /** `arn:aws:eks:…:cluster/prod` gives `prod`, and `admin@prod` gives `admin-prod`. */

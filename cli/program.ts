@@ -100,6 +100,7 @@ function withCollectFlags(command: Command): void {
     .option('--event-ttl <duration>', 'how long the cluster keeps an Event (default: 1h)')
     .addOption(rules())
     .option('--every <duration>', 'run again at this interval, such as 1m, until Ctrl-C')
+    .option('--timeout <duration>', 'end each run by then, and leave what it has not read to the next (default: none)')
     .option('--cluster-replaced', 'the cluster was rebuilt: record a gap, and go on under the same name')
     .addOption(json());
 }

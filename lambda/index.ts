@@ -1,4 +1,4 @@
-export type { Checkpoint } from './archive/checkpoint.js';
+export type { Checkpoint, NextPage, Pass, Unconfirmed } from './archive/checkpoint.js';
 export { RECORD_COLUMNS } from './archive/columns.js';
 export type { KubeEvent } from './archive/event.js';
 export type { Gap, GapReason } from './archive/gap.js';
@@ -14,6 +14,7 @@ export type {
   ListOutcome,
   ListRequest,
   Page,
+  Patience,
   Ports,
   StoredObject,
 } from './archive/ports.js';

@@ -1,7 +1,7 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { explainFileError } from '../../lambda/adapters/folder/files.js';
-import { type Checkpoint, lagSeconds, maxLag } from '../../lambda/archive/checkpoint.js';
+import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../lambda/archive/checkpoint.js';
 import { newestBatch } from '../../lambda/archive/log.js';
 import { codeOf } from '../../lambda/errors.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
@@ -44,6 +44,8 @@ export async function checkArchive(
 }
 
 function judgeLag(checkpoint: Checkpoint, interval: number): Finding {
+  const future = describeFuture(checkpoint, Date.now());
+  if (future) return fail(future);
   const lag = lagSeconds(checkpoint, Date.now()) * SECOND;
   if (lag <= maxLag(interval)) return ok(formatDuration(lag));
   return fail(

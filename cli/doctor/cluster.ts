@@ -1,7 +1,8 @@
 import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
 import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
+import { describeSkew } from '../../lambda/collect/clock.js';
 import type { Mode } from '../../lambda/collect/settings.js';
-import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
+import { MINUTE, SECOND } from '../../lambda/time.js';
 import { logIn } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
@@ -57,7 +58,7 @@ function judgeClock(ahead: number): Finding {
   if (skew <= 30 * SECOND) return ok("agrees with the API server's");
   // AWS refuses a signature from five minutes off.
   return (skew < 5 * MINUTE ? warn : fail)(
-    `this machine is ${formatDuration(skew)} ${ahead > 0 ? 'ahead of' : 'behind'} the API server, so the times of ` +
+    `this machine is ${describeSkew(ahead)} the API server, so the times of ` +
       'gaps would be wrong. Set both clocks by NTP.',
   );
 }

@@ -9,5 +9,6 @@ export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArc
 
 export function describeRun(summary: RunSummary): string {
   const gaps = summary.gaps.map((gap) => `gap: ${describeGap(gap)}`);
-  return [`${summary.cluster}: ${describeCounts(summary)}`, ...gaps].join('; ');
+  const backlog = summary.caughtUp ? [] : ['not caught up: the next run carries on'];
+  return [`${summary.cluster}: ${describeCounts(summary)}`, ...gaps, ...backlog].join('; ');
 }

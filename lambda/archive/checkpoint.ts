@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { dayOf, formatTime, MINUTE, normalizeTime, SECOND } from '../time.js';
 import { REVISION } from './event.js';
-import { FORMAT, parseStored, type Stored } from './format.js';
+import { FORMAT, PASS_FORMAT, parseStored, type Stored } from './format.js';
 import type { BatchPlace } from './keys.js';
 
 /** Where a cluster's log ends, and how recently a run looked. */
 export interface Checkpoint {
-  format: typeof FORMAT;
+  format: typeof FORMAT | typeof PASS_FORMAT;
   nextBatch: number;
   /** The UTC day under which the next batch goes. */
   day: string;
@@ -16,22 +16,67 @@ export interface Checkpoint {
   /** Versions up to this revision are dealt with. Absent, as is `coveredUntil`, until the first read. */
   resourceVersion?: string;
   coveredUntil?: string;
+  pass?: Pass;
+  unconfirmed?: Unconfirmed;
+  /** How many gaps are on record that may not have reached the metric. Absent for none. */
+  unreportedGaps?: number;
+}
+
+/** A list that met a run's limits. The next run carries on with it. */
+export interface Pass {
+  origin: 'initial' | 'list' | 'resync';
+  /** That of its first page. What is newer belongs to the next list. */
+  revision: string;
+  startedAt: string;
+  next: NextPage;
+  /** `recorded`: a gap already spans all that this list can miss. `if-new`: a watch should have sent anything new. */
+  gap?: 'recorded' | 'if-new';
+}
+
+export interface NextPage {
+  /** The API server's `continue` token. */
+  token: string;
+  /** How many Events to ask for. */
+  pageSize?: number;
+}
+
+/** The last replay ended before the head. Its watch had nothing more to send, or had stalled: a later run will tell. */
+export interface Unconfirmed {
+  /** Up to here, nothing rests on a watch's silence. */
+  provenUntil: string;
+  /** Whoever receives this revision, or a later one, has all that was written before `headAt`. */
+  head: string;
+  headAt: string;
 }
 
 export const storedTime = z.string().refine((time) => normalizeTime(time) === time);
 
 export const storedDay = z.string().refine((day) => normalizeTime(`${day}T00:00:00Z`) !== undefined);
 
+const revision = z.string().regex(REVISION);
+
+const passSchema: z.ZodType<Pass> = z.object({
+  origin: z.enum(['initial', 'list', 'resync']),
+  revision,
+  startedAt: storedTime,
+  next: z.object({ token: z.string().min(1), pageSize: z.int().min(1).optional() }),
+  gap: z.enum(['recorded', 'if-new']).optional(),
+});
+
 export const checkpointSchema: z.ZodType<Checkpoint> = z
   .object({
-    format: z.literal(FORMAT),
+    format: z.literal([FORMAT, PASS_FORMAT]),
     nextBatch: z.int().min(1).max(999_999_999_999),
     day: storedDay,
     createdAt: storedTime,
     clusterUid: z.string().optional(),
-    resourceVersion: z.string().regex(REVISION).optional(),
+    resourceVersion: revision.optional(),
     coveredUntil: storedTime.optional(),
+    pass: passSchema.optional(),
+    unconfirmed: z.object({ provenUntil: storedTime, head: revision, headAt: storedTime }).optional(),
+    unreportedGaps: z.int().min(1).optional(),
   })
+  .refine((it) => (it.format === PASS_FORMAT) === (it.pass !== undefined), { path: ['pass'] })
   .refine((it) => it.resourceVersion !== undefined || it.coveredUntil === undefined, { path: ['resourceVersion'] })
   .refine((it) => it.coveredUntil !== undefined || it.resourceVersion === undefined, { path: ['coveredUntil'] });
 
@@ -41,7 +86,7 @@ export function storedCheckpoint(where: string, remove: string): Stored {
 }
 
 export function parseCheckpoint(value: unknown, stored: Stored): Checkpoint {
-  return parseStored(checkpointSchema, value, stored);
+  return parseStored(checkpointSchema, value, stored, PASS_FORMAT);
 }
 
 export function newCheckpoint(now: number): Checkpoint {
@@ -53,6 +98,11 @@ export function nextPlace(checkpoint: Checkpoint): BatchPlace {
   return { day: checkpoint.day, batch: checkpoint.nextBatch };
 }
 
+/** The revision up to which the next read leaves versions out. A resync that is under way keeps them all. */
+export function newerThan({ resourceVersion, pass }: Checkpoint): string | undefined {
+  return pass?.origin === 'resync' ? undefined : resourceVersion;
+}
+
 /** The lag past which the alarm fires, in milliseconds. */
 export function maxLag(interval: number): number {
   return Math.max(5 * MINUTE, 3 * interval);
@@ -60,4 +110,21 @@ export function maxLag(interval: number): number {
 
 export function lagSeconds({ coveredUntil, createdAt }: Checkpoint, now: number): number {
   return Math.max(0, Math.round((now - Date.parse(coveredUntil ?? createdAt)) / SECOND));
+}
+
+/** How far apart two clocks may be, and still be taken for right. */
+export const MAX_CLOCK_SKEW = 15 * MINUTE;
+
+/** What to tell of a checkpoint that a fast clock has written, or undefined. */
+export function describeFuture({ day, coveredUntil }: Checkpoint, now: number): string | undefined {
+  const latest = formatTime(now + MAX_CLOCK_SKEW);
+  const cause = "Either this machine's clock is slow, or a collector's was fast: set them by NTP.";
+  if (day > latest.slice(0, 10)) {
+    return (
+      `the log is in the future: its batches go under ${day}. ${cause} A log cannot go back, and Athena sees no day ` +
+      'past tomorrow, so until then read it with the CLI, or collect under another cluster name.'
+    );
+  }
+  if (coveredUntil === undefined || coveredUntil <= latest) return undefined;
+  return `the log is in the future: it claims to cover until ${coveredUntil}. ${cause}`;
 }

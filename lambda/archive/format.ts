@@ -1,8 +1,11 @@
 import type * as z from 'zod';
 import { DamagedError, NewerFormatError } from '../errors.js';
 
-/** The version of everything that is stored: records, checkpoints, headers and gaps. */
+/** The version of what is stored: records, checkpoints, headers and gaps. */
 export const FORMAT = 1;
+
+/** Of a checkpoint or a header that holds an unfinished list. Format 1's collector would store its pages again. */
+export const PASS_FORMAT = 2;
 
 /** Names stored data in an error, and says how to fix it. */
 export interface Stored {
@@ -26,18 +29,18 @@ export function parseStoredJson(text: string, stored: Stored): unknown {
   }
 }
 
-export function refuseNewerFormat(value: unknown, stored: Stored): void {
+export function refuseNewerFormat(value: unknown, stored: Stored, newest: number = FORMAT): void {
   const format = (value as { format?: unknown } | null | undefined)?.format;
-  if (typeof format === 'number' && format > FORMAT) {
+  if (typeof format === 'number' && format > newest) {
     throw new NewerFormatError(
-      `${stored.what} has format ${format}, and this release reads up to format ${FORMAT}. Upgrade kube-logbook.`,
+      `${stored.what} has format ${format}, and this release reads up to format ${newest}. Upgrade kube-logbook.`,
     );
   }
 }
 
 /** Looks at `format` first: what a later release wrote is not damaged, however it looks to this one. */
-export function parseStored<T>(schema: z.ZodType<T>, value: unknown, stored: Stored): T {
-  refuseNewerFormat(value, stored);
+export function parseStored<T>(schema: z.ZodType<T>, value: unknown, stored: Stored, newest: number = FORMAT): T {
+  refuseNewerFormat(value, stored, newest);
   const result = schema.safeParse(value);
   if (result.success) return result.data;
   const field = result.error.issues[0]?.path.join('.');

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { type Checkpoint, checkpointSchema } from './checkpoint.js';
-import { damaged, FORMAT, parseStored, parseStoredJson, type Stored, storedObject } from './format.js';
+import { damaged, FORMAT, PASS_FORMAT, parseStored, parseStoredJson, type Stored, storedObject } from './format.js';
 import { type Gap, gapSchema } from './gap.js';
 
 /** Why a run began. It is logged, and nothing branches on it. */
@@ -9,7 +9,8 @@ export type Trigger = 'schedule' | 'manual' | 'cli';
 
 /** What a batch says about itself. It travels in the gzip extra field, which readers skip and copies keep. */
 export interface Header {
-  format: typeof FORMAT;
+  /** That of its checkpoint. */
+  format: Checkpoint['format'];
   /** The checkpoint that follows this batch. */
   checkpoint: Checkpoint;
   count: number;
@@ -21,7 +22,7 @@ export interface Header {
 }
 
 const headerSchema: z.ZodType<Header> = z.object({
-  format: z.literal(FORMAT),
+  format: z.literal([FORMAT, PASS_FORMAT]),
   checkpoint: checkpointSchema,
   count: z.int().min(0),
   sha256: z.string().regex(/^[0-9a-f]{64}$/),
@@ -54,7 +55,7 @@ export function encodeBatch(header: Header, gzip: readonly Buffer[]): Buffer {
 export function decodeHeader(bytes: Buffer, batch: number, url: string): Header {
   const stored = storedObject(`the header of ${url}`);
   const value = parseStoredJson(subfieldOf(bytes, stored), stored);
-  const header = parseStored(headerSchema, value, stored);
+  const header = parseStored(headerSchema, value, stored, PASS_FORMAT);
   const { checksum, ...fields } = value as Record<string, unknown>;
   if (checksum !== checksumOf(fields)) throw damaged(stored, 'its checksum does not match');
   if (header.checkpoint.nextBatch !== batch + 1) {

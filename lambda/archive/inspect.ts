@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import { DamagedError } from '../errors.js';
+import { newerThan } from './checkpoint.js';
 import { isNewer } from './event.js';
 import { damaged, storedObject } from './format.js';
 import { decodeGap } from './gap.js';
@@ -13,19 +14,29 @@ import { versionOf } from './record.js';
 
 // Each function here checks one object, and throws a DamagedError that says what is wrong with it.
 
-/** `previous` is the header of the batch before it, where that is known. */
+/** What a batch's neighbour needs to know of it. */
+export interface Inspected {
+  header: Header;
+  /** Those that its unfinished list has stored so far, in this batch and in earlier ones. */
+  versionsOfPass?: Set<string>;
+}
+
+/**
+ * Each batch holds the revisions after those of the one before, so no version can be in two of them. Only the batches
+ * of one list share a range, and only their versions have to be remembered. A resync starts the revisions afresh.
+ */
 export async function inspectBatch(
   object: OpenObject,
   { cluster, batch }: { cluster: string; batch: number },
-  previous: Header | undefined,
-): Promise<Header> {
+  previous: Inspected | undefined,
+): Promise<Inspected> {
   const stored = storedObject(object.url);
   const header = decodeHeader(object.start, batch, object.url);
-  // Each batch holds the revisions after those of the one before. If so, no version can be in two of them, and
-  // nothing has to be remembered from one to the next. A resync starts the revisions afresh.
+  const { pass, resourceVersion } = header.checkpoint;
   const isResync = header.gap?.reason === 'revision-rewound' || header.gap?.reason === 'cluster-replaced';
-  const after = (!isResync && previous?.checkpoint.resourceVersion) || '';
-  const upTo = header.checkpoint.resourceVersion ?? '';
+  const before = isResync ? undefined : previous;
+  const after = (before && newerThan(before.header.checkpoint)) ?? '';
+  const upTo = pass?.revision ?? resourceVersion ?? '';
 
   const hash = createHash('sha256');
   const versions = new Set<string>();
@@ -37,6 +48,7 @@ export async function inspectBatch(
       const revision = record.resource_version ?? '';
       if (record.cluster !== cluster) fault ??= `it belongs to the cluster ${record.cluster}`;
       if (versions.has(version)) fault ??= `it holds the version ${version} twice`;
+      if (before?.versionsOfPass?.has(version)) fault ??= `an earlier batch holds the version ${version} too`;
       if (!isNewer(revision, after) || isNewer(revision, upTo)) {
         fault ??= `the version ${version} lies outside its revisions, so another batch may hold it too`;
       }
@@ -47,7 +59,12 @@ export async function inspectBatch(
   if (count !== header.count) throw damaged(stored, `it has ${count} records, and its header says ${header.count}`);
   if (hash.digest('hex') !== header.sha256) throw damaged(stored, "its lines do not match its header's hash");
   if (fault) throw damaged(stored, fault);
-  return header;
+  if (!pass) return { header };
+
+  const isSamePass = before?.header.checkpoint.pass?.revision === pass.revision;
+  const versionsOfPass = (isSamePass && before.versionsOfPass) || new Set<string>();
+  for (const version of versions) versionsOfPass.add(version);
+  return { header, versionsOfPass };
 }
 
 export async function inspectGapRecord(archive: Archive, place: BatchPlace, { gap }: Header): Promise<void> {

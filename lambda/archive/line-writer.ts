@@ -1,10 +1,6 @@
 import { createHash } from 'node:crypto';
 import { finished } from 'node:stream/promises';
 import { createGzip, type Gzip, gzipSync } from 'node:zlib';
-import { LogbookError } from '../errors.js';
-
-const MIB = 1024 * 1024;
-const MAX_BATCH_BYTES = 512 * MIB;
 
 /** Lines go to zlib in blocks of this many bytes, since each call crosses to another thread. */
 const BLOCK_BYTES = 256 * 1024;
@@ -18,7 +14,6 @@ export interface Lines {
 
 /** Streams lines into one gzip in memory. zlib works on one block while the next is filled. */
 export class LineWriter {
-  readonly #maxBytes: number;
   readonly #hash = createHash('sha256');
   readonly #zipped: Buffer[] = [];
   #zippedBytes = 0;
@@ -27,8 +22,9 @@ export class LineWriter {
   #gzip: Gzip | undefined;
   #written: Promise<unknown> = Promise.resolve();
 
-  constructor(maxBytes: number = MAX_BATCH_BYTES) {
-    this.#maxBytes = maxBytes;
+  /** The compressed size so far. It lags by the block or two that zlib has not finished. */
+  get zippedBytes(): number {
+    return this.#zippedBytes;
   }
 
   /** Whether the caller should wait for `flush` before it adds more. */
@@ -44,7 +40,6 @@ export class LineWriter {
   async flush(): Promise<void> {
     const block = this.#takeBlock();
     await this.#written;
-    this.#checkSize();
     this.#gzip ??= createGzip({ chunkSize: BLOCK_BYTES }).on('data', (chunk: Buffer) => this.#keep(chunk));
     const gzip = this.#gzip;
     this.#written = new Promise((resolve) => gzip.write(block, resolve));
@@ -53,7 +48,6 @@ export class LineWriter {
   async finish(): Promise<Lines> {
     if (this.#gzip) await finished(this.#gzip.end(this.#takeBlock()));
     else this.#keep(gzipSync(this.#takeBlock()));
-    this.#checkSize();
     return { count: this.#count, sha256: this.#hash.digest('hex'), gzip: this.#zipped };
   }
 
@@ -67,13 +61,5 @@ export class LineWriter {
   #keep(chunk: Buffer): void {
     this.#zipped.push(chunk);
     this.#zippedBytes += chunk.length;
-  }
-
-  #checkSize(): void {
-    if (this.#zippedBytes <= this.#maxBytes) return;
-    throw new LogbookError(
-      `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
-        'stored. Exclude the noisiest with rules. For a first run, --start-from now (startFrom) skips the backlog.',
-    );
   }
 }

@@ -1,4 +1,4 @@
-import type { Checkpoint } from './checkpoint.js';
+import type { Checkpoint, NextPage } from './checkpoint.js';
 import type { KubeEvent } from './event.js';
 
 /** Milliseconds since the epoch. */
@@ -19,7 +19,15 @@ export interface EventSource {
   /** Hands over one snapshot of the live Events, page by page. No page comes twice, and none comes in part. */
   list(request: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome>;
   /** Replays the changes after a revision, in order, and ends when no more come. */
-  watch(after: string): AsyncIterable<Change>;
+  watch(after: string, patience?: Patience): AsyncIterable<Change>;
+  /** The server's time, in milliseconds since the epoch, where it tells it. */
+  time?(): Promise<number | undefined>;
+}
+
+/** A change is known to be on its way, so until revision `until` has come, only a silence of `ms` ends the watch. */
+export interface Patience {
+  until: string;
+  ms: number;
 }
 
 export interface ListRequest {
@@ -27,18 +35,26 @@ export interface ListRequest {
   snapshot?: { match: 'NotOlderThan' | 'Exact'; revision: string };
   /** Events at or below this revision are only counted. Absent: all are handed over. */
   newerThan?: string;
+  /** Goes on with an earlier list, in place of `snapshot`. Only a source whose pages have `next` is asked to. */
+  resume?: NextPage;
+  /** How long the run can go on reading. Several pages should fit in that. */
+  withinMs?: number;
 }
 
 export interface Page {
   /** Can be read once, and only until `onPage` is done. */
   events: Iterable<KubeEvent>;
   older: number;
+  /** That of the page's snapshot. Without this and `next`, a list must fit in one run. */
+  revision?: string;
+  /** Absent on the last page. */
+  next?: NextPage;
 }
 
 export type ListOutcome =
   | { kind: 'complete'; revision: string }
-  /** The snapshot was compacted away. The pages so far say nothing about any range of revisions. */
-  | { kind: 'expired' }
+  /** The snapshot was compacted away. `token` goes on after the last page that came, but in a later snapshot. */
+  | { kind: 'expired'; token?: string }
   /** The server has not reached the revision that was asked for. */
   | { kind: 'ahead' };
 

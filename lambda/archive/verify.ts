@@ -2,8 +2,9 @@ import { pMapIterable } from 'p-map';
 import { DamagedError, NewerFormatError } from '../errors.js';
 import { DAY, dayOf } from '../time.js';
 import type { Checkpoint } from './checkpoint.js';
+import { describeFuture } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
-import type { Header } from './header.js';
+import type { Inspected } from './inspect.js';
 import { inspectBatch, inspectGapRecord } from './inspect.js';
 import {
   type BatchPlace,
@@ -46,8 +47,9 @@ export class Verification {
   readonly #now: number;
   readonly #verdict: Verdict;
   #checkpoint: Checkpoint | undefined;
-  /** The batch that was last seen. Its header is absent if it was damaged. */
-  #last: (BatchPlace & { header?: Header }) | undefined;
+  /** The batch that was last seen. It is not `inspected` if it was damaged. */
+  #last: (BatchPlace & { inspected?: Inspected }) | undefined;
+  #isInFuture = false;
 
   constructor(archive: Archive, cluster: string, now: number) {
     this.#archive = archive;
@@ -106,12 +108,14 @@ export class Verification {
         `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
       );
     }
-    if (last) this.#reportMissing(last.batch + 1, place, last.header?.checkpoint.day ?? last.day);
+    if (last) this.#reportMissing(last.batch + 1, place, last.inspected?.header.checkpoint.day ?? last.day);
     this.#last = place;
     verdict.batches += 1;
 
-    const header = await inspectBatch(object, { cluster, ...place }, last?.header);
-    this.#last = { ...place, header };
+    const inspected = await inspectBatch(object, { cluster, ...place }, last?.inspected);
+    const { header } = inspected;
+    this.#last = { ...place, inspected };
+    this.#checkTime(key, header.checkpoint);
     if (!last) this.#checkStart(place, header.checkpoint.createdAt);
     verdict.records += header.count;
     verdict.coveredFrom ??= header.checkpoint.coveredUntil ?? null;
@@ -126,6 +130,14 @@ export class Verification {
     }
   }
 
+  /** Only where it begins: all that follows is in the future too. */
+  #checkTime(key: string, checkpoint: Checkpoint): void {
+    const future = describeFuture(checkpoint, this.#now);
+    if (future === undefined || this.#isInFuture) return;
+    this.#isInFuture = true;
+    this.#report(key, `from ${key === 'checkpoint' ? 'the checkpoint' : this.#url(key)} on, ${future}`);
+  }
+
   /** Retention counts in whole days, so it has deleted nothing from a younger log. */
   #checkStart(oldest: BatchPlace, createdAt: string): void {
     if (this.#now - Date.parse(createdAt) > DAY) this.#verdict.expiredBatches = oldest.batch - 1;
@@ -136,8 +148,9 @@ export class Verification {
     const checkpoint = this.#checkpoint;
     const last = this.#last;
     if (!checkpoint) return;
+    this.#checkTime('checkpoint', checkpoint);
     const end = { day: checkpoint.day, batch: checkpoint.nextBatch };
-    if (last) this.#reportMissing(last.batch + 1, end, last.header?.checkpoint.day ?? last.day);
+    if (last) this.#reportMissing(last.batch + 1, end, last.inspected?.header.checkpoint.day ?? last.day);
     else if (checkpoint.day < dayOf(this.#now)) this.#checkStart(end, checkpoint.createdAt);
     else this.#reportMissing(1, end, checkpoint.createdAt.slice(0, 10));
 

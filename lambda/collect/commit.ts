@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Checkpoint, newCheckpoint, nextPlace } from '../archive/checkpoint.js';
-import { FORMAT } from '../archive/format.js';
 import { encodeGap, type Gap } from '../archive/gap.js';
 import { encodeBatch, type Header } from '../archive/header.js';
 import { batchKey, gapKey } from '../archive/keys.js';
@@ -10,6 +9,7 @@ import type { Expected } from '../archive/ports.js';
 import { LogbookError } from '../errors.js';
 import { dayOf } from '../time.js';
 import type { Run } from './context.js';
+import { assertNoSilentLoss } from './coverage.js';
 import type { Reading } from './read.js';
 
 type Put = Batch & { kind: 'committed' | 'taken' };
@@ -64,10 +64,10 @@ export async function commit(
   checkpoint: Checkpoint,
   reading: Reading,
 ): Promise<Put | { kind: 'heartbeat' } | Superseded> {
-  const { lines, gap, seen, filtered } = reading;
+  const { lines, gap, seen, filtered, next } = reading;
   const { nextBatch, coveredUntil } = checkpoint;
   const isFirstRead = checkpoint.resourceVersion === undefined;
-  const next = { ...checkpoint, ...reading.position };
+  assertNoSilentLoss(run.eventTtl, checkpoint, next, reading);
   const count = (archived: number): void => {
     Object.assign(run.summary, { seen, archived, alreadyArchived: seen - archived - filtered, filtered });
   };
@@ -106,7 +106,15 @@ async function put(run: Run, from: Checkpoint, to: Checkpoint, lines: Lines, gap
   const place = nextPlace(from);
   const key = batchKey(cluster, place);
   const checkpoint = { ...to, nextBatch: place.batch + 1 };
-  const ours: Header = { format: FORMAT, checkpoint, count: lines.count, sha256: lines.sha256, runId, trigger, gap };
+  const ours: Header = {
+    format: checkpoint.format,
+    checkpoint,
+    count: lines.count,
+    sha256: lines.sha256,
+    runId,
+    trigger,
+    gap,
+  };
 
   const result = await archive.putIfAbsent(key, encodeBatch(ours, lines.gzip));
   const header = result === 'created' ? ours : (await findBatch(archive, cluster, place))?.header;
@@ -124,7 +132,9 @@ async function hasMoved(run: Run, checkpoint: Checkpoint): Promise<boolean> {
   return !isDeepStrictEqual(current, checkpoint);
 }
 
-function notePosition({ summary }: Run, { resourceVersion, coveredUntil }: Checkpoint): void {
-  summary.resourceVersion = resourceVersion ?? null;
-  summary.coveredUntil = coveredUntil ?? null;
+function notePosition({ summary, observer }: Run, checkpoint: Checkpoint): void {
+  summary.resourceVersion = checkpoint.resourceVersion ?? null;
+  summary.coveredUntil = checkpoint.coveredUntil ?? null;
+  summary.caughtUp = checkpoint.pass === undefined;
+  observer.onCheckpoint?.(checkpoint);
 }

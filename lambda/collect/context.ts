@@ -18,13 +18,22 @@ export interface RunRequest {
   acceptReplacedCluster: boolean;
   /** Absent: every version is kept, with the default redaction. */
   rules?: Rules;
-  /** The largest size of a batch, compressed. 512 MiB if absent. */
+  /** The compressed size at which a run stops reading, and commits what it has. 512 MiB if absent. */
   maxBatchBytes?: number;
+  /** Milliseconds until the run must stop reading, and commit what it has. A source should give up by then too. */
+  timeLeft?(): number;
+  /**
+   * For a machine whose clock may be wrong. Past this many milliseconds from the server's time, the run writes nothing.
+   * Within it, the run goes by the server's time. Absent: the clock is trusted.
+   */
+  maxClockSkew?: number;
 }
 
 export interface RunObserver {
   /** The checkpoint was loaded, and the cluster has not been asked anything yet. */
   onLoad?(checkpoint: Checkpoint): void;
+  /** The newest checkpoint that the run knows of. */
+  onCheckpoint?(checkpoint: Checkpoint): void;
   /** The read has come this far. */
   onProgress?(seen: number): void;
 }
@@ -32,6 +41,14 @@ export interface RunObserver {
 /** What the steps of one run share. Each step notes in `summary` what it has stored. */
 export interface Run extends RunRequest, Ports {
   clock: Clock;
+  timeLeft(): number;
   observer: RunObserver;
   summary: RunSummary;
+}
+
+/** What one read starts from. */
+export interface Reader extends Run {
+  checkpoint: Checkpoint;
+  /** When the read began. Everything written before then is in it. */
+  at: string;
 }

@@ -1,9 +1,18 @@
+import type { Checkpoint } from '../archive/checkpoint.js';
 import type { KubeEvent } from '../archive/event.js';
-import { type Lines, LineWriter } from '../archive/line-writer.js';
+import { isNewer, revisionOf } from '../archive/event.js';
+import type { GapReason } from '../archive/gap.js';
+import type { Lines } from '../archive/line-writer.js';
+import { LineWriter } from '../archive/line-writer.js';
 import type { Page } from '../archive/ports.js';
-import { type Provenance, toLine } from '../archive/record.js';
+import type { Origin, Provenance } from '../archive/record.js';
+import { toLine } from '../archive/record.js';
+import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
-import type { Run } from './context.js';
+import type { Reader } from './context.js';
+
+const MIB = 1024 * 1024;
+const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;
 
 export interface Tally {
   lines: Lines;
@@ -11,34 +20,58 @@ export interface Tally {
   filtered: number;
 }
 
+/** What one way of reading found, and where that leaves the checkpoint. */
+export interface Found {
+  draft: Draft;
+  position: Position;
+  caughtUp: boolean;
+  reason?: GapReason;
+  /** The time up to which a watch has sent every change, however long ago it was made. */
+  replayedUntil?: string;
+}
+
+export type Position = Pick<Checkpoint, 'resourceVersion' | 'coveredUntil' | 'pass' | 'unconfirmed'>;
+
 /** Turns the versions of one attempt at reading into the lines of a batch. An attempt that fails just drops it. */
 export class Draft {
-  readonly #run: Run;
+  /** The revision of the newest version that has come, whether or not the rules kept it. */
+  newest: string | undefined;
+  readonly #reader: Reader;
   readonly #provenance: Provenance;
-  readonly #writer: LineWriter;
+  readonly #maxBytes: number;
+  readonly #writer = new LineWriter();
   #seen = 0;
-  #older = 0;
   #filtered = 0;
 
-  constructor(run: Run, provenance: Provenance) {
-    this.#run = run;
-    this.#provenance = provenance;
-    this.#writer = new LineWriter(run.maxBatchBytes);
+  constructor(reader: Reader, origin: Origin) {
+    this.#reader = reader;
+    this.#provenance = { cluster: reader.cluster, origin, collectedAt: reader.at, batch: reader.checkpoint.nextBatch };
+    this.#maxBytes = reader.maxBatchBytes ?? DEFAULT_MAX_BATCH_BYTES;
   }
 
-  /** Whether nothing newer than the checkpoint has come. */
-  get isEmpty(): boolean {
-    return this.#seen === this.#older;
+  /** Whether the run has met its size limit or its deadline. */
+  get mustEnd(): boolean {
+    return this.#writer.zippedBytes > this.#maxBytes || this.#reader.timeLeft() <= 0;
   }
 
-  async addPage({ events, older }: Page): Promise<void> {
+  /** Versions newer than `upTo` are left for a later read. */
+  async addPage({ events, older }: Page, upTo?: string): Promise<void> {
     this.#seen += older;
-    this.#older += older;
     for (const event of events) {
+      if (upTo !== undefined && isNewer(revisionOf(event), upTo)) continue;
       this.#add(event);
       if (this.#writer.needsFlush) await this.#writer.flush();
     }
-    this.#run.observer.onProgress?.(this.#seen);
+    this.#reader.observer.onProgress?.(this.#seen);
+  }
+
+  /** For a source whose list cannot be cut. */
+  refuseIfTooLarge(): void {
+    if (this.#writer.zippedBytes <= this.#maxBytes) return;
+    throw new LogbookError(
+      `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
+        'stored. Exclude the noisiest with rules, or give the pages of your source a `revision` and a `next`.',
+    );
   }
 
   async finish(): Promise<Tally> {
@@ -47,7 +80,9 @@ export class Draft {
 
   #add(event: KubeEvent): void {
     this.#seen += 1;
-    const record = applyRules(event, this.#provenance, this.#run.rules);
+    const revision = revisionOf(event);
+    if (isNewer(revision, this.newest ?? '')) this.newest = revision;
+    const record = applyRules(event, this.#provenance, this.#reader.rules);
     if (record) this.#writer.add(toLine(record));
     else this.#filtered += 1;
   }

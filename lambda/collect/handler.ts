@@ -1,18 +1,30 @@
 import { randomUUID } from 'node:crypto';
 import { ClusterAccess } from '../adapters/aws/cluster-access.js';
 import { createDynamoClient, DynamoCheckpointStore } from '../adapters/aws/dynamodb.js';
-import { beforeTimeout, type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
+import { type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
+import { Deadline } from '../adapters/deadline.js';
 import { KubernetesSource } from '../adapters/kubernetes/source.js';
+import { bucketUrl } from '../archive/location.js';
+import type { CheckpointStore } from '../archive/ports.js';
 import { asVariable } from '../settings.js';
 import { collect } from './run.js';
-import { DEFAULT_EVENT_TTL, fromEnvironment, type HandlerSettings } from './settings.js';
+import { DEFAULT_EVENT_TTL, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
 import type { RunLabels, RunSummary } from './summary.js';
-import { asRunFailure } from './summary.js';
+import { asRunFailure, RunFailure } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
+/** What one invocation gives its run. */
+interface Invocation {
+  labels: RunLabels;
+  telemetry: Telemetry;
+  deadline: Deadline;
+  memoryMb: number | undefined;
+}
+
 interface Collector extends Pick<RunLabels, 'cluster' | 'mode'> {
-  run(labels: RunLabels, telemetry: Telemetry, signal: AbortSignal): Promise<RunSummary>;
+  run(invocation: Invocation): Promise<RunSummary>;
+  checkpoints?(signal: AbortSignal): CheckpointStore;
 }
 
 const collector = await start(process.env);
@@ -22,15 +34,17 @@ export async function handler(event: unknown, context: LambdaContext): Promise<R
   // Not Lambda's request id, which a second delivery of one invocation shares.
   const labels = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
   const telemetry = new Telemetry(cluster, Date.now, logLine);
-  try {
-    const summary = await beforeTimeout(context, (signal) => collector.run(labels, telemetry, signal));
-    telemetry.onEnd(summary);
-    return summary;
-  } catch (error) {
-    const failure = asRunFailure(error, labels);
-    telemetry.onEnd(failure);
-    throw failure;
-  }
+  const deadline = new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
+  const memoryMb = Number(context.memoryLimitInMB ?? process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined;
+
+  const outcome = await collector
+    .run({ labels, telemetry, deadline, memoryMb })
+    .catch((error: unknown) => asRunFailure(error, labels));
+  telemetry.onEnd(outcome);
+  if (collector.checkpoints) await telemetry.markGapsReported(collector.checkpoints(deadline.storing));
+  deadline.clear();
+  if (outcome instanceof RunFailure) throw outcome;
+  return outcome;
 }
 
 /** A bad configuration fails each run, and not the start, so that it is logged like any other failure. */
@@ -56,23 +70,34 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
     env,
   );
 
-  async function run(labels: RunLabels, telemetry: Telemetry, signal: AbortSignal): Promise<RunSummary> {
-    const archive = new S3Archive(s3, settings.archive, signal);
-    const checkpoints = new DynamoCheckpointStore(dynamo, settings.table, archive.url, signal);
-    const opened = await access.open(signal).catch(async (error: unknown) => {
+  const checkpointsUntil = (signal: AbortSignal): CheckpointStore =>
+    new DynamoCheckpointStore(dynamo, settings.table, bucketUrl(settings.archive), signal);
+
+  async function run({ labels, telemetry, deadline, memoryMb }: Invocation): Promise<RunSummary> {
+    const archive = new S3Archive(s3, settings.archive, deadline.storing);
+    const checkpoints = checkpointsUntil(deadline.storing);
+    const opened = await access.open(deadline.reading).catch(async (error: unknown) => {
       // The lag matters most when the cluster is gone.
       const checkpoint = await checkpoints.load(labels.cluster).catch(() => undefined);
       if (checkpoint) telemetry.onLoad(checkpoint);
       throw error;
     });
-    const source = new KubernetesSource(opened.connection, signal);
-    const eventTtl = settings.eventTtl ?? opened.eventTtl ?? DEFAULT_EVENT_TTL;
-    const request = { ...labels, startFrom: settings.startFrom, eventTtl, rules, acceptReplacedCluster: true };
+    const { maxPageBytes, maxBatchBytes } = sizeLimits(memoryMb);
+    const source = new KubernetesSource(opened.connection, deadline.reading, { maxPageBytes });
+    const request = {
+      ...labels,
+      startFrom: settings.startFrom,
+      eventTtl: settings.eventTtl ?? opened.eventTtl ?? DEFAULT_EVENT_TTL,
+      rules,
+      acceptReplacedCluster: true,
+      maxBatchBytes,
+      timeLeft: deadline.timeLeft,
+    };
     try {
       return await collect(request, { source, archive, checkpoints }, Date.now, telemetry);
     } finally {
       source.close();
     }
   }
-  return { cluster: settings.cluster, mode: settings.mode, run };
+  return { cluster: settings.cluster, mode: settings.mode, run, checkpoints: checkpointsUntil };
 }

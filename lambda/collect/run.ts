@@ -1,7 +1,7 @@
 import type { Checkpoint } from '../archive/checkpoint.js';
 import type { Clock, Ports } from '../archive/ports.js';
 import { LogbookError } from '../errors.js';
-import { formatTime } from '../time.js';
+import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
 import type { Run, RunObserver, RunRequest } from './context.js';
 import { type Identity, read } from './read.js';
@@ -14,16 +14,18 @@ export async function collect(
   clock: Clock,
   observer: RunObserver = {},
 ): Promise<RunSummary> {
-  const run: Run = { ...request, ...ports, clock, observer, summary: emptySummary(request) };
+  const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
+  const run: Run = { ...request, ...ports, timeLeft, clock, observer, summary: emptySummary(request) };
   try {
     await steps(run);
     return run.summary;
   } catch (error) {
-    throw new RunFailure(run.summary, error);
+    throw new RunFailure({ ...run.summary, caughtUp: false }, error);
   }
 }
 
 async function steps(run: Run): Promise<void> {
+  if (run.maxClockSkew !== undefined) run.clock = await serverClock(run, run.maxClockSkew);
   const loaded = await load(run);
   run.observer.onLoad?.(loaded);
 
@@ -32,11 +34,13 @@ async function steps(run: Run): Promise<void> {
   const { checkpoint } = today;
 
   const identity = await identify(run, checkpoint);
+  if (run.maxClockSkew === undefined) await measureSkew(run);
   const reading = await read(run, checkpoint, identity);
   const outcome = await commit(run, checkpoint, reading);
   if (outcome.kind === 'committed' || outcome.kind === 'taken') {
     await settle(run, outcome, { nextBatch: checkpoint.nextBatch });
   }
+  run.summary.caughtUp &&= reading.caughtUp;
 }
 
 async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Identity> {
@@ -48,5 +52,5 @@ async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Id
         `${known}. Check --context, or choose another --cluster. If the cluster was rebuilt, pass --cluster-replaced.`,
     );
   }
-  return { clusterUid, replaced, at: formatTime(run.clock()) };
+  return { clusterUid, replaced };
 }

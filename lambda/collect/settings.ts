@@ -11,6 +11,15 @@ export type StartFrom = 'oldest' | 'now';
 /** The API server's default for `--event-ttl`. */
 export const DEFAULT_EVENT_TTL = HOUR;
 
+/** What the CLI, which has no limit of its own, keeps to. */
+const DEFAULT_MEMORY_MB = 512;
+
+/** A run holds a page, and a batch twice over as it puts it. The rest is for Node and for garbage. */
+export function sizeLimits(memoryMb: number = DEFAULT_MEMORY_MB): { maxPageBytes: number; maxBatchBytes: number } {
+  const bytes = memoryMb * 1024 * 1024;
+  return { maxPageBytes: bytes / 16, maxBatchBytes: bytes / 12 };
+}
+
 /** etcd keeps five minutes of history at least, and a checkpoint can be one interval older than its run. */
 const MAX_FOLLOW_INTERVAL = 2 * MINUTE;
 

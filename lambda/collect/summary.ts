@@ -18,8 +18,12 @@ export interface RunSummary {
   batches: string[];
   /** The gap records that this run put. */
   gaps: Gap[];
-  /** Whether this run made the cluster's first read. */
+  /** Whether this run made the cluster's first read, or a part of it. */
   initialSync: boolean;
+  /** False where the run left a backlog for the next one. */
+  caughtUp: boolean;
+  /** How far the run's clock was ahead of the API server's. Absent where the server did not tell its time. */
+  clockSkewSeconds?: number;
   resourceVersion: string | null;
   coveredUntil: string | null;
 }
@@ -39,6 +43,7 @@ export function emptySummary({ cluster, runId, trigger, mode }: RunLabels): RunS
     batches: [],
     gaps: [],
     initialSync: false,
+    caughtUp: false,
     resourceVersion: null,
     coveredUntil: null,
   };

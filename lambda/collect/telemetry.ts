@@ -1,5 +1,5 @@
 import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
-import type { Clock } from '../archive/ports.js';
+import type { CheckpointStore, Clock } from '../archive/ports.js';
 import type { RunObserver } from './context.js';
 import type { RunSummary } from './summary.js';
 import { RunFailure } from './summary.js';
@@ -22,7 +22,7 @@ export class Telemetry implements RunObserver {
   readonly #cluster: string;
   readonly #clock: Clock;
   readonly #log: (line: object) => void;
-  #loaded: Checkpoint | undefined;
+  #checkpoint: Checkpoint | undefined;
 
   constructor(cluster: string, clock: Clock, log: (line: object) => void) {
     this.#cluster = cluster;
@@ -32,21 +32,36 @@ export class Telemetry implements RunObserver {
 
   /** The lag goes out at once, so that a run that is killed later has still reported it. */
   onLoad(checkpoint: Checkpoint): void {
-    this.#loaded = checkpoint;
+    this.#checkpoint = checkpoint;
     this.#emit({ CheckpointLagSeconds: lagSeconds(checkpoint, this.#clock()) });
+  }
+
+  onCheckpoint(checkpoint: Checkpoint): void {
+    this.#checkpoint = checkpoint;
   }
 
   /** A run that never loaded the checkpoint reports no lag. The alarm takes that silence as breaching. */
   onEnd(outcome: RunSummary | RunFailure): void {
-    const { seen, archived, gaps, coveredUntil } = outcome instanceof RunFailure ? outcome.summary : outcome;
-    const checkpoint = this.#loaded && { ...this.#loaded, coveredUntil: coveredUntil ?? this.#loaded.coveredUntil };
+    const { seen, archived, gaps } = outcome instanceof RunFailure ? outcome.summary : outcome;
+    const checkpoint = this.#checkpoint;
     this.#emit({
       ...(checkpoint && { CheckpointLagSeconds: lagSeconds(checkpoint, this.#clock()) }),
       EventsSeen: seen,
       EventsArchived: archived,
-      Gaps: gaps.length,
+      Gaps: Math.max(gaps.length, checkpoint?.unreportedGaps ?? 0),
     });
     this.#log(outcome);
+  }
+
+  /**
+   * Call it after `onEnd`. Until this write lands, each run reports the gaps again, so one reaches the alarm even if
+   * the run that recorded it was killed, or was the CLI's.
+   */
+  async markGapsReported(checkpoints: CheckpointStore): Promise<void> {
+    if (!this.#checkpoint?.unreportedGaps) return;
+    const { unreportedGaps: _, ...reported } = this.#checkpoint;
+    const { nextBatch, coveredUntil } = reported;
+    await checkpoints.write(this.#cluster, reported, { nextBatch, coveredUntil }).catch(() => {});
   }
 
   #emit(values: { [Name in MetricName]?: number }): void {

@@ -1,7 +1,7 @@
 import { state as sdkWarnings } from '@aws-sdk/core/client';
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
 import { SECOND } from '../../time.js';
-import { untilAborted } from '../abort.js';
+import { untilAborted } from '../deadline.js';
 
 /** For every SDK client. The limit is on silence, not on the whole request, since a large batch takes long to put. */
 export const CLIENT_CONFIG = { requestHandler: { connectionTimeout: 5 * SECOND, socketTimeout: 20 * SECOND } };
@@ -47,7 +47,10 @@ export function explain(error: unknown, { action, resource, known }: AwsCall, si
   const status = metadataOf(error).httpStatusCode;
   const call = `${action} on ${resource}`;
   const network = 'Check the network (in a VPC: a NAT gateway or an endpoint), and any AWS_ENDPOINT_URL.';
-  if (signal.aborted) return new TransientError(`${messageOf(signal.reason)} while waiting for ${call}. ${network}`);
+  if (signal.aborted) {
+    const fix = 'Raise the timeout: if AWS cannot be reached, a longer run says so.';
+    return new TransientError(`${messageOf(signal.reason)} while waiting for ${call}. ${fix}`);
+  }
   if (known?.[name]) return new LogbookError(known[name]);
   if (/Region is missing/.test(messageOf(error))) {
     return new LogbookError(`no AWS region is set for ${call}. Set AWS_REGION.`);

@@ -9,12 +9,12 @@ export class BodyBuffer {
     this.#maxBytes = maxBytes;
   }
 
-  /** The bytes are good until the next call. A body past the limit is dropped, with its connection. */
-  async read(body: Readable): Promise<Buffer | 'too-large'> {
+  /** The bytes are good until the next call. Of a body past the limit, the rest is dropped, with its connection. */
+  async read(body: Readable): Promise<{ bytes: Buffer; isWhole: boolean }> {
     let length = 0;
     for await (const chunk of body as AsyncIterable<Buffer>) {
       const needed = length + chunk.length;
-      if (needed > this.#maxBytes) return 'too-large';
+      if (needed > this.#maxBytes) return { bytes: this.#buffer.subarray(0, length), isWhole: false };
       if (needed > this.#buffer.length) {
         // Pages of memory that are never written cost nothing, so growing in big steps is cheapest.
         const larger = Buffer.allocUnsafeSlow(Math.min(this.#maxBytes, Math.max(needed * 4, 16 * 1024 * 1024)));
@@ -23,6 +23,6 @@ export class BodyBuffer {
       }
       length += chunk.copy(this.#buffer, length);
     }
-    return this.#buffer.subarray(0, length);
+    return { bytes: this.#buffer.subarray(0, length), isWhole: true };
   }
 }

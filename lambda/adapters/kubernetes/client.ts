@@ -1,4 +1,4 @@
-import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
+import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -10,7 +10,7 @@ import { DeadlineError, isTransient, StatusError } from './failures.js';
 export interface Timing {
   /** For TCP and TLS. */
   connectMs: number;
-  /** For one whole request. */
+  /** For one whole request, other than a watch. */
   requestMs: number;
   /** The first pause before a retry. Each later one is twice as long. */
   backoffMs: number;
@@ -30,6 +30,8 @@ export class ApiClient {
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
   readonly #timing: Timing;
+  #lastAnswer: { at: number; serverTime: number } | undefined;
+  #waitingSince: number | undefined;
 
   constructor(connection: Connection, signal: AbortSignal, timing: Timing) {
     this.#connection = connection;
@@ -37,27 +39,38 @@ export class ApiClient {
     this.#timing = timing;
   }
 
+  /** By the `Date` of the last reply. NaN if that had none, and undefined before the first. */
+  get serverTime(): number | undefined {
+    return this.#lastAnswer && this.#lastAnswer.serverTime + performance.now() - this.#lastAnswer.at;
+  }
+
+  /** Whether the way to the server is known to be open: the last request was answered, or has only just gone out. */
+  get isAnswering(): boolean {
+    if (this.#waitingSince === undefined) return this.#lastAnswer !== undefined;
+    return this.#lastAnswer !== undefined && performance.now() - this.#waitingSince < SECOND;
+  }
+
   /** Asks again, from the start, if the request or `consume` fails in a way that may pass. */
   async get<T>(
     path: string,
     query: Query,
-    consume: (body: Readable, headers: IncomingHttpHeaders) => Promise<T>,
+    consume: (body: Readable) => Promise<T>,
+    signal: AbortSignal = this.#signal,
   ): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        const response = await this.#send(path, query);
-        return await consume(await bodyOf(response), response.headers);
+        const response = await this.#send(path, query, signal);
+        return await consume(await bodyOf(response));
       } catch (error) {
         const backoff = this.#timing.backoffMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
         const wait = (error instanceof StatusError && error.retryAfterMs) || backoff;
-        if (attempt === ATTEMPTS || this.#signal.aborted || !isTransient(error) || wait > MAX_RETRY_AFTER_MS)
-          throw error;
-        await sleep(wait, undefined, { signal: this.#signal });
+        if (attempt === ATTEMPTS || signal.aborted || !isTransient(error) || wait > MAX_RETRY_AFTER_MS) throw error;
+        await sleep(wait, undefined, { signal });
       }
     }
   }
 
-  #send(path: string, query: Query): Promise<IncomingMessage> {
+  #send(path: string, query: Query, signal: AbortSignal): Promise<IncomingMessage> {
     const { server, options } = this.#connection;
     const { connectMs, requestMs } = this.#timing;
     // A server's URL can have a path of its own, as behind Rancher.
@@ -70,6 +83,7 @@ export class ApiClient {
       'User-Agent': 'kube-logbook',
     };
 
+    this.#waitingSince ??= performance.now();
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;
       const request = (url.protocol === 'https:' ? https : http).get(url, { ...options, headers });
@@ -79,25 +93,30 @@ export class ApiClient {
         reject(error);
         (response ?? request).destroy(error);
       };
-      const onAbort = (): void => fail(this.#signal.reason);
+      const onAbort = (): void => fail(signal.reason);
       const connecting = setTimeout(() => fail(new DeadlineError('took no connection', connectMs)), connectMs);
       const deadline = setTimeout(() => fail(new DeadlineError('did not finish its reply', requestMs)), requestMs);
       const finish = (): void => {
         clearTimeout(connecting);
         clearTimeout(deadline);
-        this.#signal.removeEventListener('abort', onAbort);
+        signal.removeEventListener('abort', onAbort);
       };
-      this.#signal.addEventListener('abort', onAbort);
+      signal.addEventListener('abort', onAbort);
 
       request.on('error', fail).on('close', finish);
       // The request is flushed only once the connection stands.
       request.on('finish', () => clearTimeout(connecting));
       request.on('response', (incoming) => {
         clearTimeout(connecting);
+        // A long replay is no fault, and its reader judges its silences.
+        if (query.watch) clearTimeout(deadline);
+        this.#waitingSince = undefined;
+        // The header is cut to the second.
+        this.#lastAnswer = { at: performance.now(), serverTime: Date.parse(incoming.headers.date ?? '') + SECOND / 2 };
         response = incoming;
         resolve(incoming);
       });
-      if (this.#signal.aborted) onAbort();
+      if (signal.aborted) onAbort();
     });
   }
 }

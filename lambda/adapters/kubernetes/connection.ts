@@ -4,7 +4,7 @@ import type { RequestOptions } from 'node:https';
 // The package's index would load every generated API class.
 import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
 import { codeOf, LogbookError } from '../../errors.js';
-import { untilAborted } from '../abort.js';
+import { untilAborted } from '../deadline.js';
 import type { KubeContext } from './kubeconfig.js';
 import { proxyFromEnv } from './proxy.js';
 

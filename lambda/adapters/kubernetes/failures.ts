@@ -38,6 +38,17 @@ export function isExpired(error: unknown): boolean {
   return error instanceof StatusError && error.code === 410;
 }
 
+/** A server that was upgraded may not take the tokens of the one before. */
+export function isInvalidToken(error: unknown): boolean {
+  return error instanceof StatusError && error.code === 400 && /invalid continue token/.test(error.body);
+}
+
+/** The token with which a 410 offers to go on, in a later snapshot. */
+export function offeredToken(error: unknown): string | undefined {
+  const token = error instanceof StatusError ? parseStatus(error.body)?.metadata?.continue : undefined;
+  return typeof token === 'string' && token !== '' ? token : undefined;
+}
+
 export function isRevisionTooLarge(error: unknown): boolean {
   return (
     error instanceof StatusError &&
@@ -52,16 +63,32 @@ export function isTransient(error: unknown): boolean {
   return !(error instanceof LogbookError || error instanceof DeadlineError || CERTIFICATE.test(codeOf(error) ?? ''));
 }
 
+/** How things stood when a request failed. */
+export interface Circumstances {
+  connection: Connection;
+  signal: AbortSignal;
+  /** Whether the server was answering, so that the network is not to blame. */
+  isAnswering: boolean;
+}
+
 /** `action` completes "may not …", as in "list Events". */
-export function explain(error: unknown, action: string, connection: Connection, signal: AbortSignal): LogbookError {
+export function explain(
+  error: unknown,
+  action: string,
+  { connection, signal, isAnswering }: Circumstances,
+): LogbookError {
   if (error instanceof LogbookError) return error;
   const server = `the API server at ${connection.server.origin}`;
   const network = 'Check that it is up, and that the network, the security groups and any proxy let us through.';
+  const slow = 'It was answering, but too slowly.';
   if (signal.aborted) {
-    return new TransientError(`${messageOf(signal.reason)} while waiting for ${server} to ${action}. ${network}`);
+    const fix = isAnswering ? `${slow} Raise the timeout, or check its load.` : network;
+    return new TransientError(`${messageOf(signal.reason)} while waiting for ${server} to ${action}. ${fix}`);
   }
   if (error instanceof StatusError) return explainStatus(error, action, server, connection);
-  if (error instanceof DeadlineError) return new TransientError(`${server} ${error.message}. ${network}`);
+  if (error instanceof DeadlineError) {
+    return new TransientError(`${server} ${error.message}. ${isAnswering ? `${slow} Check its load.` : network}`);
+  }
 
   const code = codeOf(error) ?? '';
   if (CERTIFICATE.test(code)) {
@@ -98,10 +125,14 @@ function explainStatus(error: StatusError, action: string, server: string, conne
 }
 
 function statusMessage(body: string): string {
+  return String(parseStatus(body)?.message ?? body);
+}
+
+function parseStatus(body: string): { message?: unknown; metadata?: { continue?: unknown } } | undefined {
   try {
-    return String(JSON.parse(body).message ?? body);
+    return JSON.parse(body);
   } catch {
-    return body;
+    return undefined;
   }
 }
 

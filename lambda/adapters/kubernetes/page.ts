@@ -7,7 +7,7 @@ import type { Page } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
 import { CLOSE_ARRAY, CLOSE_OBJECT, JsonCursor, OPEN_ARRAY, OPEN_OBJECT } from './json-cursor.js';
 
-export interface ListPage extends Page {
+export interface ListPage extends Pick<Page, 'events' | 'older'> {
   revision: string;
   /** The `continue` token, if more pages follow. */
   next: string | undefined;
@@ -36,6 +36,14 @@ export function parsePage(bytes: Buffer, newerThan: string | undefined): ListPag
   const revision = metadata?.resourceVersion;
   if (cursor.peek() !== undefined || !isRevision(revision) || !items) throw new SyntaxError('not a list');
   return { revision, next: metadata?.continue || undefined, events: parseEach(bytes, items.newer), older: items.older };
+}
+
+/** About how many Events begin in the first part of a list. Within a string, the quotes would be escaped. */
+export function countEventsIn(start: Buffer): number {
+  const key = '"involvedObject":';
+  let count = 0;
+  for (let at = start.indexOf(key); at >= 0; at = start.indexOf(key, at + 1)) count++;
+  return count;
 }
 
 function findItems(cursor: JsonCursor, newerThan: string | undefined): Items {

@@ -1,29 +1,33 @@
 import { json } from 'node:stream/consumers';
-import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../archive/ports.js';
-import { LogbookError } from '../../errors.js';
+import type { Change, EventSource, ListOutcome, ListRequest, Page, Patience } from '../../archive/ports.js';
+import type { LogbookError } from '../../errors.js';
 import { SECOND } from '../../time.js';
-import { BodyBuffer } from './body.js';
-import { ApiClient, DEFAULT_TIMING, type Query, type Timing } from './client.js';
+import { ApiClient, DEFAULT_TIMING, type Timing } from './client.js';
 import type { Connection } from './connection.js';
-import { explain, isExpired, isForbidden, isNotFound, isRevisionTooLarge } from './failures.js';
-import { type ListPage, parsePage } from './page.js';
-import { readChanges } from './watch.js';
+import {
+  explain,
+  isExpired,
+  isForbidden,
+  isInvalidToken,
+  isNotFound,
+  isRevisionTooLarge,
+  offeredToken,
+} from './failures.js';
+import type { FetchedPage, PageLimits } from './pager.js';
+import { EVENTS_PATH, Pager } from './pager.js';
+import { MAX_QUIET_FACTOR, readChanges } from './watch.js';
 
-const EVENTS = '/api/v1/events';
-const MIB = 1024 * 1024;
-
-export interface SourceLimits extends Timing {
-  /** etcd counts the remaining keys for each page, so small pages cost it several times the CPU. */
-  pageSize: number;
-  /** Unzipped. A page has no limit of its own, and one Event can be 1.5 MB. */
-  maxPageBytes: number;
+export interface SourceLimits extends Timing, PageLimits {
   /** How long a watch may take to send its first byte, before it counts as silent. */
   quietMs: number;
 }
 
-type SizedPage = ListPage & { limit: number };
-
-const DEFAULT_LIMITS: SourceLimits = { ...DEFAULT_TIMING, pageSize: 5000, maxPageBytes: 256 * MIB, quietMs: SECOND };
+const DEFAULT_LIMITS: SourceLimits = {
+  ...DEFAULT_TIMING,
+  pageSize: 5000,
+  maxPageBytes: 32 * 1024 * 1024,
+  quietMs: SECOND,
+};
 
 /** A real cluster's Events. Made for one run, which `signal` ends; `close` it afterwards. */
 export class KubernetesSource implements EventSource {
@@ -31,14 +35,14 @@ export class KubernetesSource implements EventSource {
   readonly #signal: AbortSignal;
   readonly #limits: SourceLimits;
   readonly #client: ApiClient;
-  readonly #body: BodyBuffer;
+  readonly #pager: Pager;
 
   constructor(connection: Connection, signal: AbortSignal, limits: Partial<SourceLimits> = {}) {
     this.#connection = connection;
     this.#signal = signal;
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
     this.#client = new ApiClient(connection, signal, this.#limits);
-    this.#body = new BodyBuffer(this.#limits.maxPageBytes);
+    this.#pager = new Pager(this.#client, this.#limits);
   }
 
   async identify(): Promise<string | undefined> {
@@ -56,55 +60,66 @@ export class KubernetesSource implements EventSource {
 
   async head(): Promise<string> {
     try {
-      return (await this.#page({}, 1)).revision;
+      return await this.#pager.revision();
     } catch (error) {
       throw this.#explain(error, 'list Events');
     }
   }
 
-  async list({ snapshot, newerThan }: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
-    const first = { resourceVersion: snapshot?.revision, resourceVersionMatch: snapshot?.match };
-    let coming = this.#page(first, this.#limits.pageSize, newerThan);
-    let revision: string | undefined;
+  async list(request: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
+    let coming = this.#pager.fetch(request);
     for (;;) {
-      let page: SizedPage;
+      let page: FetchedPage;
       try {
         page = await coming;
       } catch (error) {
-        // A 410 offers a token that would go on in another snapshot, and skip versions.
-        if (isExpired(error)) return { kind: 'expired' };
+        if (isExpired(error) || isInvalidToken(error)) return { kind: 'expired', token: offeredToken(error) };
         if (isRevisionTooLarge(error)) return { kind: 'ahead' };
         throw this.#explain(error, 'list Events');
       }
-      revision ??= page.revision;
       const handled = onPage(page);
-      if (page.next !== undefined) {
+      if (page.next) {
         // The server prepares the next page meanwhile. Its bytes wait in the socket, so only one is ever in memory.
-        coming = this.#page({ continue: page.next }, page.limit, newerThan, handled);
+        coming = this.#pager.fetch({ ...request, resume: page.next }, handled);
         coming.catch(() => {});
       }
       await handled;
-      if (page.next === undefined) return { kind: 'complete', revision };
+      if (!page.next) return { kind: 'complete', revision: page.revision };
     }
   }
 
-  async *watch(after: string): AsyncGenerator<Change> {
+  async *watch(after: string, patience?: Patience): AsyncGenerator<Change> {
+    const { quietMs } = this.#limits;
     const query = { watch: 'true', resourceVersion: after, allowWatchBookmarks: 'true' };
+    // A proxy that buffers replies holds back the headers too.
+    const silence = new AbortController();
+    const timer = setTimeout(() => silence.abort(), Math.max(patience?.ms ?? 0, MAX_QUIET_FACTOR * quietMs));
     try {
-      yield* readChanges(await this.#client.get(EVENTS, query, async (body) => body), this.#limits.quietMs);
+      const signal = AbortSignal.any([this.#signal, silence.signal]);
+      const body = await this.#client.get(EVENTS_PATH, query, async (it) => it, signal);
+      clearTimeout(timer);
+      yield* readChanges(body, quietMs, patience);
     } catch (error) {
-      if (!isExpired(error)) throw this.#explain(error, 'watch Events');
-      yield { type: 'EXPIRED' };
+      if (isExpired(error)) yield { type: 'EXPIRED' };
+      else if (!silence.signal.aborted) throw this.#explain(error, 'watch Events');
+    } finally {
+      clearTimeout(timer);
     }
+  }
+
+  /** Any reply tells it, so it takes a request only where there has been none. */
+  async time(): Promise<number | undefined> {
+    if (this.#client.serverTime === undefined) await this.identify();
+    return Math.round(this.#client.serverTime ?? Number.NaN) || undefined;
   }
 
   /** The server's version, and its time to the second. Any identity that it accepts may ask. */
   async describe(): Promise<{ version: string; time: number }> {
     try {
-      return await this.#client.get('/version', {}, async (body, { date = '' }) => {
+      return await this.#client.get('/version', {}, async (body) => {
         const version = ((await json(body)) as { gitVersion?: unknown } | null)?.gitVersion;
         if (typeof version !== 'string') throw new SyntaxError('not a version');
-        return { version, time: Date.parse(date) };
+        return { version, time: this.#client.serverTime ?? Number.NaN };
       });
     } catch (error) {
       throw this.#explain(error, 'get its version');
@@ -115,25 +130,11 @@ export class KubernetesSource implements EventSource {
     this.#connection.options.agent.destroy();
   }
 
-  /** One page of at most `limit` Events, and the limit at which it fitted. */
-  async #page(query: Query, limit: number, newerThan?: string, bufferIsFree?: Promise<void>): Promise<SizedPage> {
-    const page = await this.#client.get(EVENTS, { ...query, limit: String(limit) }, async (body) => {
-      await bufferIsFree?.catch(() => {
-        body.destroy();
-        throw new LogbookError('the list was given up.');
-      });
-      const bytes = await this.#body.read(body);
-      return bytes === 'too-large' ? bytes : parsePage(bytes, newerThan);
-    });
-    if (page !== 'too-large') return { ...page, limit };
-    if (limit > 1) return this.#page(query, Math.ceil(limit / 8), newerThan);
-    throw new LogbookError(
-      `a page of Events passed ${this.#limits.maxPageBytes / MIB} MiB even with limit=1. Check for a proxy in front ` +
-        `of ${this.#connection.server.origin} that drops the query.`,
-    );
-  }
-
   #explain(error: unknown, action: string): LogbookError {
-    return explain(error, action, this.#connection, this.#signal);
+    return explain(error, action, {
+      connection: this.#connection,
+      signal: this.#signal,
+      isAnswering: this.#client.isAnswering,
+    });
   }
 }

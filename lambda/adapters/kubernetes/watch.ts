@@ -1,25 +1,33 @@
 import type { Readable } from 'node:stream';
-import { isRevision, revisionOf } from '../../archive/event.js';
-import type { Change } from '../../archive/ports.js';
+import { isNewer, isRevision, revisionOf } from '../../archive/event.js';
+import type { Change, Patience } from '../../archive/ports.js';
 import { LineSplitter } from '../../lines.js';
 import { StatusError } from './failures.js';
 
 const TYPES = new Set(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);
 
+/** However slow the server has been, a silence of this many times `quietMs` ends a replay. */
+export const MAX_QUIET_FACTOR = 5;
+
 /** Decodes a watch's reply until it ends or falls quiet. It waits `quietMs` for the first byte. */
-export async function* readChanges(body: Readable, quietMs: number): AsyncGenerator<Change> {
+export async function* readChanges(body: Readable, quietMs: number, patience?: Patience): AsyncGenerator<Change> {
   const chunks: AsyncIterator<Buffer> = body[Symbol.asyncIterator]();
   const splitter = new LineSplitter();
   let longestWait: number | undefined;
+  let awaited = patience;
   try {
     for (;;) {
       const asked = performance.now();
-      const next = await nextOrQuiet(chunks, patience(quietMs, longestWait));
+      const next = await nextOrQuiet(chunks, Math.max(awaited?.ms ?? 0, longestPause(quietMs, longestWait)));
       longestWait = Math.max(longestWait ?? 0, performance.now() - asked);
       // Half a line is dropped at a stall: the checkpoint stays before it, so the next run reads it.
       if (next === 'quiet') return;
       if (next.done) break;
-      yield* parseChanges(splitter.add(next.value));
+      for (const change of parseChanges(splitter.add(next.value))) {
+        const revision = change.type === 'EXPIRED' ? '' : revisionOf(change.event);
+        if (awaited && !isNewer(awaited.until, revision)) awaited = undefined;
+        yield change;
+      }
     }
     yield* parseChanges(splitter.end());
   } finally {
@@ -28,8 +36,10 @@ export async function* readChanges(body: Readable, quietMs: number): AsyncGenera
 }
 
 /** etcd replays in bursts at a steady pace, so its pauses so far tell how long the next one can be. */
-function patience(quietMs: number, longestWait: number | undefined): number {
-  return longestWait === undefined ? quietMs : Math.min(Math.max(4 * longestWait, quietMs / 2), 5 * quietMs);
+function longestPause(quietMs: number, longestWait: number | undefined): number {
+  return longestWait === undefined
+    ? quietMs
+    : Math.min(Math.max(4 * longestWait, quietMs / 2), MAX_QUIET_FACTOR * quietMs);
 }
 
 /** The timer runs only while we wait, so the time that the caller spends on a change never passes for quiet. */

@@ -1,0 +1,79 @@
+import type { ListRequest, Page } from '../../archive/ports.js';
+import { LogbookError } from '../../errors.js';
+import { BodyBuffer } from './body.js';
+import type { ApiClient, Query } from './client.js';
+import { countEventsIn, parsePage } from './page.js';
+
+export const EVENTS_PATH = '/api/v1/events';
+
+const MIB = 1024 * 1024;
+
+/** Until a page has shown how large the Events are. 5,000 of the largest would be 7 GB for the server to build. */
+const FIRST_PAGE_SIZE = 100;
+
+export interface PageLimits {
+  /** The most Events in a page. etcd counts the remaining keys for each, so small ones cost it several times the CPU. */
+  pageSize: number;
+  /** Unzipped. A page has no limit of its own, and one Event can be 1.5 MB. */
+  maxPageBytes: number;
+}
+
+export type FetchedPage = Page & { revision: string };
+
+/** Fetches the pages of a list, each as large as the memory and the time allow. */
+export class Pager {
+  readonly #client: ApiClient;
+  readonly #limits: PageLimits;
+  readonly #body: BodyBuffer;
+
+  constructor(client: ApiClient, limits: PageLimits) {
+    this.#client = client;
+    this.#limits = limits;
+    this.#body = new BodyBuffer(limits.maxPageBytes);
+  }
+
+  /** The first page of the request, or the one at `resume`. Its bytes wait in the socket until `bufferIsFree`. */
+  fetch(request: ListRequest, bufferIsFree?: Promise<void>): Promise<FetchedPage> {
+    const size = Math.min(request.resume?.pageSize ?? FIRST_PAGE_SIZE, this.#limits.pageSize);
+    return this.#fetch(request, size, bufferIsFree);
+  }
+
+  async revision(): Promise<string> {
+    return (await this.#fetch({}, 1)).revision;
+  }
+
+  async #fetch(request: ListRequest, size: number, bufferIsFree?: Promise<void>): Promise<FetchedPage> {
+    const reply = await this.#client.get(EVENTS_PATH, { ...queryOf(request), limit: String(size) }, async (body) => {
+      await bufferIsFree?.catch(() => {
+        body.destroy();
+        throw new LogbookError('the list was given up.');
+      });
+      const started = performance.now();
+      const { bytes, isWhole } = await this.#body.read(body);
+      const ms = performance.now() - started;
+      return { bytes, ms, page: isWhole ? parsePage(bytes, request.newerThan) : undefined };
+    });
+    const { bytes, ms, page } = reply;
+    if (!page) return this.#fetch(request, this.#smallerSize(size, bytes));
+
+    const growth = Math.min(
+      this.#limits.maxPageBytes / 2 / bytes.length,
+      (request.withinMs ?? Infinity) / 4 / Math.max(ms, 1),
+    );
+    const pageSize = Math.max(1, Math.min(Math.floor(size * growth), this.#limits.pageSize));
+    return { ...page, next: page.next === undefined ? undefined : { token: page.next, pageSize } };
+  }
+
+  #smallerSize(size: number, whatFitted: Buffer): number {
+    if (size > 1) return Math.max(1, Math.floor(Math.min(size, countEventsIn(whatFitted)) / 2));
+    throw new LogbookError(
+      `a page of Events passed ${this.#limits.maxPageBytes / MIB} MiB even with limit=1. Check for a proxy in front ` +
+        'of the API server that drops the query.',
+    );
+  }
+}
+
+function queryOf({ snapshot, resume }: ListRequest): Query {
+  if (resume) return { continue: resume.token };
+  return { resourceVersion: snapshot?.revision, resourceVersionMatch: snapshot?.match };
+}
