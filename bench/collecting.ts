@@ -12,6 +12,7 @@ import { type Figures, interleave, type Way } from './measure.js';
 import { atMost, printTable } from './results.js';
 
 const NEW_EVENTS = 1700;
+const FLAGS = ['--event-ttl', '24h', '--json'];
 
 /** With `events`, only that size is measured, and no target applies. */
 export async function benchCollecting(rounds: number, events?: number): Promise<void> {
@@ -46,7 +47,7 @@ async function ourWays(cluster: BenchCluster, events: number): Promise<Way[]> {
   const [archive, behind] = [scratchFolder(), scratchFolder()];
   const collect = (folder: string, mode: string, expected: number): Promise<Figures> =>
     cluster.time(
-      [node, BIN, 'collect', '--kubeconfig', cluster.kubeconfig, '--archive', folder, '--mode', mode, '--json'],
+      [node, BIN, 'collect', '--kubeconfig', cluster.kubeconfig, '--archive', folder, '--mode', mode, ...FLAGS],
       (stdout) => JSON.parse(stdout).archived === expected,
     );
   await cluster.fillTo(events - NEW_EVENTS);

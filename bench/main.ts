@@ -3,6 +3,7 @@ import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { howToGet, provide } from '../scripts/programs.js';
+import { benchBacklog } from './backlog.js';
 import { benchCollecting, benchQuiet } from './collecting.js';
 import { benchLargeBatch, benchReading } from './reading.js';
 import { benchStarting } from './starting.js';
@@ -17,6 +18,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   start: () => benchStarting(rounds * 5),
   collect: () => benchCollecting(rounds, events),
   quiet: benchQuiet,
+  backlog: benchBacklog,
   read: () => benchReading(rounds),
   batch: () => benchLargeBatch(rounds),
 };

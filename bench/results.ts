@@ -1,6 +1,7 @@
 import type { Figures } from './measure.js';
 
 const COLUMNS = {
+  runs: ['Runs', 0],
   wall: ['Wall, s', 2],
   cpu: ['CPU, s', 2],
   memory: ['Memory, MB', 0],

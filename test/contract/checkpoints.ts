@@ -44,6 +44,16 @@ export function checkpointContract(open) {
     expect(await store.load('prod')).toStrictEqual(fresh);
   });
 
+  test('an unfinished list and an unconfirmed replay come back whole', async () => {
+    const store = await open();
+    const { coveredUntil: time } = later;
+    const pass = { origin: 'list', revision: '7', startedAt: time, next: { token: 'a=', pageSize: 9 }, gap: undefined };
+    const unconfirmed = { provenUntil: time, head: '8', headAt: time };
+    const checkpoint = { ...later, format: 2, pass, unconfirmed, unreportedGaps: 1 };
+    await store.write('prod', checkpoint, 'absent');
+    expect(await store.load('prod')).toEqual(checkpoint);
+  });
+
   test('of racing writes exactly one wins', async () => {
     const store = await open();
     await store.write('prod', fresh, 'absent');

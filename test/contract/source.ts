@@ -131,6 +131,37 @@ export function compactionContract(open) {
     expect(await listAll(source, {}, () => cluster.compact())).toMatchObject({ kind: 'expired' });
   });
 
+  /** Ends a list after its first page, and gives that. */
+  async function firstPage(source) {
+    const stop = (page) => Promise.reject({ ...page, events: [...page.events] });
+    return source.list({}, stop).catch((page) => page);
+  }
+
+  test("a page's token carries on in the same snapshot", async () => {
+    const { source, cluster } = await open();
+    const before = await createAll(cluster, 'abcde');
+    const first = await firstPage(source);
+    await cluster.rewrite('e', { count: 2 });
+    const rest = await listAll(source, { resume: first.next });
+    expect([versionsOf([...first.events, ...rest.events]), rest.revision]).toEqual([
+      versionsOf(before),
+      first.revision,
+    ]);
+  });
+
+  test('the token of a 410 carries on from the same Event, in a later snapshot', async () => {
+    const { source, cluster } = await open();
+    const [, , c, d] = await createAll(cluster, 'abcde');
+    const first = await firstPage(source);
+    await cluster.rewrite('a', { count: 2 });
+    const e = await cluster.rewrite('e', { count: 2 });
+    await cluster.compact();
+    const { kind, token } = await listAll(source, { resume: first.next });
+    const rest = await listAll(source, { resume: { token } });
+    expect([kind, versionsOf(rest.events)]).toEqual(['expired', versionsOf([c, d, e])]);
+    expect(Number(rest.revision)).toBeGreaterThan(Number(first.revision));
+  });
+
   test('the head moves with any resource', async () => {
     const { source, cluster } = await open();
     const before = await source.head();

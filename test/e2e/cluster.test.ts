@@ -98,7 +98,7 @@ describe('what the way to it does', () => {
     ],
     ['a reset on page 2', isLaterPage, reset],
     ['a 503', isList, answer(503, 'upstream unavailable')],
-    ['an expired continue token', isLaterPage, (it) => cluster.compact().then(() => relayReply(it))],
+    ['a 410 that offers no token', isLaterPage, answer(410, '{"kind":"Status","metadata":{}}')],
   ];
   const relayReply = async ({ forward, response }) => {
     const reply = await forward();
@@ -124,6 +124,13 @@ describe('what the way to it does', () => {
     const { world, before } = await facing(strike(matches, act, 99));
     await expect(world.run()).rejects.toThrow(/^prod: .*[Cc]heck/);
     expect([world.checkpoint, world.records]).toEqual([before, []]);
+  });
+
+  test('a list whose token expires at every page goes on with the one that is offered', async () => {
+    const compacted = (it) => cluster.compact().then(() => relayReply(it));
+    const { world, events } = await facing(strike(isLaterPage, compacted, 99));
+    expect(await world.run()).toMatchObject({ seen: 5, archived: 5 });
+    expect(versionsOf(world.records)).toEqual(versionsOf(events));
   });
 
   test('a 429 is waited out for as long as Retry-After says', async () => {

@@ -110,8 +110,8 @@ test('a damaged checkpoint is refused, and the fix that it names works', async (
   const archive = await collected();
   const folder = join(archive.folder, '_checkpoints', 'prod');
   const file = join(folder, readdirSync(folder)[0]);
-  writeFileSync(file, '{"format":2}');
-  await expectRefusal(archive, [], /has format 2.*Upgrade kube-logbook/);
+  writeFileSync(file, '{"format":3}');
+  await expectRefusal(archive, [], /has format 3.*Upgrade kube-logbook/);
   writeFileSync(file, '{"format":1,"nextB');
   await expectRefusal(archive, [], `${file} is damaged (it is not JSON). Delete that file`);
   rmSync(file);

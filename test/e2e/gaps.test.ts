@@ -5,7 +5,7 @@ import { versionOf, versionsOf } from '../support/events.js';
 import { scratchFolder } from '../support/scratch.js';
 import { Cluster } from '../support/servers/kubernetes.js';
 import { waitFor } from '../support/servers/process.js';
-import { answer, isWatch, startRelay, strike } from '../support/servers/relay.js';
+import { answer, delayBody, isWatch, startRelay, strike } from '../support/servers/relay.js';
 import { gapsOf, objectsIn, recordsIn } from '../support/stored.js';
 import { forSuite } from '../support/suite.js';
 
@@ -95,7 +95,6 @@ describe('a watch', () => {
     ],
     ['is cut off within a line', answer(200, '{"type":"ADDED","obj'), /cut-off or malformed/],
     ['is forbidden', answer(403), /may not watch Events \(403\)/],
-    ['sends nothing though there is news', hang, /the watch sent nothing/],
   ])('that %s fails the run, and the next one loses nothing', async (_, act, message) => {
     const { attempt, collect } = await collecting('follow');
     const { metadata } = await newEvent();
@@ -104,6 +103,30 @@ describe('a watch', () => {
     const failed = await attempt('--kubeconfig', shared.kubeconfig(undefined, { server: url }));
     expect(failed).toMatchObject({ status: 1, stderr: expect.stringMatching(message) });
     expect(await collect()).toMatchObject({ archived: 2, gaps: [] });
+  });
+
+  test('whose first line is late loses nothing', async () => {
+    const { collect } = await collecting('follow');
+    for (let count = 0; count < 100; count++) await newEvent();
+    await shared.rewrite(`event-${serial}`, { count: 2 });
+    await shared.touch();
+    const { url } = await startRelay(shared, strike(isWatch, delayBody(1500), 99));
+    expect(await collect('--kubeconfig', shared.kubeconfig(undefined, { server: url }))).toMatchObject({
+      archived: 101,
+      gaps: [],
+    });
+  });
+
+  test.each([
+    ['sends no line', hang],
+    ['sends not even its headers', () => {}],
+  ])('that %s gives way to the list, with a gap', async (_, act) => {
+    const { expectGap } = await collecting('follow');
+    const lost = await newEvent();
+    await shared.rewrite(lost.metadata.name, { count: 2 });
+    const { url } = await startRelay(shared, strike(isWatch, act, 99));
+    const through = ['--kubeconfig', shared.kubeconfig(undefined, { server: url })];
+    await expectGap('history-expired', lost, ...through, '--timeout', '12s');
   });
 
   test('that sends a BOOKMARK moves the checkpoint to it', async () => {

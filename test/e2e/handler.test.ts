@@ -127,6 +127,18 @@ test("DescribeCluster's Event TTL decides what is a gap, which reaches the metri
   }
 });
 
+test('a gap that the CLI recorded reaches the metric at the next run of the function, once', async () => {
+  const stack = await deploy();
+  await stack.invoke();
+  await sleep(1100);
+  const flags = ['--kubeconfig', cluster.kubeconfig(), '--table', stack.item.TableName, '--event-ttl', '1s'];
+  expect((await cliJson(['collect', '--json', ...flags], stack)).gaps).toHaveLength(1);
+  for (const Gaps of [1, 0]) {
+    const { metrics, logs } = await stack.invoke();
+    expect([metrics.at(-1), logs[0]]).toMatchObject([{ Gaps }, { clockSkewSeconds: expect.any(Number) }]);
+  }
+});
+
 test('four runs at once store nothing twice', async () => {
   const stack = await deploy();
   const functions = [stack, ...(await Promise.all([1, 2, 3].map(() => startFunction(stack.env))))];

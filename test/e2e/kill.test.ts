@@ -64,8 +64,7 @@ async function runAndKill(args, dice) {
       clearTimeout(timer);
       outcomes[status === null ? 'killed' : 'finished'] += 1;
       if (status === 0) lifetime = performance.now() - started;
-      // On a starved machine a watch can be slow, which fails a run as it should.
-      else if (status !== null && !stderr.includes('the watch sent nothing')) outcomes.errors.push(stderr);
+      else if (status !== null) outcomes.errors.push(stderr);
     }
   };
   await Promise.all([1, 2, 3, 4].map(worker));

@@ -133,6 +133,13 @@ describe('doctor', () => {
     );
   });
 
+  test('finds a log that is in the future', async () => {
+    const { folder, world } = folderWorld();
+    world.now = Date.now() + 30 * DAY;
+    await world.run();
+    expect(await complaints([], { archive: folder })).toMatch(/^fail lag: the log is in the future/);
+  });
+
   test("on EKS, finds what would keep the stack's function out", async () => {
     const eks = await startDescribeCluster(cluster, {
       accessConfig: { authenticationMode: 'CONFIG_MAP' },

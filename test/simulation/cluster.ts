@@ -3,7 +3,7 @@ import { FakeCluster } from '../support/fakes/cluster.js';
 
 /** A cluster that lives by the dice, and keeps the list of every version that it wrote. */
 export class LivingCluster {
-  source = Object.assign(new FakeCluster(), { uid: 'cluster-0', pageSize: 16 });
+  source = Object.assign(new FakeCluster(), { uid: 'cluster-0' });
   /** Each Event's message is its index here, which tells versions apart even where a restore reuses a revision. */
   versions = [];
   /** Rises with each restore and replacement. */
@@ -30,7 +30,7 @@ export class LivingCluster {
     if (dice.chance(0.3)) source.touch(dice.between(1, 4));
     if (dice.chance(0.02)) this.#backups.push(source.snapshot());
     // As the API server does: every five minutes, up to where it stood five minutes ago.
-    if (now >= this.#nextCompaction.at) {
+    if (this.sim.compacts && now >= this.#nextCompaction.at) {
       source.compact(this.#nextCompaction.revision);
       this.#nextCompaction = { at: now + 5 * MINUTE, revision: source.revision };
     }
@@ -48,7 +48,9 @@ export class LivingCluster {
 
   replace() {
     const revision = this.sim.dice.between(1, 2 * this.source.revision);
-    this.source.restore(Object.assign(new FakeCluster(), { uid: `cluster-${this.epoch + 1}`, pageSize: 16, revision }));
+    this.source.restore(
+      Object.assign(new FakeCluster(), { uid: `cluster-${this.epoch + 1}`, pageSize: this.source.pageSize, revision }),
+    );
     this.#backups = [];
     this.#newEpoch();
   }
@@ -82,6 +84,6 @@ export class LivingCluster {
   #end(name, cause) {
     const version = this.versions[this.source.events.get(name).message];
     // A restore can bring a version back, to end a second time.
-    version.ends.push({ cause, epoch: this.epoch, revision: this.source.revision + 1 });
+    version.ends.push({ cause, at: this.sim.now, epoch: this.epoch, revision: this.source.revision + 1 });
   }
 }

@@ -1,21 +1,24 @@
 import assert from 'node:assert/strict';
 import { Verification } from '../../lambda/archive/verify.js';
+import { MINUTE } from '../../lambda/time.js';
 import { gapsOf, recordsOf } from '../support/stored.js';
+import { excuseFor } from './excuses.js';
 
+const passOf = ({ pass }) => pass && `${pass.revision}@${pass.startedAt}`;
 const positionOf = (checkpoint) => `${checkpoint?.resourceVersion}@${checkpoint?.coveredUntil}`;
 
 /** Holds the archive against the list of every version written. A version may be absent only for a stated reason. */
 export class Oracle {
-  /** The reads that were committed or became a heartbeat, in that order. */
+  /** The reads that moved the revision, by a batch or a heartbeat, in that order. */
   #reads = [];
   #readAt = new Map();
+  /** How each list that took several runs began. */
+  #passes = new Map();
   #bestCovered = '';
   #firstRun;
   #hasTwoStarts = false;
   #gaps = [];
-  #reported = [];
-  /** Gap records whose run did not live to say so, or never learnt that it had put them. */
-  #unsure = [];
+  #alarms = [];
   /** Whether the stored checkpoint was ever deleted or set back. */
   hasForgotten = false;
 
@@ -35,53 +38,89 @@ export class Oracle {
       this.#firstRun = run;
     }
     // Judged at the end: an error thrown in a port would pass for one more fault.
-    if (header.gap) this.#gaps.push({ run, gap: header.gap, hadForgotten: this.hasForgotten });
-    if (run.read) this.#tookEffect(run, header.checkpoint, header.gap);
+    if (header.gap) this.#gaps.push({ run, gap: header.gap, at: this.sim.now, hadForgotten: this.hasForgotten });
+    if (run.from) this.#tookEffect(run, header.checkpoint, header.gap);
   }
 
   onCheckpoint(run, before, checkpoint) {
-    if (before?.nextBatch === checkpoint.nextBatch) this.#tookEffect(run, checkpoint);
+    if (before?.nextBatch === checkpoint.nextBatch && !run.isOver) this.#tookEffect(run, checkpoint);
     if (checkpoint.coveredUntil < before?.coveredUntil) this.hasForgotten = true;
     if (checkpoint.coveredUntil > this.#bestCovered) this.#bestCovered = checkpoint.coveredUntil;
   }
 
-  onEnd(run, { gaps }) {
-    if (!run.isKilled) this.#reported.push(...gaps.map(({ batch }) => batch));
-    if (run.isKilled || run.hasLostReply) this.#unsure.push(...run.gapsPut);
+  onMetrics({ Gaps }) {
+    if (Gaps > 0) this.#alarms.push({ at: this.sim.now, count: Gaps });
   }
 
   #tookEffect(run, checkpoint, gap?) {
-    const read = { ...run.read, run, gap, previous: this.#readAt.get(positionOf(run.from)) };
+    const isResync = /rewound|replaced/.test(gap?.reason);
+    const continued = run.from.pass && !isResync && this.#passes.get(passOf(run.from));
+    const begun = continued || {
+      ...run.seen.get(checkpoint.pass?.revision ?? checkpoint.resourceVersion),
+      run,
+      isResync,
+      previous: this.#readAt.get(positionOf(run.from)),
+    };
+    const epochs = [...(begun.epochs ?? []), begun.epoch, run.epochOfList ?? begun.epoch];
+    const read = {
+      ...begun,
+      epochs,
+      lastRun: run,
+      hasLostSnapshot: begun.hasLostSnapshot || run.hasLostSnapshot,
+      endedAt: this.sim.now,
+    };
+    if (checkpoint.pass) {
+      this.#passes.set(passOf(checkpoint), read);
+      if (continued) this.sim.count('lists', read.hasLostSnapshot ? 'resumed in a later snapshot' : 'resumed');
+      return;
+    }
     this.#reads.push(read);
     this.#readAt.set(positionOf(checkpoint), read);
   }
 
   #checkGap({ run, gap, hadForgotten }) {
     const { sim } = this;
-    const previous = this.#readAt.get(positionOf(run.from));
+    const { from } = run;
     assert(!sim.isHealthy, `a false gap in a healthy run: ${JSON.stringify(gap)}`);
+    const lastHead = from.pass?.revision ?? from.unconfirmed?.head ?? from.resourceVersion;
     const isTrue = {
-      'events-expired': Date.parse(gap.gap_end) - Date.parse(run.from.coveredUntil) > sim.eventTtl,
-      'history-expired': run.sawExpired || run.head?.revision - run.from.resourceVersion > 50_000,
-      'revision-rewound': run.read.epoch !== previous.epoch,
-      'cluster-replaced': run.identified !== run.from.clusterUid,
+      'events-expired': Date.parse(gap.gap_end) - Date.parse(gap.gap_start) - 10 * MINUTE > sim.eventTtl,
+      'history-expired':
+        run.sawExpired ||
+        run.hasWaitedInVain ||
+        run.timeLeft() <= 0 ||
+        from.pass?.gap === 'if-new' ||
+        run.head?.revision - lastHead > 50_000,
+      'revision-rewound': run.head?.epoch > 0 && run.head.revision < lastHead,
+      'cluster-replaced': run.identified !== from.clusterUid,
     }[gap.reason];
     assert(isTrue, `a gap with a false reason: ${JSON.stringify(gap)}`);
     sim.count('gaps', gap.reason);
-    if (run.bestAtLoad <= run.from.coveredUntil || !gap.reason.endsWith('expired')) return;
+    if (!from.coveredUntil || run.bestAtLoad <= from.coveredUntil || !gap.reason.endsWith('expired')) return;
     assert(
-      hadForgotten && positionOf(run.loaded) === positionOf(run.from),
+      hadForgotten && positionOf(run.loaded) === positionOf(from),
       `a false gap from a paused run: ${JSON.stringify(gap)}`,
     );
     sim.count('limits', 'needless gap after forgotten heartbeats');
   }
 
   async judge() {
-    const { archive, checkpoints, cluster, now } = this.sim;
+    const { archive, checkpoints, now } = this.sim;
     if (this.#hasTwoStarts) this.sim.count('limits', 'log begun twice');
     for (const recorded of this.#gaps) this.#checkGap(recorded);
+    this.#checkLosses(this.#checkDuplicates());
+    this.#checkAlarms();
+
+    const { problems } = await new Verification(archive, 'prod', now).run(checkpoints);
+    const expected = this.#hasTwoStarts ? [true] : [];
+    const found = problems.map(({ message }) => /0{11}1\.ndjson\.gz comes after batch 1/.test(message) || message);
+    assert.deepEqual(found, expected);
+  }
+
+  /** Gives the versions that are archived. */
+  #checkDuplicates() {
     const archived = new Map();
-    for (const { message, origin, batch } of recordsOf(archive.objects)) {
+    for (const { message, origin, batch } of recordsOf(this.sim.archive.objects)) {
       const isInOtherStart = this.#hasTwoStarts && archived.get(message) === 1;
       if (archived.has(message) && !isInOtherStart) {
         assert(origin === 'resync', `a duplicate: version ${message} is in batch ${batch} again`);
@@ -89,48 +128,40 @@ export class Oracle {
       }
       archived.set(message, archived.has(message) ? 'several' : batch);
     }
-
-    const gaps = gapsOf(archive.objects);
-    for (const [index, version] of cluster.versions.entries()) {
-      const time = new Date(version.writtenAt).toISOString();
-      if (archived.has(String(index))) this.sim.count('versions', 'archived');
-      else if (gaps.some((gap) => gap.gap_start <= time && time <= gap.gap_end)) this.sim.count('versions', 'in a gap');
-      else this.#excuse(index, version);
-    }
-
-    assert.equal(new Set(this.#reported).size, this.#reported.length, 'a gap was reported twice');
-    for (const { batch } of gaps.filter((gap) => !this.#reported.includes(gap.batch))) {
-      assert(this.#unsure.includes(batch), `no run reported the gap of batch ${batch}`);
-      this.sim.count('limits', 'gap on record but not in the metric');
-    }
-    const { problems } = await new Verification(archive, 'prod', now).run(checkpoints);
-    const expected = this.#hasTwoStarts ? [true] : [];
-    const found = problems.map(({ message }) => /0{11}1\.ndjson\.gz comes after batch 1/.test(message) || message);
-    assert.deepEqual(found, expected);
+    return archived;
   }
 
-  /** The first read that went past a version answers for it. */
-  #excuse(index, version) {
-    const read = this.#reads.find(({ horizon }) => horizon > index);
-    assert(read, `no read ever reached version ${index}`);
-    const { run, previous, kind } = read;
-    const end = version.ends.findLast(({ epoch, revision }) => (epoch - read.epoch || revision - read.revision) <= 0);
-    const hadEnded = end !== undefined || version.epoch !== read.epoch;
+  #checkLosses(archived) {
+    const { sim } = this;
+    const skewOf = (batch) => this.#gaps.find(({ gap }) => gap.batch === batch).run.clockError;
+    const spans = gapsOf(sim.archive.objects).map((gap) => [
+      Date.parse(gap.gap_start),
+      Date.parse(gap.gap_end) - skewOf(gap.batch),
+    ]);
+    for (const [index, version] of sim.cluster.versions.entries()) {
+      if (archived.has(String(index))) {
+        sim.count('versions', 'archived');
+      } else if (spans.some(([start, end]) => start <= version.writtenAt && version.writtenAt <= end)) {
+        sim.count('versions', 'in a gap');
+      } else {
+        // The first read that went past a version answers for it.
+        const read = this.#reads.find(({ horizon }) => horizon > index);
+        assert(read, `no read ever reached version ${index}`);
+        const excuse = excuseFor(version, read, sim.eventTtl);
+        assert(
+          excuse,
+          `an unrecorded loss: version ${index} ${JSON.stringify(version)}, passed by ${read.run.id}'s ${read.kind}`,
+        );
+        sim.count(...excuse);
+      }
+    }
+  }
 
-    if (!previous && (hadEnded || run.startFrom === 'now')) return this.sim.count('versions', 'before the first read');
-    // The sign of a restore is a head below the checkpoint, and that of a replacement is a UID that was read.
-    const isOtherEpoch = previous && (previous.epoch !== read.epoch || (run.epochOfList ?? read.epoch) !== read.epoch);
-    if (isOtherEpoch && read.revision >= run.from.resourceVersion && !read.gap?.reason.match(/rewound|replaced/)) {
-      const isReplaced = previous.uid !== read.uid;
-      const wasSeen = run.identified && run.from.clusterUid && run.identified !== run.from.clusterUid;
-      if (!wasSeen) return this.sim.count('limits', `lost to an unnoticed ${isReplaced ? 'replacement' : 'restore'}`);
+  /** From each gap on, the metric has counted at least the gaps from that one on. */
+  #checkAlarms() {
+    for (const [index, { gap, at }] of this.#gaps.entries()) {
+      const counted = this.#alarms.filter((alarm) => alarm.at >= at).reduce((sum, { count }) => sum + count, 0);
+      assert(counted >= this.#gaps.length - index, `the gap of batch ${gap.batch} never reached the alarm`);
     }
-    if (hadEnded && run.mode === 'list' && end && end.cause !== 'expired') {
-      return this.sim.count('versions', 'rewritten or deleted between two lists');
-    }
-    if (hadEnded && ((kind === 'exact' && run.isStalled) || previous?.run.isStalled)) {
-      return this.sim.count('limits', 'lost to a stalled watch');
-    }
-    assert.fail(`an unrecorded loss: version ${index} ${JSON.stringify(version)}, passed by ${run.id}'s ${kind}`);
   }
 }

@@ -1,14 +1,14 @@
 import { decodeHeader } from '../../lambda/archive/header.js';
-import { placeOfBatchKey, placeOfGapKey } from '../../lambda/archive/keys.js';
+import { placeOfBatchKey } from '../../lambda/archive/keys.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
+import { faultySource } from './source.js';
 
 /**
  * One run's ports: the fakes, with time passing and faults striking before and after each call. They note in `run`
  * what it really read, for the oracle.
  */
 export function faultyPorts(sim, run) {
-  const { scheduler, dice, cluster, archive, checkpoints, oracle } = sim;
-  const { source } = cluster;
+  const { scheduler, dice, archive, checkpoints, oracle } = sim;
 
   async function gate(step) {
     sim.trace(`${run.id} ${step}`);
@@ -36,16 +36,9 @@ export function faultyPorts(sim, run) {
     call(step, async () => {
       const result = await act();
       if (!sim.strikes('lost reply')) return result;
-      run.hasLostReply = true;
       if (dice.chance(0.5)) throw new Error('lost reply');
       return refused;
     });
-
-  /** A restore or a replacement restarts the API server, which ends its replies. */
-  async function stillConnected(step, { epoch }) {
-    await gate(step);
-    if (epoch !== cluster.epoch) throw new Error('connection reset');
-  }
 
   return {
     archive: {
@@ -58,7 +51,6 @@ export function faultyPorts(sim, run) {
           const isSameLog = (await checkpoints.load('prod'))?.createdAt === run.loaded?.createdAt;
           run.lostCheckpointAtPut ||= place?.batch === 1 && !isSameLog;
           if (result === 'created' && place) oracle.onBatch(run, decodeHeader(body, place.batch, key));
-          if (result === 'created' && !place) run.gapsPut.push(placeOfGapKey(key).batch);
           return result;
         };
         return write(`put ${key}`, put, 'exists');
@@ -81,48 +73,6 @@ export function faultyPorts(sim, run) {
         return write(`write ${JSON.stringify(checkpoint)}`, put, 'moved');
       },
     },
-    source: {
-      identify: () =>
-        call('identify', async () => {
-          run.from = run.loaded;
-          run.identified = sim.mayIdentify ? await source.identify() : undefined;
-          return run.identified;
-        }),
-      head: () =>
-        call('head', () => {
-          run.head = cluster.moment;
-          run.read ??= { kind: 'head', ...run.head };
-          return source.head();
-        }),
-      list: (request, onPage) =>
-        call(`list ${JSON.stringify(request)}`, () => {
-          const isExact = request.snapshot?.match === 'Exact';
-          const { moment } = cluster;
-          run.read = { ...(isExact ? run.head : moment), kind: isExact ? 'exact' : 'list' };
-          run.epochOfList = moment.epoch;
-          return source.list(request, (page) => onPage(page).then(() => stillConnected('page', moment)));
-        }),
-      async *watch(after) {
-        await gate(`begins watch ${after}`);
-        const opened = cluster.moment;
-        if (sim.strikes('slow watch')) {
-          run.isStalled = true;
-          return;
-        }
-        const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));
-        for await (const change of source.watch(after)) {
-          if (sim.strikes('failing watch')) throw new Error('ERROR 500');
-          if (sim.strikes('stalled watch')) {
-            run.isStalled = true;
-            return;
-          }
-          if (change.type === 'EXPIRED') run.sawExpired = true;
-          else run.read = { ...moments.get(change.event), kind: 'watch' };
-          yield change;
-          if (dice.chance(0.2)) await stillConnected('watch', opened);
-        }
-        await stillConnected('ends watch', opened);
-      },
-    },
+    source: faultySource(sim, run, { gate, call }),
   };
 }

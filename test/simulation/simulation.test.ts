@@ -1,7 +1,8 @@
 import { createHash } from 'node:crypto';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { decodeHeader } from '../../lambda/archive/header.js';
 import { placeOfBatchKey } from '../../lambda/archive/keys.js';
+import { Draft } from '../../lambda/collect/draft.js';
 import { FAULTS, newTally, simulate } from './simulation.js';
 
 async function playSeeds(count, options) {
@@ -13,6 +14,7 @@ test('the promise holds under every kind of fault', async () => {
   await playSeeds(300, { tally });
   expect(Object.keys(tally.faults).sort()).toEqual([...Object.keys(FAULTS), 'midnight'].sort());
   expect(Object.keys(tally.gaps)).toHaveLength(4);
+  expect(Object.keys(tally.lists).sort()).toEqual(['resumed', 'resumed in a later snapshot']);
   expect(tally.versions.archived).toBeGreaterThan(tally.versions['in a gap']);
 });
 
@@ -77,6 +79,52 @@ function skipVersions({ cluster: { source } }) {
 
 test('it catches a version that is skipped in silence', async () => {
   expect(await firstFailure(skipVersions, /an unrecorded loss/)).toBeDefined();
+});
+
+test('it catches a silent watch that is taken for an idle one once the Events have expired', async () => {
+  // In follow mode, a run that lists something new fails, and no outage counts as longer than the TTL.
+  const sabotage = (sim) => {
+    const { source } = sim.cluster;
+    const { list } = source;
+    sim.tamper = (request) => (request.mode === 'follow' ? { ...request, eventTtl: Number.MAX_SAFE_INTEGER } : request);
+    source.list = (request, onPage) =>
+      list.call(source, request, async (page) => {
+        if (request.snapshot?.match === 'Exact' && page.events.length > 0) throw new Error('connection reset');
+        await onPage(page);
+      });
+    Object.assign(sim, {
+      mode: 'follow',
+      compacts: false,
+      isHealthy: false,
+      chances: { 'spell of bad watches': 0.05 },
+    });
+  };
+  expect(await firstFailure(sabotage, /an unrecorded loss: .*"cause":"expired".*'s exact/)).toBeDefined();
+});
+
+test('it catches a resumed list without its upper bound', async () => {
+  const { addPage } = Draft.prototype;
+  const unbounded = vi.spyOn(Draft.prototype, 'addPage').mockImplementation(function (page) {
+    return addPage.call(this, page);
+  });
+  onTestFinished(() => unbounded.mockRestore());
+  expect(await firstFailure(undefined, /a duplicate/)).toBeDefined();
+});
+
+test('it catches a gap that never reaches the alarm', async () => {
+  const sabotage = ({ checkpoints }) => {
+    const { write } = checkpoints;
+    checkpoints.write = (name, checkpoint, expected) =>
+      write.call(checkpoints, name, { ...checkpoint, unreportedGaps: undefined }, expected);
+  };
+  expect(await firstFailure(sabotage, /never reached the alarm/)).toBeDefined();
+});
+
+test('it catches a clock that is not checked', async () => {
+  const sabotage = (sim) => {
+    sim.tamper = (request) => ({ ...request, maxClockSkew: undefined });
+  };
+  expect(await firstFailure(sabotage, /the log is in the future/)).toBeDefined();
 });
 
 test('it catches a bug that only makes a run fail', async () => {

@@ -1,5 +1,7 @@
 import assert from 'node:assert/strict';
+import { MAX_CLOCK_SKEW } from '../../lambda/archive/checkpoint.js';
 import { collect } from '../../lambda/collect/run.js';
+import { Telemetry } from '../../lambda/collect/telemetry.js';
 import { DAY, dayOf, formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
 import { aRequest } from '../support/world.js';
@@ -10,6 +12,7 @@ import { faultyPorts } from './ports.js';
 import { Scheduler } from './scheduler.js';
 
 const MINUTES = 120;
+const MAX_FUNCTION_SKEW = 30 * SECOND;
 
 /** Each fault's usual chance: at a call, at a line of a watch, or in a minute. */
 export const FAULTS = {
@@ -17,7 +20,14 @@ export const FAULTS = {
   'long pause': 0.01,
   throttling: 0.03,
   'lost reply': 0.1,
-  'slow watch': 0.1,
+  'silent watch': 0.05,
+  'late watch': 0.1,
+  'spell of bad watches': 0.01,
+  'short deadline': 0.1,
+  'small batch': 0.25,
+  'skewed clock': 0.05,
+  'run of the CLI': 0.05,
+  'churn of other resources': 0.1,
   'stalled watch': 0.05,
   'failing watch': 0.03,
   overlap: 0.3,
@@ -32,13 +42,13 @@ export const FAULTS = {
 };
 
 /** What a healthy system does too. These may never cause a gap. */
-const HARMLESS = ['overlap', 'change of mode'];
+const HARMLESS = ['overlap', 'change of mode', 'late watch', 'churn of other resources'];
 
-/** The faults that the ports inject, and the three ways in which a run may give up. Anything else is a bug. */
+/** The faults that the ports inject, and the ways in which a run may give up. Anything else is a bug. */
 const EXPECTED_FAILURE = new RegExp(
   `^prod: (${[
-    '(killed|throttled|lost reply|connection reset|ERROR 500)$',
-    'the watch sent nothing',
+    '(killed|throttled|lost reply|connection reset|deadline|ERROR 500)$',
+    "this machine's clock is",
     "the API server's answers disagree",
     'the list of Events expired before its last page',
   ].join('|')})`,
@@ -50,6 +60,8 @@ class Simulation {
   checkpoints = new MemoryCheckpoints();
   oracle = new Oracle(this);
   cluster = new LivingCluster(this);
+  /** A proxy or an overload can keep every watch `silent` or `trickling` for a long time. */
+  watches = { state: 'sound', until: 0 };
   #backups = [];
   #runs = 0;
 
@@ -64,6 +76,8 @@ class Simulation {
     this.mode = dice.pick(['list', 'follow']);
     this.startFrom = dice.pick(['oldest', 'oldest', 'now']);
     this.mayIdentify = dice.chance(0.8);
+    this.cluster.source.pageSize = dice.pick([2, 5, 16]);
+    this.compacts = dice.chance(0.7);
     this.isHealthy = dice.chance(0.1);
     // Each seed leaves some faults out and makes others common, which finds more than one even mix does.
     const weight = (name) => (this.isHealthy && !HARMLESS.includes(name) ? 0 : dice.pick([0, 1, 1, 3]));
@@ -96,13 +110,19 @@ class Simulation {
     await this.scheduler.drain();
     if (dayOf(this.now) !== firstDay) this.count('faults', 'midnight');
 
-    // With the faults over, the very next run must succeed.
+    // With the faults over, every run must succeed. One may finish a list, and one a replay. The third has it all.
     this.chances = {};
-    this.cluster.create();
+    this.watches = { state: 'sound' };
     this.scheduler.spawn(async () => {
-      const began = formatTime(this.now);
-      const outcome = await this.#run();
-      assert(!(outcome instanceof Error) && outcome.coveredUntil >= began, `no recovery: ${outcome.message}`);
+      let outcome = {};
+      let began = '';
+      for (let runs = 0; runs < 3; runs++) {
+        this.cluster.create();
+        began = formatTime(this.now);
+        outcome = await this.#run();
+        assert(!(outcome instanceof Error), `no recovery: ${outcome.message}`);
+      }
+      assert(outcome.caughtUp && outcome.coveredUntil >= began, 'no recovery: it never caught up');
     });
     await this.scheduler.drain();
     await this.oracle.judge();
@@ -143,6 +163,14 @@ class Simulation {
     if (this.strikes('change of mode')) this.mode = this.mode === 'list' ? 'follow' : 'list';
     if (this.strikes('early compaction')) cluster.source.compact();
     if (this.strikes('burst of revisions')) cluster.source.touch(60_000);
+    if (this.strikes('churn of other resources')) cluster.source.touch(24_000);
+    if (this.now >= this.watches.until) this.watches = { state: 'sound' };
+    if (this.strikes('spell of bad watches')) {
+      this.watches = {
+        state: dice.pick(['silent', 'trickling']),
+        until: this.now + dice.between(MINUTE, 3 * this.eventTtl),
+      };
+    }
     if (this.strikes('etcd restore')) cluster.restore();
     if (this.strikes('replaced cluster')) cluster.replace();
     const before = items.get('prod');
@@ -151,22 +179,56 @@ class Simulation {
     if (items.get('prod') !== before) this.oracle.hasForgotten = true;
   }
 
+  /** The function's clock is a little off at worst. The CLI's can be anything, and it has no metrics. */
+  #newRun() {
+    const { dice, mode, startFrom } = this;
+    const isCli = this.strikes('run of the CLI');
+    const isSkewed = this.strikes('skewed clock');
+    const most = isCli ? dice.pick([14 * MINUTE, 30 * DAY]) : MAX_FUNCTION_SKEW;
+    const skew = isCli || isSkewed ? dice.between(-most, most) : 0;
+    const deadline = this.strikes('short deadline')
+      ? this.now + dice.between(SECOND, 6 * SECOND)
+      : Number.POSITIVE_INFINITY;
+    const timeLeft = () => Math.max(0, deadline - this.now);
+    // The CLI goes by the server's time, unless its own is within two seconds of that.
+    const clockError = isCli && Math.abs(skew) > 2 * SECOND ? 0 : skew;
+    return { id: `run-${++this.#runs}`, mode, startFrom, isCli, skew, clockError, timeLeft };
+  }
+
   async #run() {
-    const { mode, startFrom, eventTtl } = this;
-    const run = { id: `run-${++this.#runs}`, mode, startFrom, gapsPut: [] };
-    const request = aRequest({ runId: run.id, mode, startFrom, eventTtl });
-    const outcome = await collect(request, faultyPorts(this, run), () => this.now).catch((error) => error);
-    this.trace(`${run.id} ${mode} ${JSON.stringify(outcome)}`);
-    this.count('runs', outcome instanceof Error ? 'failed' : 'succeeded');
+    const run = this.#newRun();
+    const { id: runId, mode, startFrom, timeLeft } = run;
+    const clock = () => this.now + run.skew;
+    // Below zero, every batch is full after one page or one change.
+    const maxBatchBytes = this.strikes('small batch') ? -1 : undefined;
+    const maxClockSkew = run.isCli ? MAX_CLOCK_SKEW : undefined;
+    const request = aRequest({
+      runId,
+      mode,
+      startFrom,
+      eventTtl: this.eventTtl,
+      timeLeft,
+      maxBatchBytes,
+      maxClockSkew,
+    });
+    const ports = faultyPorts(this, run);
+    const telemetry = new Telemetry('prod', clock, (line) => this.oracle.onMetrics(line));
+
+    const outcome = await collect(this.tamper?.(request) ?? request, ports, clock, telemetry).catch((error) => error);
+    run.isOver = true;
+    this.trace(`${runId} ${mode} ${JSON.stringify(outcome)}`);
+    this.count('runs', outcome instanceof Error ? 'failed' : `caughtUp: ${outcome.caughtUp}`);
     if (outcome instanceof Error)
       assert.match(outcome.message, EXPECTED_FAILURE, `an unexpected error: ${outcome.stack}`);
     assert(!(this.isHealthy && outcome instanceof Error), `a healthy run failed: ${outcome.message}`);
-    this.oracle.onEnd(run, outcome.summary ?? outcome);
+    if (run.isKilled || run.isCli) return outcome;
+    telemetry.onEnd(outcome);
+    await telemetry.markGapsReported(ports.checkpoints);
     return outcome;
   }
 }
 
-export const newTally = () => ({ faults: {}, runs: {}, versions: {}, gaps: {}, limits: {} });
+export const newTally = () => ({ faults: {}, runs: {}, versions: {}, lists: {}, gaps: {}, limits: {} });
 
 /** `sabotage` gets the simulation before it starts, to break a fake on purpose. */
 export async function simulate(seed, { tally = newTally(), onTrace = undefined, sabotage = undefined } = {}) {

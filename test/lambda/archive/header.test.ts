@@ -34,5 +34,5 @@ test("a batch under another batch's number is refused", () => {
 });
 
 test('a later format asks for an upgrade, whatever else has changed', () => {
-  expect(() => decode(batchWith({ format: 2, checkpoint: 'new' }))).toThrow(/has format 2.* Upgrade kube-logbook/);
+  expect(() => decode(batchWith({ format: 3, checkpoint: 'new' }))).toThrow(/has format 3.* Upgrade kube-logbook/);
 });

@@ -11,6 +11,13 @@ async function following() {
   return { world, source: world.source, first, before: world.checkpoint };
 }
 const silent = { source: { watch: async function* () {} } };
+const late = (source) => ({
+  source: {
+    async *watch(after, patience) {
+      if (patience) yield* source.watch(after);
+    },
+  },
+});
 const reasons = (world) => world.gaps.map(({ reason }) => reason);
 
 describe('follow mode', () => {
@@ -47,11 +54,63 @@ describe('follow mode', () => {
     expect(await world.run()).toMatchObject({ batches: [], gaps: [], resourceVersion: '110' });
   });
 
-  test('a silent watch with something new fails the run', async () => {
-    const { world, source, before } = await following();
+  test('a watch that is late is waited for, once a list has shown that something is coming', async () => {
+    const { world, source, first } = await following();
+    const events = [first, source.create('a'), source.rewrite('a', { count: 2 })];
+    source.touch();
+    expect(await world.run({}, late(source))).toMatchObject({ archived: 2, gaps: [], caughtUp: true });
+    expect(versionsOf(world.records)).toEqual(versionsOf(events));
+  });
+
+  test('if it never comes, the list is committed with a gap', async () => {
+    const { world, source } = await following();
     source.create('second');
-    await expect(world.run({}, silent)).rejects.toThrow(/the watch sent nothing, though there are new Events/);
-    expect(world.checkpoint).toEqual(before);
+    expect(await world.run({}, silent)).toMatchObject({ archived: 1, gaps: [{ reason: 'history-expired' }] });
+  });
+
+  test('past the TTL, an empty list proves nothing: a late watch still has the Events, and a silent one is a gap', async () => {
+    for (const [watch, expected] of [
+      [late, { archived: 1, gaps: [] }],
+      [() => silent, { archived: 0, gaps: [{ reason: 'events-expired' }] }],
+    ]) {
+      const { world, source } = await following();
+      source.create('expires');
+      source.remove('expires');
+      world.now += HOUR;
+      expect(await world.run({}, watch(source))).toMatchObject(expected);
+    }
+  });
+
+  test('a watch that sends one line in each run does not pass for one that has caught up', async () => {
+    const { world, source } = await following();
+    for (const name of 'abcdef') source.create(name);
+    const watch = async function* (after) {
+      yield (await source.watch(after).next()).value;
+    };
+    for (let runs = 0; runs < 2; runs++) await world.run({}, { source: { watch } });
+    expect([world.records.length, reasons(world)]).toEqual([7, ['history-expired']]);
+  });
+
+  test('a replay that meets its limit commits what it has, and covers nothing until it has caught up', async () => {
+    const { world, source, first, before } = await following();
+    const events = [first, source.create('a'), source.rewrite('a', { count: 2 }), source.create('b')];
+    for (const resourceVersion of ['102', '103']) {
+      const partial = { archived: 1, caughtUp: false, resourceVersion, coveredUntil: before.coveredUntil };
+      expect(await world.run({ timeLeft: () => 0 })).toMatchObject(partial);
+      expect(world.checkpoint.format).toBe(1);
+    }
+    expect(await world.run()).toMatchObject({ caughtUp: true, coveredUntil: '2026-03-04T10:04:00.000Z' });
+    expect([versionsOf(world.records), world.gaps]).toEqual([versionsOf(events), []]);
+  });
+
+  test('revisions of other resources that earlier runs have seen pass are no backlog', async () => {
+    const { world, source } = await following();
+    source.create('second');
+    for (let runs = 0; runs < 3; runs++) {
+      source.touch(26_000);
+      await world.run();
+    }
+    expect([world.records.length, world.gaps]).toEqual([2, []]);
   });
 
   test('the mode can change between any two runs', async () => {

@@ -3,7 +3,9 @@ import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newCheckpoint } from '../../../lambda/archive/checkpoint.js';
 import { decodeHeader } from '../../../lambda/archive/header.js';
-import { DAY, HOUR } from '../../../lambda/time.js';
+import { Verification } from '../../../lambda/archive/verify.js';
+import { assertNoSilentLoss } from '../../../lambda/collect/coverage.js';
+import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { versionsOf } from '../../support/events.js';
 import { batchKeys } from '../../support/stored.js';
 import { crash, World } from '../../support/world.js';
@@ -33,6 +35,7 @@ describe('the log', () => {
       batches: [key(1)],
       gaps: [],
       initialSync: true,
+      caughtUp: true,
       resourceVersion: '103',
       coveredUntil: '2026-03-04T10:01:00.000Z',
     });
@@ -78,11 +81,14 @@ describe('the log', () => {
     expect(world.records.map(({ batch }) => batch)).toEqual([1, 3, 4]);
   });
 
-  test('a batch past the limit is refused, and nothing moves', async () => {
+  test('from a source whose list cannot be cut, a batch past the limit is refused, and nothing moves', async () => {
     const { world } = await started();
     const before = world.checkpoint;
     for (const name of 'abcdef') world.source.create(name, { message: randomBytes(400_000).toString('base64') });
-    await expect(world.run({ maxBatchBytes: 2 ** 20 })).rejects.toThrow(/more than 1 MiB zipped.*Exclude the noisiest/);
+    const list = (request, onPage) => world.source.list(request, ({ events, older }) => onPage({ events, older }));
+    await expect(world.run({ maxBatchBytes: 2 ** 20 }, { source: { list } })).rejects.toThrow(
+      /more than 1 MiB zipped.*Exclude the noisiest/,
+    );
     expect([world.checkpoint, batchKeys(world.archive.objects)]).toEqual([before, [key(1)]]);
   });
 });
@@ -236,4 +242,44 @@ describe('gaps', () => {
     for (const overrides of [forbidden, {}, forbidden]) await world.run({}, overrides);
     expect([world.checkpoint.clusterUid, world.gaps]).toEqual([world.source.uid, []]);
   });
+});
+
+describe('clocks', () => {
+  const checked = { maxClockSkew: 15 * MINUTE };
+  const serverBehind = (world, ms) => ({ source: { time: async () => world.now - ms } });
+
+  test.each([
+    [30 * DAY, /clock is 30d ahead of the API server's/],
+    [-16 * MINUTE, /clock is 16m behind the API server's/],
+  ])('a run that checks its clock writes nothing when it is off by %i ms', async (skew, message) => {
+    const world = new World();
+    await expect(world.run(checked, serverBehind(world, skew))).rejects.toThrow(message);
+    expect([world.checkpoint, world.archive.objects.size]).toEqual([undefined, 0]);
+  });
+
+  test("within the limit it goes by the server's time, so that it hides no part of the next outage", async () => {
+    const world = new World();
+    expect(await world.run(checked, serverBehind(world, 14 * MINUTE))).toMatchObject({
+      clockSkewSeconds: 840,
+      coveredUntil: '2026-03-04T09:47:00.000Z',
+    });
+  });
+
+  test('a run that trusts its clock tells the difference, and verify names a log in the future', async () => {
+    const { world } = await started();
+    const { now } = world;
+    world.now += 30 * DAY;
+    expect(await world.run({}, serverBehind(world, 30 * DAY))).toMatchObject({ clockSkewSeconds: 30 * 86_400 });
+    expect((await new Verification(world.archive, 'prod', now).run(world.checkpoints)).problems).toEqual([
+      { key: key(2), message: expect.stringMatching(/in the future: its batches go under 2026-04-03/) },
+    ]);
+  });
+});
+
+test('a checkpoint that would cover more than the TTL with neither proof nor a gap is never written', async () => {
+  const { world } = await started();
+  const from = world.checkpoint;
+  const to = { ...from, coveredUntil: '2026-03-04T11:01:00.001Z' };
+  expect(() => assertNoSilentLoss(HOUR, from, to, {})).toThrow(/neither proof nor a gap/);
+  expect(() => assertNoSilentLoss(HOUR, from, to, { replayedUntil: to.coveredUntil })).not.toThrow();
 });

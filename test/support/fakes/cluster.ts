@@ -52,16 +52,23 @@ export class FakeCluster {
     return String(this.revision);
   }
 
-  async list({ snapshot, newerThan = '0' }, onPage) {
-    if (snapshot && Number(snapshot.revision) > this.revision) return { kind: 'ahead' };
-    const revision = snapshot?.match === 'Exact' ? Number(snapshot.revision) : this.revision;
-    const items = this.#eventsAt(revision);
-    for (let start = 0; start === 0 || start < items.length; start += this.pageSize) {
-      if (revision < this.compacted) return { kind: 'expired' };
-      const page = items.slice(start, start + this.pageSize);
+  async list({ snapshot, newerThan = '0', resume }, onPage) {
+    // As in a real token, a revision of -1 asks for the latest snapshot.
+    const position = resume && JSON.parse(resume.token);
+    const exact = position?.revision ?? (snapshot?.match === 'Exact' ? Number(snapshot.revision) : -1);
+    if (Math.max(exact, Number(snapshot?.revision ?? 0)) > this.revision) return { kind: 'ahead' };
+    const revision = exact === -1 ? this.revision : exact;
+    let after = position?.after;
+    const items = this.#eventsAt(revision).filter(({ metadata }) => after === undefined || metadata.name > after);
+    do {
+      if (revision < this.compacted)
+        return { kind: 'expired', token: after && JSON.stringify({ revision: -1, after }) };
+      const page = items.splice(0, this.pageSize);
+      after = page.at(-1)?.metadata.name;
       const events = page.filter(({ metadata }) => Number(metadata.resourceVersion) > Number(newerThan));
-      await onPage({ events, older: page.length - events.length });
-    }
+      const next = items.length > 0 ? { token: JSON.stringify({ revision, after }) } : undefined;
+      await onPage({ events, older: page.length - events.length, revision: String(revision), next });
+    } while (items.length > 0);
     return { kind: 'complete', revision: String(revision) };
   }
 

@@ -1,6 +1,7 @@
 import http from 'node:http';
 import https from 'node:https';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { onTestFinished } from 'vitest';
 import { listen } from './process.js';
 
@@ -47,6 +48,15 @@ export const answer =
   (code, body = '', headers = {}) =>
   ({ response }) =>
     response.writeHead(code, headers).end(body);
+
+export const delayBody =
+  (ms) =>
+  async ({ forward, response }) => {
+    const reply = await forward();
+    response.writeHead(reply.statusCode).flushHeaders();
+    await sleep(ms);
+    reply.pipe(response);
+  };
 
 export const reset = ({ response }) => response.socket.resetAndDestroy();
 

@@ -39,7 +39,7 @@ test.each([
   ['nextBatch', { S: 'two' }, /is damaged \(nextBatch is missing or wrong\)\. Delete the item/],
   ['resourceVersion', { N: '5' }, /is damaged \(resourceVersion/],
   ['archive', { NULL: true }, /is damaged \(archive/],
-  ['format', { N: '2' }, /has format 2.*Upgrade kube-logbook/],
+  ['format', { N: '3' }, /has format 3.*Upgrade kube-logbook/],
 ])('an item with a changed %s is refused', async (name, value, message) => {
   const TableName = await moto.createTable();
   await storeOn(TableName).write('prod', later, 'absent');

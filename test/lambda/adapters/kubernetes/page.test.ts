@@ -53,7 +53,7 @@ test('a page gives what JSON.parse gives, however it is spelt and in whatever ch
       const chunks = ends.map((end, index) => body.subarray(ends[index - 1] ?? 0, end));
       const { metadata, items } = JSON.parse(String(body));
       const events = (items ?? []).filter((item) => newerThan === undefined || isNewer(revisionOf(item), newerThan));
-      expect(read(await buffer.read(Readable.from(chunks)), newerThan)).toEqual({
+      expect(read((await buffer.read(Readable.from(chunks))).bytes, newerThan)).toEqual({
         revision: metadata.resourceVersion,
         next: metadata.continue || undefined,
         events,
