@@ -1,53 +1,92 @@
-import { describeGap, type Gap } from '../lambda/archive/gap.js';
-import { findBatch, listBatches, listDays, readGaps } from '../lambda/archive/log.js';
-import { knownCheckpoint } from '../lambda/archive/status.js';
-import { dayOf, formatDuration } from '../lambda/time.js';
+import type { Checkpoint } from '../lambda/archive/checkpoint.js';
+import { MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
+import type { Gap } from '../lambda/archive/gap.js';
+import { describeGap } from '../lambda/archive/gap.js';
+import type { BatchPlace } from '../lambda/archive/keys.js';
+import { findBatch, listBatches, listDays, newestBatch, readGaps } from '../lambda/archive/log.js';
+import type { Archive } from '../lambda/archive/ports.js';
+import { dayOf, formatDuration, MINUTE } from '../lambda/time.js';
+import { aboutHoles } from './holes.js';
 import type { Range } from './range.js';
-import type { Storage } from './storage.js';
+import { EARLIEST, LATEST } from './range.js';
+import type { Snapshot } from './snapshot.js';
+
+/** A collector that runs each minute is always this far behind. To say so would teach people to ignore warnings. */
+const USUAL_LAG = 2 * MINUTE;
 
 /** What the archive cannot tell about a range. An empty answer must never pass for a quiet cluster. */
 export interface Coverage {
   /** Those that overlap the range. */
   gaps: Gap[];
-  /** For people: the gaps, and the ends of the range that lie outside the archive. */
+  /** For people: the gaps, any missing batches, and the ends of the range that lie outside the archive. */
   warnings: string[];
 }
 
-export async function coverageOf(storage: Storage, clusters: string[], range: Range): Promise<Coverage> {
-  const all = await Promise.all(clusters.map((cluster) => coverageOfCluster(storage, cluster, range)));
+export async function coverageOf(snapshot: Snapshot, clusters: string[], range: Range): Promise<Coverage> {
+  const all = await Promise.all(clusters.map((cluster) => coverageOfCluster(snapshot, cluster, range)));
   return { gaps: all.flatMap(({ gaps }) => gaps), warnings: all.flatMap(({ warnings }) => warnings) };
 }
 
-async function coverageOfCluster(storage: Storage, cluster: string, range: Range): Promise<Coverage> {
-  const { since = Number.NEGATIVE_INFINITY, until = Number.POSITIVE_INFINITY } = range;
-  const [all, ...edges] = await Promise.all([
-    readGaps(storage.archive, cluster),
-    aboutStart(storage, cluster, range),
-    aboutEnd(storage, cluster, range),
+async function coverageOfCluster({ archive, checkpoints }: Snapshot, cluster: string, range: Range): Promise<Coverage> {
+  const stored = checkpoints.get(cluster);
+  // The newest header knows nothing of later heartbeats, and its run may not have put its gap record yet.
+  const newest = stored ? undefined : (await newestBatch(archive, cluster))?.header;
+  const checkpoint = stored ?? newest?.checkpoint;
+  const [recorded, start, holes] = await Promise.all([
+    readGaps(archive, cluster),
+    aboutStart(archive, cluster, range, checkpoint),
+    aboutHoles(archive, cluster, range, checkpoint),
   ]);
-  const gaps = all.filter((gap) => Date.parse(gap.gap_end) >= since && Date.parse(gap.gap_start) <= until);
-  const warnings = [...gaps.map((gap) => `Events may be missing in a gap: ${describeGap(gap)}`), ...edges];
+  if (newest?.gap && !recorded.some(({ batch }) => batch === newest.gap?.batch)) recorded.push(newest.gap);
+
+  const { since = EARLIEST, until = LATEST } = range;
+  const gaps = recorded.filter((gap) => Date.parse(gap.gap_end) >= since && Date.parse(gap.gap_start) <= until);
+  const aboutGaps = gaps.map((gap) => `Events may be missing in a gap: ${describeGap(gap)}`);
+  const warnings = [...aboutGaps, ...holes, start, aboutEnd(checkpoint, range, Date.now())];
   return { gaps, warnings: warnings.flatMap((warning) => (warning ? `${cluster}: ${warning}` : [])) };
 }
 
-async function aboutStart({ archive }: Storage, cluster: string, { since, until }: Range): Promise<string | undefined> {
-  const start = since ?? until;
-  if (start === undefined) return undefined;
+async function aboutStart(
+  archive: Archive,
+  cluster: string,
+  { since, until }: Range,
+  checkpoint: Checkpoint | undefined,
+): Promise<string | undefined> {
+  const oldest = await oldestPlace(archive, cluster);
+  if (!oldest) {
+    const count = (checkpoint?.nextBatch ?? 1) - 1;
+    return count > 0 ? 'Events may be missing: every batch of its log is gone.' : undefined;
+  }
+  const isWhole = oldest.batch === 1;
+  // With no start, the range is all that was ever collected.
+  const start = since ?? (isWhole ? until : EARLIEST);
+  if (start === undefined || oldest.day < dayOf(start)) return undefined;
+
+  const { coveredUntil, pass } = (await findBatch(archive, cluster, oldest))?.header.checkpoint ?? {};
+  const begins = coveredUntil ?? pass?.startedAt;
+  if (begins !== undefined && Date.parse(begins) <= start) return undefined;
+  const gone = isWhole ? '' : ` It is batch ${oldest.batch}: those before it have expired, or were deleted.`;
+  return `the oldest batch is from ${begins ?? oldest.day}, so earlier Events may be missing.${gone}`;
+}
+
+async function oldestPlace(archive: Archive, cluster: string): Promise<BatchPlace | undefined> {
   for (const day of await listDays(archive, cluster)) {
     const [place] = await listBatches(archive, cluster, day);
-    if (!place) continue;
-    if (day < dayOf(start)) return undefined;
-    const begins = (await findBatch(archive, cluster, place))?.header.checkpoint.coveredUntil;
-    if (begins !== undefined && Date.parse(begins) <= start) return undefined;
-    return `the oldest batch is from ${begins ?? day}, so earlier Events may be missing.`;
+    if (place) return place;
   }
   return undefined;
 }
 
-async function aboutEnd(storage: Storage, cluster: string, range: Range): Promise<string | undefined> {
-  const coveredUntil = (await knownCheckpoint(storage, cluster))?.coveredUntil;
-  if (coveredUntil === undefined) return 'no run has read this cluster, so nothing says what time is covered.';
-  if (Date.parse(coveredUntil) >= (range.until ?? Date.now())) return undefined;
-  const ago = formatDuration(Math.max(0, Date.now() - Date.parse(coveredUntil)));
+function aboutEnd(checkpoint: Checkpoint | undefined, { until = LATEST }: Range, now: number): string | undefined {
+  if (checkpoint?.coveredUntil === undefined) {
+    if (checkpoint?.pass) return 'the first read of this cluster is not finished, so any Event may be missing.';
+    return 'no run has read this cluster, so nothing says what time is covered.';
+  }
+  const { coveredUntil, pass } = checkpoint;
+  const lag = now - Date.parse(coveredUntil);
+  if (lag < -MAX_CLOCK_SKEW)
+    return `it claims to cover until ${coveredUntil}, so a clock is wrong. Run "kube-logbook doctor".`;
+  if (Date.parse(coveredUntil) >= until || (lag <= USUAL_LAG && !pass)) return undefined;
+  const ago = formatDuration(Math.max(0, lag));
   return `covered until ${coveredUntil} (${ago} ago). The range runs past that, and later Events may be missing.`;
 }

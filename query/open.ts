@@ -7,6 +7,7 @@ import { openDuckDb } from './duckdb/engine.js';
 import type { Engine } from './engine.js';
 import { checkRange, EARLIEST, LATEST } from './range.js';
 import { createReader } from './reader.js';
+import { takeSnapshot } from './snapshot.js';
 import { archiveLocation, emptyArchiveMessage, openStorage, selectClusters } from './storage.js';
 import type { ArchiveReader, OpenOptions } from './types.js';
 
@@ -54,9 +55,9 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
     signal?.throwIfAborted();
     const clusters = await selectClusters(storage, cluster);
     if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
-    // Coverage comes first, so that it never vouches for a batch that lands after the engine has listed the days.
-    const coverage = await coverageOf(storage, clusters, range);
-    const scope = { archive: storage.archive, clusters, range, gaps: coverage.gaps };
+    const snapshot = await takeSnapshot(storage, clusters);
+    const coverage = await coverageOf(snapshot, clusters, range);
+    const scope = { archive: snapshot.archive, clusters, range, gaps: coverage.gaps };
     engine = await openDuckDb({ ...scope, signal: closed, onProgress });
     closed.throwIfAborted();
     return createReader({ engine, clusters, range, coverage, closed, close });

@@ -20,10 +20,7 @@ interface Stores {
 }
 
 /** With no stored checkpoint, the newest batch's header stands in for it, which knows nothing of later heartbeats. */
-export async function knownCheckpoint(
-  { archive, checkpoints }: Stores,
-  cluster: string,
-): Promise<Checkpoint | undefined> {
+async function knownCheckpoint({ archive, checkpoints }: Stores, cluster: string): Promise<Checkpoint | undefined> {
   return (await checkpoints?.load(cluster)) ?? (await newestBatch(archive, cluster))?.header.checkpoint;
 }
 

@@ -16,7 +16,7 @@ import {
   placeOfBatchKey,
   placeOfGapKey,
 } from './keys.js';
-import { listDays, listObjects } from './log.js';
+import { lastExpiringDay, listDays, listObjects } from './log.js';
 import type { OpenObject } from './objects.js';
 import { countRecords, openObject } from './objects.js';
 import type { Archive, CheckpointStore, StoredObject } from './ports.js';
@@ -32,7 +32,7 @@ export interface Verdict {
   batches: number;
   imports: number;
   records: number;
-  /** Those before the oldest batch, which retention is taken to have deleted. */
+  /** Those before the oldest batch or within the oldest day, which retention is taken to have deleted. */
   expiredBatches: number;
   /** The times of the oldest and the newest read that is on record. */
   coveredFrom: string | null;
@@ -50,6 +50,7 @@ export class Verification {
   /** The batch that was last seen. It is not `inspected` if it was damaged. */
   #last: (BatchPlace & { inspected?: Inspected }) | undefined;
   #isInFuture = false;
+  #expiringUntil = '';
 
   constructor(archive: Archive, cluster: string, now: number) {
     this.#archive = archive;
@@ -65,7 +66,9 @@ export class Verification {
     this.#checkpoint = await this.#attempt('checkpoint', async () => checkpoints?.load(cluster));
     await this.#readGaps();
 
-    for (const day of await listDays(this.#archive, cluster)) {
+    const days = await listDays(this.#archive, cluster);
+    this.#expiringUntil = await lastExpiringDay(this.#archive, cluster, days, this.#now);
+    for (const day of days) {
       const objects = await listObjects(this.#archive, dayPrefix(cluster, day));
       const open = async (listed: StoredObject) => ({
         key: listed.key,
@@ -108,7 +111,7 @@ export class Verification {
         `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
       );
     }
-    if (last) this.#reportMissing(last.batch + 1, place, last.inspected?.header.checkpoint.day ?? last.day);
+    this.#checkFollows(place);
     this.#last = place;
     verdict.batches += 1;
 
@@ -130,6 +133,15 @@ export class Verification {
     }
   }
 
+  /** Accounts for the batches between the last one that was seen and `next`. */
+  #checkFollows(next: BatchPlace): void {
+    const last = this.#last;
+    if (!last) return;
+    const day = last.inspected?.header.checkpoint.day ?? last.day;
+    if (day <= this.#expiringUntil) this.#verdict.expiredBatches += Math.max(0, next.batch - last.batch - 1);
+    else this.#reportMissing(last.batch + 1, next, day);
+  }
+
   /** Only where it begins: all that follows is in the future too. */
   #checkTime(key: string, checkpoint: Checkpoint): void {
     const future = describeFuture(checkpoint, this.#now);
@@ -146,11 +158,10 @@ export class Verification {
 
   #checkEnd(): void {
     const checkpoint = this.#checkpoint;
-    const last = this.#last;
     if (!checkpoint) return;
     this.#checkTime('checkpoint', checkpoint);
     const end = { day: checkpoint.day, batch: checkpoint.nextBatch };
-    if (last) this.#reportMissing(last.batch + 1, end, last.inspected?.header.checkpoint.day ?? last.day);
+    if (this.#last) this.#checkFollows(end);
     else if (checkpoint.day < dayOf(this.#now)) this.#checkStart(end, checkpoint.createdAt);
     else this.#reportMissing(1, end, checkpoint.createdAt.slice(0, 10));
 

@@ -1,37 +1,29 @@
-import {
-  closeSync,
-  linkSync,
-  mkdirSync,
-  mkdtempSync,
-  openSync,
-  readdirSync,
-  readSync,
-  rmSync,
-  statSync,
-  utimesSync,
-} from 'node:fs';
-import { tmpdir } from 'node:os';
+import { createHash } from 'node:crypto';
+import { createReadStream, linkSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { explainFileError, sync } from '../../lambda/adapters/folder/files.js';
+import { explainFileError, isRunning } from '../../lambda/adapters/folder/files.js';
 import { cacheFolder } from '../../lambda/adapters/folder/paths.js';
 import { codeOf } from '../../lambda/errors.js';
 import { asVariable, parseSettings } from '../../lambda/settings.js';
 import { DAY } from '../../lambda/time.js';
 
-const WORK_PREFIX = 'work-';
-const MAGIC = Buffer.from('PAR1');
 const SIZE_RULE = 'must be a whole number of megabytes. 0 keeps nothing';
 const settings = z.object({ cacheMb: z.string().regex(/^\d+$/, SIZE_RULE).transform(Number).default(1024) });
 
+const WORK_PREFIX = 'work-';
+
 /**
- * Parquet files that are named after what they were made from, so that one is right or else is never asked for. A reader
- * opens them through links in a folder of its own, where no other reader's eviction can reach them.
+ * Parquet files, each named after what it was made from and after its own bytes, so that one is right or is not used.
+ * A reader opens them through links in a folder of its own, where no other reader's eviction can reach them.
  */
 export class Cache {
   readonly workFolder: string;
   readonly #folder: string;
   readonly #maxBytes: number;
+  /** The files that were there at the start, by what they were made from. */
+  readonly #kept = new Map<string, string>();
 
   constructor() {
     const cacheMb = process.env[asVariable('cacheMb')] || undefined;
@@ -39,7 +31,8 @@ export class Cache {
     this.#folder = join(cacheFolder(), 'segments');
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
-      this.workFolder = mkdtempSync(join(this.#folder, WORK_PREFIX));
+      for (const file of readdirSync(this.#folder)) this.#kept.set(file.replace(/\..*/, ''), file);
+      this.workFolder = mkdtempSync(join(this.#folder, `${ownPrefix()}${process.pid}-`));
     } catch {
       // A read-only home is no reason not to answer.
       this.workFolder = mkdtempSync(join(tmpdir(), 'kube-logbook-'));
@@ -47,30 +40,24 @@ export class Cache {
     }
   }
 
-  /** The path of the file with this name. `make` writes it, unless an earlier reader did. */
-  async get(name: string, make: (path: string) => Promise<void>): Promise<string> {
-    const kept = join(this.#folder, name);
-    const ours = join(this.workFolder, name);
-    if (!isWhole(kept)) rmSync(kept, { force: true });
-    const wasKept = tryLink(kept, ours);
-    if (wasKept) {
-      utimesSync(ours, new Date(), new Date());
-      return ours;
-    }
+  /** The path of the file that is made from `source`. `make` writes it, unless an earlier reader did. */
+  async get(source: string, make: (path: string) => Promise<void>): Promise<string> {
+    const ours = join(this.workFolder, `${source}.parquet`);
     try {
+      const isKept = await this.#takeKept(source, ours);
+      if (isKept) return ours;
       await make(ours);
-      await sync(ours, 'r+');
+      tryLink(ours, join(this.#folder, await nameOf(source, ours)));
+      return ours;
     } catch (error) {
       throw explainFileError(error, 'write', ours);
     }
-    tryLink(ours, kept);
-    return ours;
   }
 
-  /** Removes the work folder, and then the files that were used longest ago until the rest fit. */
+  /** Removes the work folder, those of readers that were killed, and the files used longest ago until the rest fit. */
   close(): void {
     rmSync(this.workFolder, { recursive: true, force: true });
-    if (this.#folder === this.workFolder) return;
+    if (!statSync(this.#folder, { throwIfNoEntry: false })) return;
     const entries = readdirSync(this.#folder).flatMap((name) => {
       const stats = statSync(join(this.#folder, name), { throwIfNoEntry: false });
       return stats ? { name, stats } : [];
@@ -79,26 +66,42 @@ export class Cache {
     for (const { name, stats } of entries.sort((a, b) => b.stats.mtimeMs - a.stats.mtimeMs)) {
       const isWork = name.startsWith(WORK_PREFIX);
       if (!isWork) bytes += stats.size;
-      // An old work folder is that of a reader that was killed.
-      const isSpent = isWork ? Date.now() - stats.mtimeMs > DAY : bytes > this.#maxBytes;
+      const isSpent = isWork ? isAbandoned(name, stats.mtimeMs) : bytes > this.#maxBytes;
       if (isSpent) rmSync(join(this.#folder, name), { recursive: true, force: true });
     }
   }
+
+  async #takeKept(source: string, ours: string): Promise<boolean> {
+    const name = this.#kept.get(source);
+    if (name === undefined) return false;
+    const kept = join(this.#folder, name);
+    const isLinked = tryLink(kept, ours);
+    if (!isLinked) return false;
+    // DuckDB checks no checksum, and one flipped bit can change a count.
+    if ((await nameOf(source, ours)) === name) {
+      utimesSync(ours, new Date(), new Date());
+      return true;
+    }
+    for (const path of [kept, ours]) rmSync(path, { force: true });
+    return false;
+  }
 }
 
-/** A Parquet file ends with its magic number, which one that was cut off or overwritten lacks. */
-function isWhole(path: string): boolean {
-  const size = statSync(path, { throwIfNoEntry: false })?.size ?? 0;
-  if (size < MAGIC.length) return false;
-  const end = Buffer.alloc(MAGIC.length);
-  try {
-    const file = openSync(path, 'r');
-    readSync(file, end, 0, end.length, size - end.length);
-    closeSync(file);
-  } catch {
-    // Another reader evicted it just now.
-  }
-  return end.equals(MAGIC);
+async function nameOf(source: string, path: string): Promise<string> {
+  const hash = createHash('sha1');
+  for await (const chunk of createReadStream(path, { highWaterMark: 1024 * 1024 })) hash.update(chunk);
+  return `${source}.${hash.digest('hex')}.parquet`;
+}
+
+/** Several machines can share a home folder. */
+function ownPrefix(): string {
+  return `${WORK_PREFIX}${createHash('sha1').update(hostname()).digest('hex').slice(0, 8)}-`;
+}
+
+/** Of another machine's reader, only the age is known. */
+function isAbandoned(workFolder: string, modifiedAt: number): boolean {
+  if (!workFolder.startsWith(ownPrefix())) return Date.now() - modifiedAt > DAY;
+  return !isRunning(Number.parseInt(workFolder.slice(ownPrefix().length), 10));
 }
 
 function tryLink(from: string, to: string): boolean {

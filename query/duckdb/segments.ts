@@ -61,7 +61,7 @@ async function segmentsOfDay(archive: Archive, cluster: string, day: string): Pr
 /** Any object that is added, removed or replaced gives another name, so the cache cannot serve a stale answer. */
 export function segmentName(archive: Archive, { objects }: Segment): string {
   const madeFrom = JSON.stringify([COLUMNS, archive.url, objects]);
-  return `${createHash('sha256').update(madeFrom).digest('hex')}.parquet`;
+  return createHash('sha256').update(madeFrom).digest('hex');
 }
 
 interface Converter {

@@ -65,7 +65,7 @@ export async function publish(root: string, path: string, body: Buffer | string)
   }
 }
 
-export async function sync(path: string, flags: string, body?: Buffer | string): Promise<void> {
+async function sync(path: string, flags: string, body?: Buffer | string): Promise<void> {
   const file = await open(path, flags);
   try {
     if (body !== undefined) await file.writeFile(body);
@@ -88,5 +88,14 @@ async function sweep(folder: string): Promise<void> {
     const path = join(folder, name);
     const modified = (await ifPresent(path, (it) => stat(it)))?.mtimeMs;
     if (modified !== undefined && Date.now() - modified > DAY) await rm(path, { force: true });
+  }
+}
+
+/** Whether the process that left a file is still there. Signal 0 only asks. */
+export function isRunning(pid: number): boolean {
+  try {
+    return process.kill(pid, 0);
+  } catch (error) {
+    return codeOf(error) !== 'ESRCH';
   }
 }

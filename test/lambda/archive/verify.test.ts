@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
 import { LineWriter } from '../../../lambda/archive/line-writer.js';
 import { Verification } from '../../../lambda/archive/verify.js';
@@ -169,4 +169,29 @@ test('a large batch is checked as it streams', async () => {
   for (const bytes of [flipped, sound.subarray(0, -1), Buffer.concat([sound, Buffer.alloc(200_000)])]) {
     expect((await verify(bytes)).problems).toMatchObject([{ key }]);
   }
+});
+
+describe('a day that retention is in the middle of', () => {
+  /** Four days of four batches each, the last of which ends its day. */
+  async function without(batches) {
+    const world = new World({ request: { eventTtl: 2 * DAY } });
+    for (let run = 1; run <= 12; run++) {
+      world.source.create(`e${run}`);
+      await world.run();
+      if (run % 3 === 0) world.now += DAY;
+    }
+    const keys = batchKeys(world.archive.objects);
+    for (const batch of batches) world.archive.objects.delete(keys[batch - 1]);
+    return new Verification(world.archive, 'prod', world.now + 30 * DAY).run(world.checkpoints);
+  }
+
+  test.each([[[2]], [[1, 3]], [[1, 2, 3, 5, 7]], [[1, 2, 3, 4, 6]]])('is no fault: %j', async (batches) => {
+    expect(await without(batches)).toMatchObject({ ok: true, expiredBatches: batches.length });
+  });
+
+  test.each([[[6]], [[1, 3, 6]], [[1, 2, 3, 10]]])('excuses no later day: %j', async (batches) => {
+    expect((await without(batches)).problems).toEqual([
+      { key: expect.stringContaining(`0${batches.at(-1)}.ndjson`), message: expect.any(String) },
+    ]);
+  });
 });

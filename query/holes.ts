@@ -1,0 +1,83 @@
+// Batches that are missing from a log, which its numbers give away.
+
+import pMap from 'p-map';
+import type { Checkpoint } from '../lambda/archive/checkpoint.js';
+import type { BatchPlace } from '../lambda/archive/keys.js';
+import { findBatch, listBatches, listDays } from '../lambda/archive/log.js';
+import type { Archive } from '../lambda/archive/ports.js';
+import { counted } from '../lambda/text.js';
+import { MINUTE } from '../lambda/time.js';
+import type { Range } from './range.js';
+import { daysOf, EARLIEST, LATEST } from './range.js';
+
+/** Each costs two requests to place in time. */
+const MAX_DESCRIBED = 10;
+
+/** Clients write a series up to this late. */
+const WRITE_DELAY = 30 * MINUTE;
+
+const ADVICE = 'Unless retention is deleting that day, run "kube-logbook verify".';
+
+/** The batches between two that are there. With no `after`, they are missing from the end of the log. */
+interface Hole {
+  before: BatchPlace;
+  after?: BatchPlace;
+  last: number;
+}
+
+/** A warning for each run of missing batches that may have held Events of the range. */
+export async function aboutHoles(
+  archive: Archive,
+  cluster: string,
+  range: Range,
+  checkpoint: Checkpoint | undefined,
+): Promise<string[]> {
+  const holes = await findHoles(archive, cluster, range, checkpoint);
+  if (holes.length > MAX_DESCRIBED) {
+    const count = holes.reduce((sum, { before, last }) => sum + last - before.batch, 0);
+    const days = `${holes[0]?.before.day} to ${holes.at(-1)?.before.day}`;
+    return [`Events may be missing: ${counted(count, 'batch')} of ${days} are gone. ${ADVICE}`];
+  }
+  const timeOf = async (place: BatchPlace): Promise<string | undefined> =>
+    (await findBatch(archive, cluster, place))?.header.checkpoint.coveredUntil;
+
+  const warnings: string[] = [];
+  for (const { before, after, last } of holes) {
+    const start = await timeOf(before);
+    const end = after ? await timeOf(after) : checkpoint?.coveredUntil;
+    // An Event can be written well after its own time, so a hole that follows the range counts too.
+    if (end !== undefined && Date.parse(end) < (range.since ?? EARLIEST)) continue;
+    if (start !== undefined && Date.parse(start) - WRITE_DELAY > (range.until ?? LATEST)) continue;
+    const first = before.batch + 1;
+    const which = first === last ? `batch ${first} is` : `batches ${first} to ${last} are`;
+    warnings.push(`Events may be missing from ${start ?? before.day} to ${end ?? 'now'}: ${which} gone. ${ADVICE}`);
+  }
+  return warnings;
+}
+
+async function findHoles(archive: Archive, cluster: string, range: Range, checkpoint?: Checkpoint): Promise<Hole[]> {
+  const { firstDay, lastDay } = daysOf(range);
+  const days = await listDays(archive, cluster);
+  const batchesOf = (day: string): Promise<BatchPlace[]> => listBatches(archive, cluster, day);
+  const nearest = async (candidates: string[]): Promise<BatchPlace[]> => {
+    for (const day of candidates) {
+      const batches = await batchesOf(day);
+      if (batches.length > 0) return batches;
+    }
+    return [];
+  };
+
+  const within = days.filter((day) => day >= firstDay && day <= lastDay);
+  const places = (await pMap(within, batchesOf, { concurrency: 8 })).flat();
+  // A hole can swallow whole days, and then only a day beyond them shows it.
+  const earlier = places[0]?.day === firstDay ? [] : await nearest(days.filter((day) => day < firstDay).reverse());
+  const later = await nearest(days.filter((day) => day > lastDay));
+  const chain = [...earlier.slice(-1), ...places, ...later.slice(0, 1)];
+
+  return chain.flatMap((before, index) => {
+    const after = chain[index + 1];
+    const isEndOfLog = after === undefined && later.length === 0;
+    const next = isEndOfLog ? checkpoint?.nextBatch : after?.batch;
+    return next !== undefined && next > before.batch + 1 ? { before, after, last: next - 1 } : [];
+  });
+}
