@@ -9,6 +9,7 @@ import { UsageError } from '../lambda/errors.js';
 import { asFlag, duration, parseSettings } from '../lambda/settings.js';
 import { MINUTE } from '../lambda/time.js';
 import { storageFlags } from './storage-flags.js';
+import { clearProgress } from './terminal.js';
 
 const collectFlags = collectorSettings.extend({
   ...storageFlags.shape,
@@ -36,7 +37,9 @@ export function loadContext({ kubeconfig, context }: Pick<CollectFlags, 'kubecon
 
 /** It waits long enough for a login in a browser. */
 export function logIn(context: KubeContext): Promise<Connection> {
-  return connect(context, process.env, AbortSignal.timeout(2 * MINUTE));
+  // A plugin's prompt needs a line of its own.
+  if (context.user.exec) clearProgress();
+  return connect(context, process.env, AbortSignal.timeout(2 * MINUTE), { canPrompt: true });
 }
 
 /** `arn:aws:eks:…:cluster/prod` gives `prod`, and `admin@prod` gives `admin-prod`. */

@@ -1,23 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
-import { type BuildOptions, build, type Plugin } from 'esbuild';
+import { type BuildOptions, build } from 'esbuild';
 import { noticesOf } from './notices.js';
-
-/**
- * client-node's KubeConfig imports the generated API and node-fetch, for methods that we never call. They would add
- * 600 kB to every start, and a deprecation warning on Node 24.
- */
-const withoutGeneratedClient: Plugin = {
-  name: 'without-generated-client',
-  setup(bundle) {
-    bundle.onResolve({ filter: /^(\.\/gen\/index\.js|node-fetch)$/ }, ({ path, importer }) =>
-      /client-node.dist.config\.js$/.test(importer) ? { path, namespace: 'unused' } : undefined,
-    );
-    bundle.onLoad({ filter: /./, namespace: 'unused' }, () => ({
-      contents: 'export let Headers, createConfiguration, ServerConfiguration;',
-    }));
-  },
-};
 
 const common: BuildOptions = {
   bundle: true,
@@ -33,7 +17,6 @@ const common: BuildOptions = {
   banner: {
     js: "import { createRequire as __require_ } from 'node:module'; const require = __require_(import.meta.url);",
   },
-  plugins: [withoutGeneratedClient],
   logLevel: 'warning',
   metafile: true,
 };

@@ -1,12 +1,11 @@
-import { readFileSync } from 'node:fs';
 import { type Agent, validateHeaderValue } from 'node:http';
 import type { RequestOptions } from 'node:https';
-// The package's index would load every generated API class.
-import { KubeConfig } from '@kubernetes/client-node/dist/config.js';
-import { codeOf, LogbookError } from '../../errors.js';
-import { untilAborted } from '../abort.js';
+import { LogbookError } from '../../errors.js';
+import { createAgent } from './agent.js';
+import { type ContextSettings, parseContext, readAuthority } from './context-settings.js';
+import { loadCredentials } from './credentials.js';
 import type { KubeContext } from './kubeconfig.js';
-import { proxyFromEnv } from './proxy.js';
+import { chooseProxy } from './proxy.js';
 
 /** A server, and what proves to it who we are. Made for one run, so that no credential can grow stale. */
 export interface Connection {
@@ -17,84 +16,82 @@ export interface Connection {
   secrets: string[];
   /** What to do about a 401. */
   loginFix: string;
+  /** The kubeconfig's `as`. */
+  impersonated?: string;
 }
 
-export async function connect(context: KubeContext, env: NodeJS.ProcessEnv, signal: AbortSignal): Promise<Connection> {
-  const server = new URL(context.cluster.server);
+export interface ConnectOptions {
+  /** Lends a credential plugin our stderr, and stdin if it is a terminal. Off by default, since stderr may be a log. */
+  canPrompt?: boolean;
+}
+
+type Headers = Record<string, string | string[]>;
+
+export async function connect(
+  context: KubeContext,
+  env: NodeJS.ProcessEnv,
+  signal: AbortSignal,
+  { canPrompt = false }: ConnectOptions = {},
+): Promise<Connection> {
+  const settings = parseContext(context);
+  const { name, cluster, user } = settings;
+  const server = new URL(cluster.server);
   server.username = server.password = '';
-  const options: RequestOptions = {};
-  try {
-    await untilAborted(toKubeConfig(context, server, env).applyToHTTPSOptions(options), signal);
-    const headers = (options.headers ?? {}) as Record<string, string>;
-    for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, value);
+  // These come before the login, so that nobody types a code for a kubeconfig that cannot work.
+  const proxy = chooseProxy(server, env, name, cluster['proxy-url']);
+  const ca = readAuthority(settings);
+  const headers = impersonationHeaders(settings);
 
-    const agent = Object.assign(options.agent as Agent, { keepAlive: true });
-    const basic = options.auth && Buffer.from(options.auth).toString('base64');
-    return {
-      server,
-      options: { ...options, agent },
-      secrets: [headers.Authorization?.replace('Bearer ', ''), basic, options.auth].flatMap((it) => it || []),
-      loginFix: `Log in again, or renew the credentials of the context "${context.name}".`,
-    };
-  } catch (error) {
-    throw explain(error, context, signal);
-  }
-}
+  const { token, basic, cert, key } = await loadCredentials(settings, { env, signal, canPrompt });
+  const encodedBasic = basic && Buffer.from(basic).toString('base64');
+  if (token) headers.Authorization = `Bearer ${token}`;
+  if (encodedBasic) headers.Authorization = `Basic ${encodedBasic}`;
+  checkHeaders(headers, name);
 
-/** Fills in what kubectl does and client-node does not. */
-function toKubeConfig({ name, cluster, user }: KubeContext, server: URL, env: NodeJS.ProcessEnv): KubeConfig {
-  const token = typeof user.tokenFile === 'string' ? readFileSync(user.tokenFile, 'utf8') : user.token;
-  const completeCluster = {
-    ...cluster,
-    server: server.href,
-    'proxy-url': cluster['proxy-url'] || proxyFromEnv(server, env),
-    // Plain HTTP, as through `kubectl proxy`, has no certificate to check.
-    ...(server.protocol === 'http:' && { 'insecure-skip-tls-verify': true }),
+  const trust = { ca, serverName: cluster['tls-server-name'], isInsecure: cluster['insecure-skip-tls-verify'] };
+  return {
+    server,
+    options: { headers, agent: await createAgent(server, { ...trust, cert, key }, proxy) },
+    secrets: [token, encodedBasic, basic].flatMap((it) => it || []),
+    loginFix: `Log in again, or renew the credentials of the context "${name}".`,
+    impersonated: user.as,
   };
-  const completeUser = {
-    ...user,
-    token: token ? String(token).trim() : undefined,
-    exec: user.exec ? withExecInfo(user.exec as ExecConfig, cluster) : undefined,
-  };
-  const config = new KubeConfig();
-  config.loadFromString(
-    JSON.stringify({
-      'current-context': name,
-      contexts: [{ name, context: { cluster: name, user: name } }],
-      clusters: [{ name, cluster: completeCluster }],
-      users: [{ name, user: completeUser }],
-    }),
-  );
-  return config;
 }
 
-interface ExecConfig {
-  command?: string;
-  apiVersion?: string;
-  env?: { name: string; value: string }[] | null;
-  provideClusterInfo?: boolean;
-}
-
-function withExecInfo(exec: ExecConfig, cluster: KubeContext['cluster']): ExecConfig {
-  const spec = { interactive: false, cluster: exec.provideClusterInfo ? cluster : undefined };
-  const value = JSON.stringify({ kind: 'ExecCredential', apiVersion: exec.apiVersion, spec });
-  return { ...exec, env: [...(exec.env ?? []), { name: 'KUBERNETES_EXEC_INFO', value }] };
-}
-
-/** The error's own message is never passed on: it can quote a plugin's output or a proxy's password. */
-function explain(error: unknown, { name, user }: KubeContext, signal: AbortSignal): LogbookError {
-  const { path, syscall } = error as NodeJS.ErrnoException;
-  const plugin = `the credential plugin "${(user.exec as ExecConfig | undefined)?.command}" of the context "${name}"`;
-  if (syscall?.startsWith('spawn')) {
-    return new LogbookError(`cannot start ${plugin} (${codeOf(error)}). Install it, and put it on PATH.`);
-  }
-  if (path !== undefined) {
-    return new LogbookError(
-      `cannot read ${path} (${codeOf(error)}), which the context "${name}" needs. Correct the path.`,
+function impersonationHeaders({ name, user }: ContextSettings): Headers {
+  const extras = Object.entries(user['as-user-extra'] ?? {});
+  const wanted: [string, string[]][] = [
+    ['User', user.as ? [user.as] : []],
+    ['Uid', user['as-uid'] ? [user['as-uid']] : []],
+    ['Group', user['as-groups'] ?? []],
+    ...extras.map(([key, values]): [string, string[]] => [`Extra-${percentEncode(key)}`, values]),
+  ];
+  const given = wanted.filter(([, values]) => values.length > 0);
+  if (given.length > 0 && !user.as) {
+    throw new LogbookError(
+      `the context "${name}" has as-uid, as-groups or as-user-extra, but no user to impersonate. Add "as".`,
     );
   }
-  const what = user.exec
-    ? `${plugin} ${signal.aborted ? 'did not finish in time' : 'gave no credentials'}`
-    : `the credentials or the proxy-url of the context "${name}" are malformed`;
-  return new LogbookError(`${what}. Run "kubectl get events" with this context to see why, or to log in again.`);
+  return Object.fromEntries(given.map(([header, values]) => [`Impersonate-${header}`, values.map(asUtf8Bytes)]));
+}
+
+/** A header's name may not hold parentheses, which encodeURIComponent leaves. */
+function percentEncode(key: string): string {
+  return encodeURIComponent(key).replaceAll('(', '%28').replaceAll(')', '%29');
+}
+
+/** Node sends a header as Latin-1, and the server reads it as UTF-8. */
+function asUtf8Bytes(value: string): string {
+  return Buffer.from(value).toString('latin1');
+}
+
+function checkHeaders(headers: Headers, context: string): void {
+  try {
+    for (const [name, value] of Object.entries(headers)) validateHeaderValue(name, String(value));
+  } catch {
+    throw new LogbookError(
+      `the credentials of the context "${context}" are malformed. Remove any line break or other stray character ` +
+        'from the token and the "as" fields.',
+    );
+  }
 }

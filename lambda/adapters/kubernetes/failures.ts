@@ -83,11 +83,7 @@ export function explain(error: unknown, action: string, connection: Connection, 
 function explainStatus(error: StatusError, action: string, server: string, connection: Connection): LogbookError {
   const { code, body } = error;
   if (code === 401) return new DeniedError(`${server} did not accept our credentials (401). ${connection.loginFix}`);
-  if (code === 403) {
-    return new DeniedError(
-      `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`,
-    );
-  }
+  if (code === 403) return new DeniedError(explainForbidden(body, action, connection));
   const what = `${server} answered ${code} when asked to ${action}: "${excerpt(statusMessage(body), connection)}".`;
   if (code === 429 || code >= 500) {
     return new TransientError(
@@ -95,6 +91,24 @@ function explainStatus(error: StatusError, action: string, server: string, conne
     );
   }
   return new LogbookError(`${what} Check that the URL is that of a Kubernetes API server.`);
+}
+
+function explainForbidden(body: string, action: string, connection: Connection): string {
+  const { impersonated } = connection;
+  if (impersonated === undefined) {
+    return `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`;
+  }
+  const message = statusMessage(body);
+  if (message.includes('cannot impersonate')) {
+    return (
+      `this identity may not impersonate "${impersonated}" as the kubeconfig asks (403): ` +
+      `${excerpt(message, connection)}. Grant it the verb "impersonate" on that, or remove the "as" fields.`
+    );
+  }
+  return (
+    `"${impersonated}", whom the kubeconfig impersonates, may not ${action} (403). Grant that right to this user ` +
+    'or to one of its "as-groups", or remove the "as" fields.'
+  );
 }
 
 function statusMessage(body: string): string {

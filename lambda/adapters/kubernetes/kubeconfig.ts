@@ -11,6 +11,8 @@ export interface KubeContext {
   name: string;
   cluster: Fields & { server: string };
   user: Fields;
+  /** Where the refreshed tokens of an `auth-provider` are saved. A secret has no such file. */
+  authProviderFile?: string;
 }
 
 /** A kubeconfig's text, what to call it in an error, and the folder that its relative paths start from. */
@@ -18,6 +20,14 @@ export interface KubeconfigText {
   text: string;
   source: string;
   folder: string;
+  /** If it came from a file. */
+  path?: string;
+}
+
+/** A context, a cluster or a user, and where it was defined. */
+interface Entry extends Pick<KubeconfigText, 'folder' | 'path'> {
+  name: string;
+  body: Fields;
 }
 
 export class NoKubeconfigError extends LogbookError {
@@ -30,7 +40,7 @@ export function readKubeconfigs(file: string | undefined, env: NodeJS.ProcessEnv
   const paths = file ? [file] : listed.length > 0 ? listed : [join(homedir(), '.kube', 'config')];
   const texts = paths.flatMap((path) => {
     try {
-      return { text: decodeText(readFileSync(path)), source: path, folder: dirname(resolve(path)) };
+      return { text: decodeText(readFileSync(path)), source: path, folder: dirname(resolve(path)), path };
     } catch (error) {
       if (codeOf(error) === 'ENOENT') return [];
       throw new LogbookError(`cannot read the kubeconfig ${path} (${codeOf(error)}). Name a file that you may read.`);
@@ -40,24 +50,21 @@ export function readKubeconfigs(file: string | undefined, env: NodeJS.ProcessEnv
   throw new NoKubeconfigError(`there is no kubeconfig at ${paths.join(' or ')}. Pass --kubeconfig, or set KUBECONFIG.`);
 }
 
-/**
- * Merges as kubectl does: the first file to define a name or a current context wins. client-node's own merge fails
- * on a name that comes twice, and takes the last file's current context, which could be another cluster.
- */
+/** Merges as kubectl does: the first file to define a name or a current context wins. */
 export function selectContext(texts: KubeconfigText[], wanted?: string): KubeContext {
   const files = texts.map((file) => ({ ...file, config: parse(file) }));
   const sources = files.map(({ source }) => source).join(', ');
-  const entries = (kind: string): { name: string; body: Fields; folder: string }[] =>
-    files.flatMap(({ config, folder }) => {
+  const entries = (kind: string): Entry[] =>
+    files.flatMap(({ config, folder, path }) => {
       const list = config[`${kind}s`];
       return (Array.isArray(list) ? list : [])
         .filter(isFields)
-        .map((entry) => ({ name: String(entry.name), body: isFields(entry[kind]) ? entry[kind] : {}, folder }));
+        .map((entry) => ({ name: String(entry.name), body: isFields(entry[kind]) ? entry[kind] : {}, folder, path }));
     });
-  const find = (kind: string, name: unknown, fix: string): Fields => {
+  const find = (kind: string, name: unknown, fix: string): Entry => {
     const entry = entries(kind).find((it) => it.name === String(name));
     if (!entry) throw new LogbookError(`there is no ${kind} "${name}" in ${sources}. ${fix}`);
-    return withAbsolutePaths(entry.body, entry.folder);
+    return { ...entry, body: withAbsolutePaths(entry.body, entry.folder) };
   };
 
   const names = [...new Set(entries('context').map(({ name }) => name))];
@@ -66,17 +73,18 @@ export function selectContext(texts: KubeconfigText[], wanted?: string): KubeCon
   const name = wanted ?? files.map(({ config }) => config['current-context']).find(Boolean);
   if (!name) throw new LogbookError(`there is no current context in ${sources}. ${choose}`);
 
-  const context = find('context', name, choose);
+  const context = find('context', name, choose).body;
   const fix = `Add it, or correct the context "${name}".`;
-  const cluster = find('cluster', context.cluster ?? '', fix);
+  const cluster = find('cluster', context.cluster ?? '', fix).body;
   const server = typeof cluster.server === 'string' ? withScheme(cluster.server) : '';
   if (!/^https?:/.test(server) || !URL.canParse(server)) {
     throw new LogbookError(
       `the cluster "${context.cluster}" in ${sources} has no valid server. Give its https:// URL.`,
     );
   }
-  const user = context.user ? find('user', context.user, fix) : {};
-  return { name: String(name), cluster: { ...cluster, server }, user };
+  const user = context.user ? find('user', context.user, fix) : undefined;
+  const authProviderFile = user?.body['auth-provider'] ? user.path : undefined;
+  return { name: String(name), cluster: { ...cluster, server }, user: user?.body ?? {}, authProviderFile };
 }
 
 function parse({ text, source }: KubeconfigText): Fields {

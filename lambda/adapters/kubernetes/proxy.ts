@@ -1,6 +1,28 @@
 import { BlockList, isIP } from 'node:net';
+import { LogbookError } from '../../errors.js';
 
-/** The proxy that kubectl would take from the environment for this server. client-node only knows `proxy-url`. */
+const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'socks5:': 1080, 'socks5h:': 1080 };
+
+/** An IPv6 address comes without its brackets. */
+export function hostOf(url: URL): string {
+  return withoutBrackets(url.hostname);
+}
+
+export function portOf(url: URL): number {
+  return Number(url.port || DEFAULT_PORTS[url.protocol]);
+}
+
+/** The context's `proxy-url`, to which NO_PROXY does not apply, or else the environment's proxy. */
+export function chooseProxy(server: URL, env: NodeJS.ProcessEnv, context: string, proxyUrl?: string): URL | undefined {
+  const proxy = proxyUrl ?? proxyFromEnv(server, env);
+  if (proxy === undefined) return undefined;
+  if (URL.canParse(proxy) && new URL(proxy).protocol in DEFAULT_PORTS) return new URL(proxy);
+  // The URL is not quoted: it can hold a password.
+  const where = proxyUrl ? `proxy-url settings of the context "${context}"` : 'settings in HTTPS_PROXY or HTTP_PROXY';
+  throw new LogbookError(`the ${where} are malformed. Give an http://, https:// or socks5:// URL.`);
+}
+
+/** The proxy that kubectl would take from the environment for this server. */
 export function proxyFromEnv(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string | undefined => env[name] || env[name.toLowerCase()] || undefined;
   const proxy = variable(server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
@@ -11,7 +33,7 @@ export function proxyFromEnv(server: URL, env: NodeJS.ProcessEnv): string | unde
 }
 
 function covers(exception: string, server: URL): boolean {
-  const host = server.hostname.replace(/^\[|\]$/g, '');
+  const host = hostOf(server);
   if (exception === '*' || exception === host) return true;
 
   const [, network = '', bits] = /^(.+)\/(\d+)$/.exec(exception) ?? [];
@@ -24,6 +46,10 @@ function covers(exception: string, server: URL): boolean {
   }
 
   const [, dot, domain, port] = /^\*?(\.)?(.+?)(?::(\d+))?$/.exec(exception) ?? [];
-  if (port !== undefined && port !== (server.port || (server.protocol === 'https:' ? '443' : '80'))) return false;
-  return domain !== undefined && (host.endsWith(`.${domain}`) || (!dot && host === domain));
+  if (port !== undefined && Number(port) !== portOf(server)) return false;
+  return domain !== undefined && (host.endsWith(`.${domain}`) || (!dot && host === withoutBrackets(domain)));
+}
+
+function withoutBrackets(host: string): string {
+  return host.replace(/^\[|\]$/g, '');
 }

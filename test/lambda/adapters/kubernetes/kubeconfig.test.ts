@@ -65,6 +65,8 @@ test.each([
   ['https://192.0.2.7:6443', '192.0.3.0/24,192.0.2.0/99', true],
   ['https://127.0.0.1:6443', '', false],
   ['https://[::1]:6443', '', false],
+  ['https://[2001:db8::7]:6443', '[2001:db8::7]:6443', false],
+  ['https://[2001:db8::7]:6443', '[2001:db8::7]:443', true],
 ])('for %s with NO_PROXY=%s, the proxy is used: %s', (server, no_proxy, isUsed) => {
   const proxy = proxyFromEnv(new URL(server), { HTTPS_PROXY: 'proxy.example:3128', no_proxy });
   expect(proxy).toBe(isUsed ? 'http://proxy.example:3128' : undefined);
