@@ -1,0 +1,33 @@
+/** Whatever walks a value after this check may recurse. */
+const MAX_DEPTH = 100;
+
+/** A small file may repeat a list many times, and a large one may grow by a factor. */
+const FREE_SIZE = 64 * 1024;
+const MAX_GROWTH = 4;
+
+/**
+ * Why a parsed value is not safe to walk, or undefined. A few aliases of aliases stand for billions of values, and an
+ * alias may hold itself. The time taken grows only with `sourceLength`, the length of the text that was parsed.
+ */
+export function exceededYamlLimit(value: unknown, sourceLength: number): string | undefined {
+  return yamlAllowance(sourceLength)(value);
+}
+
+/** The same check for several values of one source, which share its allowance. */
+export function yamlAllowance(sourceLength: number): (value: unknown) => string | undefined {
+  let left = FREE_SIZE + MAX_GROWTH * sourceLength;
+  const check = (value: unknown, parents: unknown[]): string | undefined => {
+    left -= typeof value === 'string' ? 1 + value.length : 1;
+    if (left < 0) return 'its aliases repeat far too much';
+    if (typeof value !== 'object' || value === null) return undefined;
+    if (parents.includes(value)) return 'an alias holds itself';
+    if (parents.length >= MAX_DEPTH) return `it is nested over ${MAX_DEPTH} levels deep`;
+    const path = [...parents, value];
+    for (const child of Array.isArray(value) ? value : Object.entries(value).flat()) {
+      const exceeded = check(child, path);
+      if (exceeded) return exceeded;
+    }
+    return undefined;
+  };
+  return (value) => check(value, []);
+}
