@@ -26,12 +26,29 @@ export function applyRules(
   const isCut = record.message !== undefined && record.message !== event.message;
   if (!rules.keeps(isCut ? { ...record, message: String(event.message) } : record)) return undefined;
 
-  const { redactors: own, defaultRedaction } = rules;
-  const redactors = defaultRedaction && mayHoldCredential(record.raw) ? [redactByDefault, ...own] : own;
-  if (redactors.length === 0) return record;
+  const redact = redactorFor(record.raw, rules);
+  if (!redact) return record;
   // The record is made again from the redacted Event, so that a secret across the cut of `message` is found whole.
-  const redacted = redactEvent(event, (text) => redactors.reduce((rest, redact) => redact(rest), text));
+  const redacted = redactEvent(event, redact);
   if (redacted === event) return record;
   const { raw, ...fields } = toRecord(redacted, provenance);
   return { ...fields, redacted: true, raw };
+}
+
+/** Labels from outside an Event, redacted as its own would be. */
+export function redactLabels(labels: Record<string, string>, rules: Rules = DEFAULT_RULES): Record<string, string> {
+  const redact = redactorFor(JSON.stringify(labels), rules);
+  if (!redact) return labels;
+  return Object.fromEntries(Object.entries(labels).map(([key, value]) => [redact(key), redact(value, key)]));
+}
+
+/** Of an Event that may hold a credential, most texts still hold none. */
+const redactIfSuspect: Redactor = (text, label) =>
+  label !== undefined || mayHoldCredential(JSON.stringify(text)) ? redactByDefault(text, label) : text;
+
+/** Undefined where nothing in this JSON could change. */
+function redactorFor(json: string, { redactors: own, defaultRedaction }: Rules): Redactor | undefined {
+  const redactors = defaultRedaction && mayHoldCredential(json) ? [redactIfSuspect, ...own] : own;
+  if (redactors.length === 0) return undefined;
+  return (text, label) => redactors.reduce((rest, redact) => redact(rest, label), text);
 }

@@ -1,32 +1,29 @@
-import { RE2JS } from 're2js';
-import { closestName } from '../settings.js';
-import type { Subject } from './apply.js';
-
-const SPECIAL = /[*?\\]/;
-const USUAL_TYPES = ['Normal', 'Warning'];
+export const isPlain = (glob: string): boolean => !/[*?\\]/.test(glob);
 
 /** `*` is any text and `?` any one character. A backslash makes the next character plain. */
 export function compileGlob(glob: string): (text: string) => boolean {
-  if (!SPECIAL.test(glob)) return (text) => text === glob;
-  const wildcards: Record<string, string> = { '*': '.*', '?': '.' };
-  const source = glob.replace(/\\(.)|./gsu, (char, escaped) => wildcards[char] ?? RE2JS.quote(escaped ?? char));
-  const compiled = RE2JS.compile(source, RE2JS.DOTALL);
-  return (text) => compiled.testExact(text);
+  if (isPlain(glob)) return (text) => text === glob;
+  const sources = partsOf(glob);
+  const parts = sources.map(
+    (source, index) => new RegExp(index === sources.length - 1 ? `${source}$` : source, index === 0 ? 'suy' : 'sug'),
+  );
+  // The earliest place for each part leaves the most room for the rest, so the text is gone over only once.
+  return (text) => {
+    let position = 0;
+    for (const part of parts) {
+      part.lastIndex = position;
+      if (!part.test(text)) return false;
+      position = part.lastIndex;
+    }
+    return true;
+  };
 }
 
-/**
- * Why a glob is most likely a typo, which would match nothing: in `include`, that loses Events for good and in silence.
- * A backslash in front says that it is meant.
- */
-export function likelyTypo(field: keyof Subject, glob: string): string | undefined {
-  if (field === 'message' || glob.startsWith('\\')) return undefined;
-  if (glob !== glob.trim()) return 'starts or ends with a space. Remove it';
-  if (glob === 'null') return "is null. Write '' to match an absent field";
-  if (/[^ -~]/.test(glob) && field !== 'name') return 'has a character that is not plain ASCII. Type it again';
-  if (field === 'namespace' && /[^a-z0-9*?\\-]/.test(glob)) {
-    return 'has a character that no namespace has. Use lower case, and a list such as [a, b] for several';
-  }
-  if (field === 'kind' && /^[a-z]/.test(glob)) return 'starts in lower case, and case matters. Write it as in Pod';
-  const type = field === 'type' && !SPECIAL.test(glob) ? closestName(glob, USUAL_TYPES) : undefined;
-  return type === undefined || type === glob ? undefined : `is not quite ${type}. Correct it`;
+/** What lies between the stars, as regular expressions with no repeat and no choice. */
+function partsOf(glob: string): string[] {
+  const source = glob.replace(/\\(.)|./gsu, (char, escaped: string | undefined) => {
+    if (char === '*') return char;
+    return char === '?' ? '.' : `\\u{${(escaped ?? char).codePointAt(0)?.toString(16)}}`;
+  });
+  return source.split(/\*+/);
 }

@@ -1,11 +1,13 @@
-import yaml from 'js-yaml';
 import { RE2JS } from 're2js';
 import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
 import { didYouMean } from '../settings.js';
 import { RULE_FIELDS, type Rules, type Subject } from './apply.js';
-import { compileGlob, likelyTypo } from './globs.js';
-import { MASK } from './redaction.js';
+import { MASK } from './credentials/values.js';
+import { compileGlob } from './globs.js';
+import { compilePattern } from './patterns.js';
+import { likelyTypo } from './typos.js';
+import { readDocument } from './yaml.js';
 
 /** Matches when all its fields do. A list of globs matches when any does. */
 export type RuleEntry = { [Field in keyof Subject]?: string | string[] };
@@ -36,15 +38,20 @@ const list = <T>(item: z.ZodType<T>): z.ZodArray<z.ZodType<T>> =>
   z.array(item, 'must be a list: start each entry with "- ".');
 
 /** A word processor's quotes and spaces would become part of the value, and it would silently match nothing. */
-const typed = (rule: string): z.ZodString =>
-  z.string(rule).refine((text) => !/^[“”‘’„\u00a0\u200b]|[\u00a0\u200b]$/.test(text), {
-    error: 'starts or ends with a curly quote or an invisible character. Type it again in plain text.',
-  });
+const typed = (rule: string, anyCharacter: string): z.ZodString =>
+  z
+    .string(rule)
+    .refine((text) => !/^[“”‘’„\u00a0\u200b]|[\u00a0\u200b]$/.test(text), {
+      error: 'starts or ends with a curly quote or an invisible character. Type it again in plain text.',
+    })
+    .refine((text) => !/[\u00a0\u00ad\u2000-\u200b\u202f\u2060\ufeff]/.test(text), {
+      error: `has a no-break space or an invisible character. Type a plain space, or ${anyCharacter} if you mean it.`,
+    });
 
 const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, payments].';
 
 function globs(field: keyof Subject): z.ZodType<string[] | undefined> {
-  const glob = typed(GLOBS).superRefine((text, context) => {
+  const glob = typed(GLOBS, '?').superRefine((text, context) => {
     const typo = likelyTypo(field, text);
     if (typo) context.addIssue(`${typo}, or put a \\ in front if you mean it.`);
   });
@@ -56,13 +63,17 @@ const entry = fields(Object.fromEntries(RULE_FIELDS.map((it) => [it, globs(it)])
   'has no field, so it would match every Event. Give it one, or remove it.',
 );
 
-const pattern = typed('must be a regular expression in RE2 syntax.').superRefine((source, context) => {
-  try {
-    if (RE2JS.compile(source).test('')) context.addIssue('matches the empty text, and so everywhere. Use + for *.');
-  } catch (error) {
-    context.addIssue(`is not valid RE2 (${messageOf(error)}). RE2 has no lookaround and no backreferences.`);
-  }
-});
+const pattern = typed('must be a regular expression in RE2 syntax.', 'its code, as in \\x{A0},').superRefine(
+  (source, context) => {
+    if (source.includes('\b'))
+      context.addIssue('has a backspace, which is what "\\b" means in double quotes. Use single quotes.');
+    try {
+      if (RE2JS.compile(source).test('')) context.addIssue('matches the empty text, and so everywhere. Use + for *.');
+    } catch (error) {
+      context.addIssue(`is not valid RE2 (${messageOf(error)}). RE2 has no lookaround and no backreferences.`);
+    }
+  },
+);
 
 const rulesSchema = fields(
   {
@@ -78,7 +89,7 @@ const rulesSchema = fields(
 
 /** Checks rules given as YAML or JSON text, or as an object. `source` names them in an error. */
 export function checkRules(input: string | RulesDocument, source: string): RulesDocument {
-  const result = rulesSchema.safeParse(typeof input === 'string' ? parseYaml(input, source) : input);
+  const result = rulesSchema.safeParse(readDocument(input, source));
   if (result.success) return Object.fromEntries(Object.entries(result.data).filter(([, value]) => value !== null));
   const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
   throw new LogbookError(`${source}: ${z.core.toDotPath(path) || 'the top level'} ${message}`);
@@ -87,27 +98,8 @@ export function checkRules(input: string | RulesDocument, source: string): Rules
 export function parseRules(input: string | RulesDocument, source = 'rules'): Rules {
   const { include, exclude = [], redact = [], defaultRedaction = true } = checkRules(input, source);
   const [isIncluded, isExcluded] = [include ? anyOf(include) : () => true, anyOf(exclude)];
-  const redactors = redact.map(({ pattern, with: replacement = MASK }) => {
-    const compiled = RE2JS.compile(pattern);
-    return (text: string) => (compiled.test(text) ? compiled.matcher(text).replaceAll(() => replacement) : text);
-  });
+  const redactors = redact.map((it) => compilePattern(it.pattern, it.with ?? MASK));
   return { keeps: (subject) => isIncluded(subject) && !isExcluded(subject), redactors, defaultRedaction };
-}
-
-function parseYaml(text: string, source: string): unknown {
-  let documents: unknown[];
-  try {
-    // Every value stays text: a namespace may be named 007 or no.
-    documents = yaml.loadAll(text, undefined, { schema: yaml.FAILSAFE_SCHEMA }).filter((it) => it !== null);
-  } catch (error) {
-    const { reason, mark } = error as yaml.YAMLException;
-    const fix = /alias/.test(reason)
-      ? 'Put quotes around a glob that starts with *.'
-      : 'Check its indentation and quotes.';
-    throw new LogbookError(`${source}, line ${mark.line + 1}: not valid YAML (${reason}). ${fix}`);
-  }
-  if (documents.length > 1) throw new LogbookError(`${source} holds several YAML documents. Merge them into one.`);
-  return documents[0] ?? {};
 }
 
 function anyOf(entries: RuleEntry[]): (subject: Subject) => boolean {

@@ -1,0 +1,41 @@
+import yaml from 'js-yaml';
+import { LogbookError } from '../errors.js';
+import { exceededYamlLimit, yamlAllowance } from '../yaml-limits.js';
+
+/** An object has no text, so it may stand for as much as the largest file. */
+const LENGTH_OF_AN_OBJECT = 64 * 1024;
+
+/** The plain value of rules given as text or as an object, once it is known to be safe to walk. */
+export function readDocument(input: string | object, source: string): unknown {
+  const isText = typeof input === 'string';
+  const document = isText ? parseYaml(input, source) : input;
+  refuse(exceededYamlLimit(document, isText ? input.length : LENGTH_OF_AN_OBJECT), source);
+  return document;
+}
+
+function refuse(cause: string | undefined, source: string): void {
+  if (cause) throw new LogbookError(`${source}: ${cause}. Write the rules out, with globs in place of long lists.`);
+}
+
+function parseYaml(text: string, source: string): unknown {
+  const spend = yamlAllowance(text.length);
+  // The parser itself spells out a list of aliases that is used as a key, so they are counted as it meets them.
+  const listener = (event: yaml.EventType, { kind, result }: yaml.State): void => {
+    const isAlias = event === 'close' && kind === null;
+    if (isAlias) refuse(spend(result), source);
+  };
+  let documents: unknown[];
+  try {
+    // Every value stays text: a namespace may be named 007 or no.
+    documents = yaml.loadAll(text, undefined, { schema: yaml.FAILSAFE_SCHEMA, listener }).filter((it) => it !== null);
+  } catch (error) {
+    if (!(error instanceof yaml.YAMLException)) throw error;
+    const { reason, mark } = error;
+    const fix = /alias/.test(reason)
+      ? 'Put quotes around a glob that starts with *.'
+      : 'Check its indentation and quotes.';
+    throw new LogbookError(`${source}, line ${mark.line + 1}: not valid YAML (${reason}). ${fix}`);
+  }
+  if (documents.length > 1) throw new LogbookError(`${source} holds several YAML documents. Merge them into one.`);
+  return documents[0] ?? {};
+}

@@ -1,0 +1,117 @@
+import { readFileSync } from 'node:fs';
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { redactLabels } from '../../../lambda/rules/apply.js';
+import { hideKind, KINDS } from '../../../lambda/rules/credentials/hide.js';
+import { parseRules } from '../../../lambda/rules/parse.js';
+import { mayHoldCredential, redactByDefault } from '../../../lambda/rules/redaction.js';
+import { applied } from '../../support/rules.js';
+
+const SECRET = ['Zq7made', 'UpValue9x'].join('');
+
+/** The file has § for the secret, so that no scanner takes its tokens for real. */
+const { hide, keep } = JSON.parse(readFileSync('test/fixtures/redaction.json', 'utf8').replaceAll('§', SECRET));
+
+const quoted = (text) => `failed: ${JSON.stringify(text)}`;
+const escapings = (text) => [text, quoted(text), quoted(quoted(text))];
+
+describe('as it is, and escaped once or twice', () => {
+  test.each(hide)('the secret is gone from the whole record: %j', (text) => {
+    for (const message of escapings(text)) {
+      const record = applied({ message, metadata: { annotations: { note: message } } });
+      expect(JSON.stringify(record)).not.toContain(SECRET);
+      expect(record.message).not.toBe('[redacted]');
+      expect(redactByDefault(record.message)).toBe(record.message);
+    }
+  });
+
+  test.each(keep)('ordinary text stays: %j', (text) => {
+    expect(escapings(text).map((it) => redactByDefault(it))).toEqual(escapings(text));
+  });
+});
+
+test.each([
+  'map[password:§ user:app]',
+  'map[auth:map[password:§]] is invalid',
+  'map[X-Api-Key:[§] Accept:[*/*]]',
+  '&Config{Password:§,Port:5432,}',
+  'Config{Password:"§", Port:5432}',
+  'password: §\nuser: app',
+  '{"stringData":{§},"type":"Opaque"}',
+  'stringData:\n  §\ntype: Opaque',
+  'command "curl -u admin:§ http://localhost" timed out',
+  'command "mysqladmin -p§" timed out',
+  'https://a.example/c?sig=§&sp=r',
+  'Authorization: ApiKey § was refused',
+])('what surrounds the secret stays: %j', (text) => {
+  const around = (value) => escapings(text.replace('§', value));
+  expect(around(SECRET).map((it) => redactByDefault(it))).toEqual(around('[redacted]'));
+});
+
+test.each(['password: letmein', 'with password: letmein for app', '{"password":12345}', 'map[token:letmein]'])(
+  'a secret that looks like a word or a number is hidden: %s',
+  (text) => expect(redactByDefault(text)).toBe(text.replace(/letmein|12345/, '[redacted]')),
+);
+
+describe('labels and annotations', () => {
+  const hidden = { 'example.com/api-token': SECRET, 'db.password': 'true or not', clientSecret: 'word' };
+  const kept = { 'example.com/secret-name': 'db', 'example.com/tls-secret': 'web-tls', 'use-token': 'true', key: 'A' };
+  const expected = { ...Object.fromEntries(Object.keys(hidden).map((key) => [key, '[redacted]'])), ...kept };
+
+  test.each(['labels', 'annotations'])('in %s, the value of a key that names a credential is hidden', (field) => {
+    const { raw } = applied({ metadata: { [field]: { ...hidden, ...kept } } });
+    expect(JSON.parse(raw).metadata[field]).toEqual(expected);
+  });
+
+  test('a map of labels is redacted by the same rules', () => {
+    expect(redactLabels({ ...hidden, ...kept })).toEqual(expected);
+    const rules = parseRules({ defaultRedaction: false, redact: [{ pattern: 'acme' }] });
+    expect(redactLabels({ password: 'x', 'acme/team': 'acme' }, rules)).toEqual({
+      password: 'x',
+      '[redacted]/team': '[redacted]',
+    });
+  });
+});
+
+describe('on examples that are cut up and joined', () => {
+  const texts = [...hide, ...keep].flatMap(escapings);
+  const pieces = [...new Set(texts.flatMap((it) => it.split(/(\W)/))), '\t', '\r', '[redacted]'];
+  const cutUp = fc
+    .tuple(fc.constantFrom(...texts), fc.nat(80), fc.nat(6), fc.array(fc.constantFrom(...pieces), { maxLength: 3 }))
+    .map(([text, at, length, added]) => text.slice(0, at) + added.join('') + text.slice(at + length));
+
+  test('the quick look misses nothing that any kind would find', () => {
+    const property = fc.property(cutUp, (message) => {
+      const finders = KINDS.filter((kind) => hideKind(message, kind) !== message).map(({ name }) => name);
+      expect(mayHoldCredential(JSON.stringify({ message })) ? [] : finders).toEqual([]);
+    });
+    fc.assert(property, { numRuns: 5000 });
+  });
+
+  test('a second redaction changes nothing', () => {
+    const property = fc.property(cutUp, cutUp, (first, second) => {
+      const once = redactByDefault(first + second);
+      expect(redactByDefault(once)).toBe(once);
+    });
+    fc.assert(property, { numRuns: 2000 });
+  });
+});
+
+// At this size, anything quadratic would take minutes.
+test.each([
+  'token: a ',
+  'password:',
+  'secret data:{',
+  'stringData:\n ',
+  'value:',
+  'key,Value:',
+  'mysql -p ',
+  'curl -u ',
+  'https://a',
+  'Authorization: A ',
+  'sk-',
+  '\\',
+])('default redaction gets through 500 kB of %j', (piece) => {
+  const text = `${piece.repeat(500_000 / piece.length)} password=${SECRET}`;
+  expect(redactByDefault(text)).not.toContain(SECRET);
+});
