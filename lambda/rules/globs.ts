@@ -1,3 +1,6 @@
+/** V8 refuses a far longer expression, and only once it is used. */
+export const MAX_GLOB_LENGTH = 4096;
+
 export const isPlain = (glob: string): boolean => !/[*?\\]/.test(glob);
 
 /** `*` is any text and `?` any one character. A backslash makes the next character plain. */

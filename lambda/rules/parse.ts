@@ -4,7 +4,7 @@ import { LogbookError, messageOf } from '../errors.js';
 import { didYouMean } from '../settings.js';
 import { RULE_FIELDS, type Rules, type Subject } from './apply.js';
 import { MASK } from './credentials/values.js';
-import { compileGlob } from './globs.js';
+import { compileGlob, isPlain, MAX_GLOB_LENGTH } from './globs.js';
 import { compilePattern } from './patterns.js';
 import { likelyTypo } from './typos.js';
 import { readDocument } from './yaml.js';
@@ -52,6 +52,8 @@ const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, paym
 
 function globs(field: keyof Subject): z.ZodType<string[] | undefined> {
   const glob = typed(GLOBS, '?').superRefine((text, context) => {
+    if (text.length > MAX_GLOB_LENGTH && !isPlain(text))
+      context.addIssue(`is over ${MAX_GLOB_LENGTH} characters. Put a * for a part of it.`);
     const typo = likelyTypo(field, text);
     if (typo) context.addIssue(`${typo}, or put a \\ in front if you mean it.`);
   });

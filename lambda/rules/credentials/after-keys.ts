@@ -6,6 +6,7 @@ import {
   isOrdinaryInMap,
   isOrdinaryInSentence,
   isOrdinaryValue,
+  type Place,
 } from './ordinary-text.js';
 import {
   bareField,
@@ -24,12 +25,15 @@ function flagOf(programs: string, flag: string): RegExp {
   return exactCase(raw`(?<=[ "'])(?=${flag})(?<=(?:${programs})[ \\"'](?:[^|;&\n]{0,200}))${flag}`);
 }
 
+const isFlag = ({ before, key }: Place): boolean =>
+  /^--[a-z]/.test(key) || (/^-[a-z]/.test(key) && /(?:^|[ "'[])$/.test(before));
+
 export const IN_COMMANDS: Kind[] = [
   {
     name: 'a flag that names a credential',
     pattern: anyCase(`${KEY}${BETWEEN_ARGUMENTS}`),
     value: anyField,
-    unless: (place) => !/^--?[a-z]/.test(place.key) || isOrdinaryValue(place) || isOrdinaryArgument(place),
+    unless: (place) => !isFlag(place) || isOrdinaryValue(place) || isOrdinaryArgument(place),
   },
   ...[
     flagOf('(?:mysql|mariadb)[a-z-]{0,10}|sshpass', '-p(?![ ,])'),
@@ -52,7 +56,7 @@ export const IN_COMMANDS: Kind[] = [
 export const AFTER_KEYS: Kind[] = [
   {
     name: 'key=value',
-    pattern: anyCase(`${KEY}(?:=(?!>)| = )`),
+    pattern: anyCase(`${KEY}(?: = | ?=(?![>=] |>))`),
     value: firstOf(withQuotes, bareWord),
     unless: (place) => isOrdinaryValue(place) || hasScheme(place),
   },

@@ -4,8 +4,8 @@ import { NEWLINE } from './values.js';
 /** No object's name has a capital, so this spares a Pod such as `glpat-rotator-7d9c6b5f4-x2k8q`. */
 const NOT_A_NAME = raw`(?=[\w-]{0,40}[A-Z_])`;
 
-/** Each issuer's prefix, and what follows it. */
-export const TOKEN_PREFIXES: Record<string, [prefix: string, rest: string]> = {
+/** Each issuer's prefix, and what follows it. A new one needs a mark in the quick look. */
+const TOKEN_PREFIXES: Record<string, [prefix: string, rest: string]> = {
   GitHub: ['gh[pousr]_|github_pat_', raw`\w{20,}`],
   GitLab: ['gl(?:pat|dt|rt|ptt|cbt)-', raw`${NOT_A_NAME}[\w-]{20,}(?:\.\w+){0,2}`],
   Slack: ['xox[abeprs]-|xapp-1-', raw`(?:\d{6}|${NOT_A_NAME})[\w-]{10,}`],
@@ -32,7 +32,7 @@ export const BY_SHAPE: Kind[] = [
     name: "a token with its issuer's prefix",
     pattern: exactCase(
       Object.values(TOKEN_PREFIXES)
-        .map(([prefix, rest]) => `(?=${prefix})${WORD_START}(?:${prefix})${rest}`)
+        .map(([prefix, rest]) => `(?:${prefix})(?<=${WORD_START}(?:${prefix}))${rest}`)
         .join('|'),
     ),
   },

@@ -5,8 +5,9 @@ import { indentedLines, insideBrackets, matching, NEWLINE, QUOTE, type ValueRead
 const DATA = raw`(?<=^|[^\w.-]|\\[nrt])[Dd]ata`;
 const MAP_START = raw`(?:${QUOTE})? ?: ?(?:map\[string\](?:string|\[\](?:byte|uint8)|interface ?\{\})\{|map\[|\{)`;
 const BLOCK_START = `:${NEWLINE} {1,64}`;
-const BASE64_FIELD =
-  /^[^:]{1,80}: ?[\\"]*(?=[\w+/]*[a-z])(?=[\w+/]+[A-Z\d])(?:[A-Za-z\d+/]{4})+(?:[\w+/=]{3}=)?(?:[\\"\s\]]|$)/;
+const PADDED = raw`(?:[A-Za-z\d+/]{4})*[A-Za-z\d+/]{2}[A-Za-z\d+/=]=`;
+const MIXED = raw`(?=[\w+/]*[a-z])(?=[\w+/]+[A-Z\d])(?:[A-Za-z\d+/]{4})+(?:\w{1,3}(?=…))?`;
+const BASE64_FIELD = new RegExp(raw`^[^:]{1,80}: ?[\\"]*(?:${PADDED}|${MIXED})(?:[\\"\s\]…]|$)`);
 const body: ValueReader = (text, at) => (text[at - 1] === ' ' ? indentedLines : insideBrackets)(text, at);
 
 export const IN_SECRETS: Kind[] = [
@@ -22,6 +23,11 @@ export const IN_SECRETS: Kind[] = [
     pattern: exactCase(`${DATA}(?:${MAP_START}|${BLOCK_START})`),
     value: body,
     unless: ({ after }) => !BASE64_FIELD.test(after),
+  },
+  {
+    name: 'a JSON patch of data',
+    pattern: exactCase(raw`/(?:data|stringData)/[\w.-]{1,253}${QUOTE}, ?${QUOTE}value${IS}`),
+    value: anyField,
   },
   {
     name: 'a value of a Secret that the API server quotes as it refuses it',

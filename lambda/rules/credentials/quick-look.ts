@@ -1,15 +1,20 @@
-import { TOKEN_PREFIXES } from './by-shape.js';
 import { KEY_END } from './keys.js';
 import { raw } from './kind.js';
 
-const KEYS = raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' ]*[=:>%]`;
-const TOKENS = Object.values(TOKEN_PREFIXES).map(([prefix, rest]) => `(?:${prefix})${rest}`);
-const WORDS = new RegExp([KEYS, 'bearer', 'hooks', 'hookb2', 'telegram', ...TOKENS].join('|'), 'i');
+// This runs on every Event. V8 skips quickly through a text for a short list of plain words, or for a rare character,
+// and is four times slower with all of these in one expression.
 
-/** Apart from the words, since V8 skips through a text the faster, the longer its shortest alternative is. */
-const MARKS = /[@JA}-](?<=@|eyJ|A[KS]IA|nil>?\}|[ "'[-]-)/;
+const WORDS = new RegExp(
+  raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' ]*[=:>%]|bearer|hook|telegram`,
+  'i',
+);
+const STEMS = /pass|pwd|secret|token|key|cred|auth|cookie|docker|value|data(?<!metadata)|sig|hmac|code|bear|hook|tele/i;
+
+/** The user in a URL, a flag, PEM, Go's nil, and the rarest character of each prefix of a token. */
+const MARKS =
+  /[@_JAG}](?:(?<=@|[a-z1]_|eyJ|A[KS]IA|[Nn][Ii][Ll]>?\}|SG|pypi-A)|(?<=A)Iz|(?<=G)(?:OCS|E-S))|-(?<=[ "'[-]-|gl(?:pa|d|r|pt|cb)t-|xox.-|xapp-|sk-(?=[\w-]{0,40}[A-Z_]))|\.(?<=ya29\.|hv.\.)/;
 
 /** A quick look at JSON. Every kind needs one of these words or marks, and few Events have any. */
 export function mayHoldCredential(json: string): boolean {
-  return WORDS.test(json) || MARKS.test(json);
+  return (STEMS.test(json) && WORDS.test(json)) || MARKS.test(json);
 }

@@ -53,6 +53,13 @@ test.each(['password: letmein', 'with password: letmein for app', '{"password":1
   (text) => expect(redactByDefault(text)).toBe(text.replace(/letmein|12345/, '[redacted]')),
 );
 
+test.each(
+  `gho_ gldt- glrt- glptt- glcbt- xoxp- xapp-1- rk_test_ whsec_ ya29. GOCSPX- hvb. hf_ pypi-AgE dckr_pat_ dop_v1_ glsa_
+  SG.${SECRET}. eyJhdXRocyI`.split(/\s+/),
+)('a token that starts with %s is hidden', (prefix) => {
+  expect(applied({ message: `401 for ${prefix}${SECRET}${SECRET}.` }).message).toBe('401 for [redacted].');
+});
+
 describe('labels and annotations', () => {
   const hidden = { 'example.com/api-token': SECRET, 'db.password': 'true or not', clientSecret: 'word' };
   const kept = { 'example.com/secret-name': 'db', 'example.com/tls-secret': 'web-tls', 'use-token': 'true', key: 'A' };

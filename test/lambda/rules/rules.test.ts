@@ -107,6 +107,10 @@ test.each([
   expect(() => parseRules(text)).toThrow(message);
 });
 
+test('a glob too long to run is refused', () => {
+  expect(() => parseRules({ exclude: [{ message: '?'.repeat(60_000) }] })).toThrow('is over 4096 characters');
+});
+
 describe('aliases', () => {
   const list = (item, length) => `[${Array(length).fill(item)}]`;
 
