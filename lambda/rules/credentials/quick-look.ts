@@ -12,7 +12,7 @@ const STEMS = /pass|pwd|secret|token|key|cred|auth|cookie|docker|value|data(?<!m
 
 /** The user in a URL, a flag, PEM, Go's nil, and the rarest character of each prefix of a token. */
 const MARKS =
-  /[@_JAG}](?:(?<=@|[a-z1]_|eyJ|A[KS]IA|[Nn][Ii][Ll]>?\}|SG|pypi-A)|(?<=A)Iz|(?<=G)(?:OCS|E-S))|-(?<=[ "'[-]-|gl(?:pa|d|r|pt|cb)t-|xox.-|xapp-|sk-(?=[\w-]{0,40}[A-Z_]))|\.(?<=ya29\.|hv.\.)/;
+  /[@_JAGIO}](?<=@|_|eyJ|A[KS]IA|[Ll]>?\}|[SA]G|AI|GO|-A)|-(?<=[ "'[-]-|gl\w\w?t-|xox.-|xapp-|sk-)|\.(?<=ya29\.|hv.\.)/;
 
 /** A quick look at JSON. Every kind needs one of these words or marks, and few Events have any. */
 export function mayHoldCredential(json: string): boolean {
