@@ -27,7 +27,9 @@ const execFields = z.object({
   command: z.string().min(1),
   args: optional(z.array(scalar)),
   env: optional(z.array(z.object({ name: z.string().min(1), value: text }))),
-  apiVersion: optional(z.enum(['client.authentication.k8s.io/v1', 'client.authentication.k8s.io/v1beta1'])),
+  apiVersion: optional(
+    z.enum(['v1', 'v1beta1', 'v1alpha1'].map((version) => `client.authentication.k8s.io/${version}`)),
+  ),
   interactiveMode: optional(z.enum(['Never', 'IfAvailable', 'Always'])),
   provideClusterInfo: flag,
   installHint: text,
@@ -83,25 +85,7 @@ export function parseContext(context: KubeContext): ContextSettings {
       `the context "${context.name}" has no valid ${faults.join(' or ')}. Correct the kubeconfig.`,
     );
   }
-  refuseConflicts(data);
   return data;
-}
-
-/** kubectl refuses each of these pairs. To pick one could mean trusting, or being, someone whom the user did not mean. */
-function refuseConflicts({ name, cluster, user }: ContextSettings): void {
-  const conflicts = [
-    ['certificate-authority', 'certificate-authority-data'],
-    ['certificate-authority', 'insecure-skip-tls-verify'],
-    ['certificate-authority-data', 'insecure-skip-tls-verify'],
-    ['client-certificate', 'client-certificate-data'],
-    ['client-key', 'client-key-data'],
-    ['token', 'username'],
-    ['tokenFile', 'username'],
-    ['exec', 'auth-provider'],
-  ] as const;
-  const fields = { ...cluster, ...user };
-  const conflict = conflicts.find(([one, other]) => fields[one] && fields[other]);
-  if (conflict) throw new LogbookError(`the context "${name}" has both ${conflict.join(' and ')}. Remove one.`);
 }
 
 /** A certificate or a key, which a kubeconfig gives as base64 or as a path. */

@@ -6,6 +6,8 @@ export async function loadCredentials(settings: ContextSettings, login: Login): 
   const { name, user } = settings;
   const provider = user['auth-provider'];
   if (provider && provider.name !== 'oidc') {
+    const saved = provider.config?.['access-token'];
+    if (saved) return { token: saved };
     throw new LogbookError(
       `the context "${name}" uses the auth-provider "${provider.name}", which kubectl no longer has. Use an exec ` +
         'plugin, such as gke-gcloud-auth-plugin or kubelogin.',

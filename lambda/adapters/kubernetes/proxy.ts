@@ -1,7 +1,15 @@
 import { BlockList, isIP } from 'node:net';
 import { LogbookError } from '../../errors.js';
 
-const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'socks5:': 1080, 'socks5h:': 1080 };
+const DEFAULT_PORTS: Record<string, number> = {
+  'http:': 80,
+  'https:': 443,
+  'socks4:': 1080,
+  'socks4a:': 1080,
+  'socks:': 1080,
+  'socks5:': 1080,
+  'socks5h:': 1080,
+};
 
 /** An IPv6 address comes without its brackets. */
 export function hostOf(url: URL): string {

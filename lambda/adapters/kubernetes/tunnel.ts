@@ -87,7 +87,12 @@ async function askBySocks(socket: Socket, proxy: URL, server: URL): Promise<void
     await socks.SocksClient.createConnection({
       command: 'connect',
       existing_socket: socket,
-      proxy: { type: 5, host: hostOf(proxy), port: portOf(proxy), ...loginOf(proxy) },
+      proxy: {
+        type: proxy.protocol.startsWith('socks4') ? 4 : 5,
+        host: hostOf(proxy),
+        port: portOf(proxy),
+        ...loginOf(proxy),
+      },
       destination: { host: hostOf(server), port: portOf(server) },
     });
   } catch (error) {

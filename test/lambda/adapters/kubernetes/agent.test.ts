@@ -97,7 +97,7 @@ test('a proxy that is down is named', async () => {
 });
 
 test('a proxy of an unknown kind is refused', async () => {
-  await bothRefuse(kubeconfig({ 'proxy-url': 'socks4://me:s3cr3t@127.0.0.1:1' }), /unsupported scheme/, /socks5:\/\//);
+  await bothRefuse(kubeconfig({ 'proxy-url': 'ftp://me:s3cr3t@127.0.0.1:1' }), /unsupported scheme/, /socks5:\/\//);
 });
 
 describe('a certificate from an intermediate authority', () => {
@@ -121,10 +121,9 @@ describe('a certificate from an intermediate authority', () => {
     await bothRefuse(await trusting(trusted), /unknown authority/, /no trusted TLS connection/);
   });
 
-  test('goes unchecked with insecure-skip-tls-verify, unless an authority is given too', async () => {
+  test('goes unchecked with insecure-skip-tls-verify', async () => {
     const insecure = { 'insecure-skip-tls-verify': true };
     await bothGetIn(await trusting({ data: undefined }, insecure));
-    await bothRefuse(await trusting(stranger, insecure), /insecure flag/, /has both .* Remove one/);
   });
 });
 

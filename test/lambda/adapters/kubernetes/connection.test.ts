@@ -93,12 +93,6 @@ test.each([
     /logged in/,
     /\(401\)/,
   ],
-  [
-    'a token beside a password',
-    { token: TOKENS.collector, username: 'pat', password: 's3cr3t' },
-    /more than one authentication method/,
-    /has both token and username/,
-  ],
   ['a certificate with no key', { 'client-certificate-data': btoa('x') }, /client-key/, /but no key/],
   ['a retired auth-provider', { 'auth-provider': { name: 'gcp' } }, /has been removed/, /"gcp".*Use an exec plugin/],
   ['groups that are no list', { as: 'pat', 'as-groups': 'staff' }, /cannot unmarshal/, /no valid user\.as-groups/],

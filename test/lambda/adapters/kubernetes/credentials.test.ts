@@ -41,6 +41,25 @@ test.each([
   ],
 ])('%s gets in', async (_, user) => expect(await head(user)).toMatch(/^\d+$/));
 
+// kubectl refuses these, but a collector that has been running on one must not stop at an upgrade.
+test.each([
+  [
+    'an authority beside insecure-skip-tls-verify',
+    undefined,
+    { 'certificate-authority-data': base64Of(cert), 'insecure-skip-tls-verify': true },
+  ],
+  [
+    'a key both in a file and embedded',
+    { 'client-certificate': cert, 'client-key': key, 'client-key-data': base64Of(key) },
+    {},
+  ],
+  [
+    "a retired auth-provider's saved token",
+    { 'auth-provider': { name: 'gcp', config: { 'access-token': TOKENS.collector } } },
+    {},
+  ],
+])('%s gets in too', async (_, user, server) => expect(await head(user, server)).toMatch(/^\d+$/));
+
 test('a proxy-url carries the connection to a name that only the proxy knows', async () => {
   const proxy = await listen(
     createServer().on('connect', (_, socket) => {
