@@ -142,7 +142,7 @@ test.each([
 test.each([
   ['needs a terminal', plugin('answer()', { interactiveMode: 'Always' }), /not a terminal/, /not a terminal/],
   ['has an unknown mode', plugin('answer()', { interactiveMode: 'Yes' }), /invalid interactiveMode/, /one of Never/],
-  ['has a retired version', plugin('answer()', { apiVersion: `${V1}alpha1` }), /invalid apiVersion/, /apiVersion/],
+  ['has an unknown version', plugin('answer()', { apiVersion: `${V1}0` }), /invalid apiVersion/, /apiVersion/],
   ['answers in another version', plugin(`answer(undefined, '${V1}beta1')`), /returned version/, /did not answer in/],
   ['gives nothing', plugin('answer({})'), /didn't return a token/, /gave no credentials/],
   ['gives half a pair', plugin('answer({ clientKeyData: "s3cr3t" })'), /not both/, /only one of a certificate/],
