@@ -5,6 +5,9 @@ import { FORMAT } from './format.js';
 
 export const MESSAGE_LIMIT = 8192;
 
+/** Go writes a time that was never set as the start of this day. In a local zone it can be some seconds off. */
+export const ZERO_TIME_DAY = '0001-01-01';
+
 /** One version of one Event: a line of the archive. */
 export type EventRecord = RowOf<typeof RECORD_COLUMNS>;
 
@@ -21,18 +24,13 @@ export interface Provenance {
 /** Never throws: a field of the wrong type counts as absent, and stays in `raw`. */
 export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord {
   const { metadata, involvedObject: object, source, series } = event;
-  const firstSeen =
-    normalizeTime(event.firstTimestamp) ?? normalizeTime(event.eventTime) ?? normalizeTime(metadata?.creationTimestamp);
+  const firstSeen = time(event.firstTimestamp) ?? time(event.eventTime) ?? time(metadata?.creationTimestamp);
   return {
     format: FORMAT,
     cluster: provenance.cluster,
-    last_seen:
-      normalizeTime(series?.lastObservedTime) ??
-      normalizeTime(event.lastTimestamp) ??
-      normalizeTime(event.eventTime) ??
-      firstSeen,
+    last_seen: time(series?.lastObservedTime) ?? time(event.lastTimestamp) ?? time(event.eventTime) ?? firstSeen,
     first_seen: firstSeen,
-    count: Math.max(1, integer(series?.count) ?? integer(event.count) ?? 1),
+    count: Math.max(1, integer(series?.count) || integer(event.count) || 1),
     type: text(event.type),
     reason: text(event.reason),
     action: text(event.action),
@@ -67,6 +65,11 @@ export function toLine(record: EventRecord): string {
 /** Half a surrogate pair is not UTF-8, and strict readers such as DuckDB refuse the whole object for one. */
 function text(value: unknown): string | undefined {
   return typeof value === 'string' && value !== '' ? value.toWellFormed() : undefined;
+}
+
+function time(value: unknown): string | undefined {
+  const normalized = normalizeTime(value);
+  return normalized?.startsWith(ZERO_TIME_DAY) ? undefined : normalized;
 }
 
 function integer(value: unknown): number | undefined {

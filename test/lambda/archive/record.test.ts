@@ -49,6 +49,21 @@ test('a time that does not parse gives way to the next', () => {
   expect(line).toMatchObject({ last_seen: '2026-01-02T03:04:05.000Z', first_seen: '2026-01-02T03:04:05.000Z' });
 });
 
+test.each(['0001-01-01T00:00:00Z', '0001-01-01T00:00:00.000000Z', '0001-01-01T00:53:28+00:53'])(
+  "Go's zero time, %s, is no time in any field",
+  (zero) => {
+    const times = { firstTimestamp: zero, lastTimestamp: zero, eventTime: zero, series: { lastObservedTime: zero } };
+    const created = '2026-12-20T10:00:00.000Z';
+    const line = lineOf(anEvent('a', { ...times, metadata: { creationTimestamp: created } }));
+    expect(line).toMatchObject({ first_seen: created, last_seen: created });
+    expect(lineOf(anEvent('a', { ...times, metadata: { creationTimestamp: zero } }))).not.toHaveProperty('last_seen');
+  },
+);
+
+test("a series that was never set does not hide the Event's count", () => {
+  expect(lineOf(anEvent('a', { count: 5, series: { count: 0 } })).count).toBe(5);
+});
+
 test.each([-5, 0, 1.5, '3', null, 1e300])('a count of %s is 1', (count) => {
   expect(lineOf(anEvent('a', { count })).count).toBe(1);
 });
