@@ -11,7 +11,7 @@ import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, printable } from '../../lambda/text.js';
 import { DAY, dayOf, formatTime } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
-import { EventsFile } from '../import/events-file.js';
+import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
 import { ImportDraft } from '../import/import-draft.js';
 import { describeCounts } from '../output/run-summary.js';
 import { storageFlags } from '../storage-flags.js';
@@ -45,12 +45,14 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
 
   const total: Imported = { seen: 0, archived: 0, alreadyArchived: 0, filtered: 0, skippedLines: 0, objects: [] };
   const failed: { file: string; error: string }[] = [];
+  const unread: ({ file: string } & Unread)[] = [];
   for (const path of paths) {
     const file = new EventsFile(expandHome(path));
     try {
       const { objects, ...counts } = await importFile(file, archive, cluster, rules);
       total.objects.push(...objects);
       for (const name of Object.keys(counts) as (keyof typeof counts)[]) total[name] += counts[name];
+      if (file.unread) unread.push({ file: file.name, ...file.unread });
       const skipped = counts.skippedLines > 0 ? `, skipped ${counted(counts.skippedLines, 'other line')}` : '';
       if (!flags.json) print(printable(`${file.name}: ${describeCounts(counts)}${skipped}`));
     } catch (error) {
@@ -58,7 +60,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
       note(`kube-logbook: ${error instanceof LogbookError ? '' : `${file.name}: `}${messageOf(error)}`);
     }
   }
-  if (flags.json) printJson({ cluster, ...total, failed });
+  if (flags.json) printJson({ cluster, ...total, failed, unread: unread.length > 0 ? unread : undefined });
   if (isBucket(archive.url) && total.archived > 0 && !(await newestBatch(archive, cluster))) {
     note(`${cluster} has no batch in this bucket. Unless it has a collector, add it to extraClusters for Athena.`);
   }
@@ -86,7 +88,9 @@ async function importFile(file: EventsFile, archive: Archive, cluster: string, r
     showProgress(`${file.name}: read ${counted(seen, 'Event')}`);
   }
   const { objects, archived } = await draft.commit();
+  if (file.unread) note(`${file.name}: skipped ${describeUnread(file.unread)}`);
   warnOfEncoding(file);
+  warnOfMisfiled(file.name, [...draft.misfiledIn]);
   warnOfUnprojected(file.name, draft.days);
   return {
     seen,
@@ -104,6 +108,13 @@ function warnOfEncoding({ name, windows1252 }: EventsFile): void {
   const others = lines > 1 ? ` and ${counted(lines - 1, 'later line')}` : '';
   note(
     `${name}, line ${firstLine}${others}: not UTF-8, so read as Windows-1252. Check any letters that are not ASCII.`,
+  );
+}
+
+function warnOfMisfiled(name: string, keys: string[]): void {
+  if (keys.length === 0) return;
+  note(
+    `${name} has Events that an earlier import stored without their time, so they were not added again. To correct them, delete ${keys.join(' and ')} from the archive, and import the same files again.`,
   );
 }
 

@@ -1,14 +1,31 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
 import { decodeLine } from '../../lambda/encodings.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { counted } from '../../lambda/text.js';
 import { readLines } from './input.js';
 import { type Found, JsonValues } from './json-values.js';
-import { eventsIn } from './shapes.js';
+import { search } from './search.js';
 import { respell } from './spellings.js';
 import { looksLikeYaml, YamlValues } from './yaml-values.js';
 
 const KUBECTL_TABLE = /\b(LAST SEEN|LASTSEEN|Type)\s+.*\b(REASON|Reason)\s+.*\b(MESSAGE|Message)\b/;
 const HOW_TO_SAVE = 'Save the Events with: kubectl get events -A -o json';
+
+/** What looks like an Event, in a form that cannot be read. */
+export interface Unread {
+  count: number;
+  firstLine: number;
+  /** Within the JSON that starts on that line, as jq spells it. Empty for the whole line. */
+  firstPath: string;
+}
+
+export function describeUnread({ count, firstLine, firstPath }: Unread): string {
+  const place = firstPath ? `line ${firstLine}, at ${firstPath}` : `line ${firstLine}`;
+  return (
+    `what looks like an Event but cannot be read, in ${counted(count, 'place')}, first on ${place}. ` +
+    'Export whole Events as JSON, with no layout and no flattened fields.'
+  );
+}
 
 /** The Events of one file, whichever of the known forms it has. */
 export class EventsFile {
@@ -17,9 +34,11 @@ export class EventsFile {
   skippedLines = 0;
   /** The lines that were not UTF-8, if any. Their letters are a guess. */
   windows1252?: { firstLine: number; lines: number };
+  unread?: Unread;
   readonly #path: string;
   #linesRead = 0;
   #isAboutEvents = false;
+  #hasAuditRecords = false;
 
   constructor(path: string) {
     this.#path = path;
@@ -42,13 +61,15 @@ export class EventsFile {
     }
     yield this.#eventsOf(values?.end() ?? []);
 
-    if (this.#isAboutEvents) return;
-    if (isTable) throw new LogbookError(`${this.name} is kubectl's table, which lacks most fields. ${HOW_TO_SAVE}`);
-    if (this.skippedLines === 0) throw new LogbookError(`${this.name} is empty. ${HOW_TO_SAVE}`);
-    throw new LogbookError(
-      `${this.name} holds no Event in a form that is known: kubectl's JSON or YAML, or the log of k8s-event-logger, ` +
-        `eventrouter or kubernetes-event-exporter with no layout. ${HOW_TO_SAVE}`,
-    );
+    if (!this.#isAboutEvents) throw new LogbookError(`${this.name} ${this.#whyNoEvent(isTable)}`);
+  }
+
+  #whyNoEvent(isTable: boolean): string {
+    if (isTable) return `is kubectl's table, which lacks most fields. ${HOW_TO_SAVE}`;
+    if (this.#hasAuditRecords) return `holds audit records, which tell of requests and are not Events. ${HOW_TO_SAVE}`;
+    if (this.unread) return `holds no Event, only ${describeUnread(this.unread)}`;
+    if (this.skippedLines === 0) return `is empty. ${HOW_TO_SAVE}`;
+    return `holds no Event: no JSON or YAML in it has an Event's involvedObject or regarding. ${HOW_TO_SAVE}`;
   }
 
   #decode(bytes: Buffer): string {
@@ -62,18 +83,22 @@ export class EventsFile {
   }
 
   #eventsOf(values: Iterable<Found>): { line: number; event: KubeEvent }[] {
-    return [...values].flatMap(({ line, value }) => {
-      let events: KubeEvent[] | undefined;
-      try {
-        events = eventsIn(value);
-      } catch {
-        throw new LogbookError(
-          `${this.name}, line ${line}: it holds only a part of an Event. Join or remove the parts.`,
-        );
-      }
-      if (events) this.#isAboutEvents = true;
+    const found: { line: number; event: KubeEvent }[] = [];
+    for (const { line, value, isUnread } of values) {
+      const place = `${this.name}, line ${line}`;
+      const { events, hasEmptyList, hasAuditRecord, unreadCount, firstUnreadPath } = search(value, place);
+      for (const event of events) found.push({ line, event: respell(event, place) });
+      if (events.length > 0 || hasEmptyList) this.#isAboutEvents = true;
       else this.skippedLines += 1;
-      return events?.map((event) => ({ line, event: respell(event, `${this.name}, line ${line}`) })) ?? [];
-    });
+      this.#hasAuditRecords ||= hasAuditRecord;
+      if (isUnread) this.#addUnread(1, line);
+      if (unreadCount > 0) this.#addUnread(unreadCount, line, firstUnreadPath);
+    }
+    return found;
+  }
+
+  #addUnread(count: number, line: number, path = ''): void {
+    this.unread ??= { count: 0, firstLine: line, firstPath: path };
+    this.unread.count += count;
   }
 }

@@ -4,7 +4,10 @@ import { LineWriter } from '../../lambda/archive/line-writer.js';
 import { listObjects } from '../../lambda/archive/log.js';
 import { openObject, readRecords } from '../../lambda/archive/objects.js';
 import type { Archive } from '../../lambda/archive/ports.js';
-import { type EventRecord, toLine, versionOf } from '../../lambda/archive/record.js';
+import { type EventRecord, toLine, toRecord, versionOf, ZERO_TIME_DAY } from '../../lambda/archive/record.js';
+import { LogbookError } from '../../lambda/errors.js';
+import { asCoreEvent } from './field-names.js';
+import { respell } from './spellings.js';
 
 /** Unzipped. Readers convert each object on its own, so several are read side by side. */
 const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
@@ -21,10 +24,13 @@ interface Part {
 
 /** One file's records, by day, in memory until `commit`. A version that an earlier import holds is left out. */
 export class ImportDraft {
+  /** The objects that hold a version of this file with its time misread. */
+  readonly misfiledIn = new Set<string>();
   readonly #archive: Archive;
   readonly #cluster: string;
   readonly #days = new Map<string, { versions: Set<string>; part?: Part }>();
   readonly #parts: Part[] = [];
+  #undated: Map<string, string> | undefined;
 
   constructor(archive: Archive, cluster: string) {
     this.#archive = archive;
@@ -42,6 +48,13 @@ export class ImportDraft {
     const identity = identityOf(record);
     if (state.versions.has(identity)) return;
     state.versions.add(identity);
+
+    this.#undated ??= await this.#importedUndated();
+    const misfiledKey = this.#undated.get(identity);
+    if (misfiledKey) {
+      this.misfiledIn.add(misfiledKey);
+      return;
+    }
 
     if (!state.part || state.part.length > MAX_OBJECT_LENGTH) {
       state.part = { day, writer: new LineWriter(), hash: createHash('sha256'), length: 0 };
@@ -69,15 +82,41 @@ export class ImportDraft {
 
   async #imported(day: string): Promise<Set<string>> {
     const versions = new Set<string>();
+    for await (const { records } of this.#readImports(day)) {
+      for (const record of records) versions.add(identityOf(record));
+    }
+    return versions;
+  }
+
+  /** Release 0.1.0 filed Events with Go's zero time, or in snake_case, under these days. Gives each version's key. */
+  async #importedUndated(): Promise<Map<string, string>> {
+    const keys = new Map<string, string>();
+    for (const day of [ZERO_TIME_DAY, TIMELESS_DAY]) {
+      for await (const { key, records } of this.#readImports(day)) {
+        for (const record of records) keys.set(identityOf(reread(record)), key);
+      }
+    }
+    return keys;
+  }
+
+  async *#readImports(day: string): AsyncGenerator<{ key: string; records: EventRecord[] }> {
     for (const listed of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
       if (!isImportKey(listed.key)) continue;
       const object = await openObject(this.#archive, listed);
       if (!object) continue;
-      for await (const records of readRecords(object)) {
-        for (const record of records) versions.add(identityOf(record));
-      }
+      for await (const records of readRecords(object)) yield { key: listed.key, records };
     }
-    return versions;
+  }
+}
+
+/** What an import would make of the record's Event now. One that it would refuse stays as it is. */
+function reread(record: EventRecord): EventRecord {
+  try {
+    const event = respell(asCoreEvent(JSON.parse(record.raw)), record.cluster);
+    return toRecord(event, { cluster: record.cluster, origin: 'import', collectedAt: record.collected_at });
+  } catch (error) {
+    if (error instanceof LogbookError) return record;
+    throw error;
   }
 }
 

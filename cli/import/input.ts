@@ -4,6 +4,7 @@ import { createGunzip } from 'node:zlib';
 import { asUtf8 } from '../../lambda/encodings.js';
 import { codeOf, LogbookError } from '../../lambda/errors.js';
 import { LineSplitter } from '../../lambda/lines.js';
+import { DensityCheck, TOO_DENSE } from './limits.js';
 
 const MIB = 1024 * 1024;
 
@@ -15,6 +16,9 @@ export const MAX_DOCUMENT_BYTES = 256 * MIB;
 
 /** Enough to tell a file's kind by. */
 const SAMPLE_BYTES = 64 * 1024;
+
+/** Firehose can zip what a CloudWatch subscription has zipped already. */
+const MAX_GZIP_LAYERS = 2;
 
 type Chunks = AsyncIterable<Buffer>;
 
@@ -29,7 +33,7 @@ export function tooLarge(where: string): LogbookError {
 export async function* readLines(path: string, name: string): AsyncGenerator<Buffer[]> {
   try {
     let { start, chunks } = await peek(path === '-' ? process.stdin : await openFile(path));
-    if (start[0] === 0x1f && start[1] === 0x8b) {
+    for (let layer = 0; layer < MAX_GZIP_LAYERS && isGzip(start); layer++) {
       ({ start, chunks } = await peek(pipeline(Readable.from(chunks), createGunzip({ chunkSize: MIB }), () => {})));
     }
     refuseBinary(start, name);
@@ -71,6 +75,10 @@ async function peek(source: Chunks): Promise<{ start: Buffer; chunks: Chunks }> 
   return { start, chunks: chunks() };
 }
 
+function isGzip(start: Buffer): boolean {
+  return start[0] === 0x1f && start[1] === 0x8b;
+}
+
 function refuseBinary(start: Buffer, name: string): void {
   const magic = start.toString('latin1', 0, 262);
   // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the signatures of zip, xz, zstd, bzip2 and tar
@@ -82,13 +90,18 @@ function refuseBinary(start: Buffer, name: string): void {
 
 async function* splitLines(chunks: Chunks, name: string): AsyncGenerator<Buffer[]> {
   const splitter = new LineSplitter();
+  const density = new DensityCheck();
   let total = 0;
+  let lines: Buffer[] = [];
   for await (const chunk of chunks) {
+    if (lines.length > 0) yield lines;
     total += chunk.length;
     if (total > MAX_FILE_BYTES) throw fileTooLarge(name);
-    const lines = splitter.add(chunk);
-    if (lines.length > 0) yield lines;
+    density.add(chunk);
+    if (density.isExceeded) throw new LogbookError(`${name}, line ${density.line}: ${TOO_DENSE}`);
+    lines = splitter.add(chunk);
     if (splitter.pendingBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
   }
-  yield splitter.end();
+  // The form is told by the first block, which in a short file must have a last line that has no end.
+  yield [...lines, ...splitter.end()];
 }

@@ -1,45 +1,72 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
+// Tells what one object is. Wrappers are not known by name: whatever is nothing else is one.
 import { type Fields, isFields } from '../../lambda/settings.js';
+import { fieldsResembleEvent } from './traces.js';
 
-/** The fields of events.k8s.io/v1 that core/v1 has under another name. */
-const CORE_NAMES = new Map([
-  ['regarding', 'involvedObject'],
-  ['note', 'message'],
-  ['reportingController', 'reportingComponent'],
-  ['deprecatedSource', 'source'],
-  ['deprecatedFirstTimestamp', 'firstTimestamp'],
-  ['deprecatedLastTimestamp', 'lastTimestamp'],
-  ['deprecatedCount', 'count'],
-]);
+export type Shape = 'Event' | 'like an Event' | 'empty list' | 'audit record' | 'no version' | 'wrapper';
 
-/** The Events in a value, as core Events. Undefined where it has nothing to do with Events; an empty list has none. */
-export function eventsIn(value: unknown, depth = 0): KubeEvent[] | undefined {
-  if (depth > 4) return undefined;
-  if (Array.isArray(value)) {
-    const found = value.map((item) => eventsIn(item, depth + 1));
-    return value.length === 0 || found.some(Boolean) ? found.flatMap((events) => events ?? []) : undefined;
-  }
-  if (!isFields(value)) return undefined;
-  const isEvent = value.kind === 'Event' && isFields(value.metadata);
-  if (isEvent || isFields(value.involvedObject) || isFields(value.regarding)) return [asCoreEvent(value)];
+const EVENT_API = /^(v1|events\.k8s\.io\/.*|)$/;
+const TEXT_FIELDS = ['reason', 'message', 'type', 'firstTimestamp', 'lastTimestamp', 'eventTime'];
 
-  const { kind = 'List', items, type, object, event } = value;
-  if (items !== undefined)
-    return kind === 'List' || kind === 'EventList' ? eventsIn(items ?? [], depth + 1) : undefined;
-  // A line of a watch. DELETED repeats the old content under a new revision.
-  if (isFields(object)) return type === 'ADDED' || type === 'MODIFIED' ? eventsIn(object, depth + 1) : undefined;
-  // eventrouter's `old_event` was on an earlier line, if it was ever seen.
-  if (isFields(event)) return value.verb === 'DELETED' ? undefined : eventsIn(event, depth + 1);
-  return wrappedEvents(value.raw ?? value.log ?? value.message, depth + 1);
+/** The key under which a watch, eventrouter and their like say what happened to the Event. */
+const CHANGE_KEY = /^(verb|op|operation|(event|watch)?_?type)$/i;
+
+/** A deletion repeats the old content under a new revision, and a bookmark has a revision alone. */
+const NO_NEW_CONTENT = /^(deleted?|bookmark)$/i;
+
+const EARLIER_VERSION_KEY = /^(old|prev|previous)_?(event|obj|object|value)?$/i;
+
+/** `fields` has its core names. */
+export function shapeOf(fields: Fields): Shape {
+  if (isAuditRecord(fields)) return 'audit record';
+  if (isEvent(fields)) return 'Event';
+  if (hasNoNewContent(fields)) return 'no version';
+  if (isFields(fields.involvedObject) || fieldsResembleEvent(fields)) return 'like an Event';
+  if (isOtherKind(fields)) return 'no version';
+  return isEmptyList(fields) ? 'empty list' : 'wrapper';
 }
 
-/** Our own records, Docker and log shippers keep a line as a string. Throws a SyntaxError for a part of one. */
-function wrappedEvents(line: unknown, depth: number): KubeEvent[] | undefined {
-  if (typeof line !== 'string' || !/"(involvedObject|regarding)":\s*\{/.test(line)) return undefined;
-  return eventsIn(JSON.parse(line.slice(line.indexOf('{'))), depth);
+/** As eventrouter's `old_event`, which was on an earlier line if it was ever seen. */
+export function holdsEarlierVersion(key: string): boolean {
+  return EARLIER_VERSION_KEY.test(key);
 }
 
-/** As an item of a list: with no `kind` or `apiVersion`, so that every way of saving an Event gives one record. */
-function asCoreEvent({ kind: _kind, apiVersion: _apiVersion, ...fields }: Fields): KubeEvent {
-  return Object.fromEntries(Object.entries(fields).map(([name, field]) => [CORE_NAMES.get(name) ?? name, field]));
+/** Its kind is `Event` too, and the body of its request may be an Event that the server refused. */
+function isAuditRecord({ apiVersion, auditID, '@type': googleType }: Fields): boolean {
+  const isOfKubernetes = typeof apiVersion === 'string' && apiVersion.startsWith('audit.k8s.io/');
+  return isOfKubernetes || auditID !== undefined || googleType === 'type.googleapis.com/google.cloud.audit.AuditLog';
+}
+
+function isEvent(fields: Fields): boolean {
+  if (!isFields(fields.involvedObject) && fields.kind !== 'Event') return false;
+  if (isOtherKind(fields)) return false;
+
+  // A log's line about an Event has its object too, and so has the mapping of an index.
+  const isNamed = isFields(fields.metadata) && typeof (fields.metadata.name ?? fields.metadata.uid) === 'string';
+  const hasContent = isNamed || typeof fields.count === 'number' || TEXT_FIELDS.some((it) => isText(fields[it]));
+  if (isFields(fields.involvedObject)) return hasContent;
+
+  const hasObjectInOtherForm = Object.keys(fields).some((key) => /^involved/i.test(key) && fields[key] !== null);
+  return hasContent && isFields(fields.metadata) && !hasObjectInOtherForm;
+}
+
+/** The items of a list have no `kind`, but no Event has a `spec`. */
+function isOtherKind({ kind, apiVersion, metadata, spec, items }: Fields): boolean {
+  if (kind === 'Event') return typeof apiVersion === 'string' && !EVENT_API.test(apiVersion);
+  if (kind === 'List' || kind === 'EventList') return false;
+  if (!isText(kind)) return isFields(metadata) && isFields(spec);
+  return isText(apiVersion) || (items !== undefined && /^[A-Z]\w*List$/.test(kind));
+}
+
+function isEmptyList({ items }: Fields): boolean {
+  return items === null || (Array.isArray(items) && items.length === 0);
+}
+
+function hasNoNewContent(fields: Fields): boolean {
+  // Beside a reason, `action` is the Event's own field.
+  const isChangeKey = (key: string): boolean => CHANGE_KEY.test(key) || (key === 'action' && !fields.reason);
+  return Object.entries(fields).some(([key, value]) => isText(value) && NO_NEW_CONTENT.test(value) && isChangeKey(key));
+}
+
+function isText(value: unknown): value is string {
+  return typeof value === 'string' && value !== '';
 }

@@ -1,5 +1,6 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { isFields } from '../../lambda/settings.js';
 import { normalizeTime } from '../../lambda/time.js';
 
 /** The value as an API server would have written it, or undefined where that cannot be told. */
@@ -22,12 +23,26 @@ const count: Respell = (value) => {
   return Number.isSafeInteger(number) ? number : undefined;
 };
 
+/** YAML without quotes makes a number of a name such as 404. */
+const text: Respell = (value) => (typeof value === 'string' ? value : count(value)?.toString());
+
+const fields: Respell = (value) => (isFields(value) ? value : undefined);
+
 const A_TIME = 'a time with a zone, such as 2026-12-24T22:30:00Z';
 const A_COUNT = 'a whole number';
 
-const FIELDS: [parent: 'metadata' | 'series' | undefined, name: string, respell: Respell, wanted: string][] = [
+type Parent = 'metadata' | 'involvedObject' | 'series' | undefined;
+
+const FIELDS: [parent: Parent, name: string, respell: Respell, wanted: string][] = [
+  [undefined, 'metadata', fields, 'an object'],
+  [undefined, 'series', fields, 'an object'],
+  [undefined, 'reason', text, 'text'],
+  [undefined, 'message', text, 'text'],
+  ['involvedObject', 'namespace', text, 'text'],
+  ['involvedObject', 'name', text, 'text'],
+  ['metadata', 'name', text, 'text'],
   ['metadata', 'creationTimestamp', time, A_TIME],
-  ['metadata', 'resourceVersion', (value) => (typeof value === 'string' ? value : count(value)?.toString()), 'text'],
+  ['metadata', 'resourceVersion', text, 'text'],
   ['series', 'lastObservedTime', time, A_TIME],
   ['series', 'count', count, A_COUNT],
   [undefined, 'firstTimestamp', time, A_TIME],
@@ -38,7 +53,8 @@ const FIELDS: [parent: 'metadata' | 'series' | undefined, name: string, respell:
 
 /**
  * Undoes, in place, what editors and log pipelines do to times and numbers. A record takes a value that it cannot read
- * for an absent one, which would put the Event on the wrong day or miscount it, so such a value fails the file.
+ * for an absent one, which would put the Event on the wrong day or miscount or misname it, so such a value
+ * fails the file.
  */
 export function respell(event: KubeEvent, place: string): KubeEvent {
   for (const [parent, name, respellValue, wanted] of FIELDS) {

@@ -2,13 +2,17 @@ import yaml from 'js-yaml';
 import { LogbookError } from '../../lambda/errors.js';
 import { MAX_DOCUMENT_BYTES, tooLarge } from './input.js';
 import type { Found } from './json-values.js';
+import { MAX_DEPTH } from './limits.js';
+import { findAliasFault } from './yaml-aliases.js';
 
 /** JSON has its keys in quotes, and a log has no such lines. */
 export function looksLikeYaml(firstLines: string[]): boolean {
   const first = firstLines.find((line) => line.trim() !== '') ?? '';
   return (
     !/^\s*[{[]/.test(first) &&
-    firstLines.some((line) => /^[\s-]{0,16}(apiVersion|involvedObject|regarding|items):(\s|$)/.test(line))
+    firstLines.some((line) =>
+      /^[\s-]{0,16}(apiVersion|involvedObject|involved_object|regarding|items):(\s|$)/.test(line),
+    )
   );
 }
 
@@ -46,21 +50,20 @@ export class YamlValues {
       value = yaml.load(lines.join('\n'), { schema: yaml.CORE_SCHEMA });
     } catch (error) {
       const { reason, mark } = error as yaml.YAMLException;
-      throw fault(mark?.line ?? 0, `not valid YAML (${reason})`);
+      const isTooDeep = reason?.includes('maxDepth');
+      throw fault(
+        mark?.line ?? 0,
+        isTooDeep ? `it is nested over ${MAX_DEPTH} levels deep` : `not valid YAML (${reason})`,
+      );
     }
+    if (typeof value === 'string') return yield { line, value };
     if (typeof value !== 'object' || value === null) return;
     // Most beginnings of a YAML file are valid. kubectl writes a list's `kind` after its items.
     if ('items' in value && 'apiVersion' in value && !('kind' in value)) {
       throw fault(lines.length - 1, 'the file is cut off, within the list');
     }
-    if (!fitsIn(value, { left: 4 * characters })) throw fault(0, 'its aliases repeat far too much');
+    const aliasFault = findAliasFault(value, characters);
+    if (aliasFault) throw fault(0, aliasFault);
     yield { line, value };
   }
-}
-
-/** A few aliases of aliases stand for billions of values. */
-function fitsIn(value: unknown, budget: { left: number }): boolean {
-  budget.left -= typeof value === 'string' ? 1 + value.length / 16 : 1;
-  if (budget.left < 0) return false;
-  return typeof value !== 'object' || value === null || Object.values(value).every((it) => fitsIn(it, budget));
 }

@@ -5,22 +5,12 @@ import { describe, expect, test } from 'vitest';
 import { folderWorld } from '../support/archives.js';
 import { cli } from '../support/cli.js';
 import { anEvent, CASES, RECORDING, versionsOf } from '../support/events.js';
+import { fixture, importing, importText, lines, textOf } from '../support/imports.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
-import { batchKeys, objectsIn, recordsIn } from '../support/stored.js';
+import { batchKeys, objectsIn } from '../support/stored.js';
 
-const fixture = (name) => `test/fixtures/imports/${name}`;
-const textOf = (name) => readFileSync(fixture(name), 'utf8');
 const LIST = JSON.parse(textOf('kubectl.json'));
 const [YAML, LOG] = [yaml.dump(LIST), textOf('event-logger.log')];
-const lines = (values) => values.map((it) => `${JSON.stringify(it)}\n`).join('');
-
-async function importing(paths, { folder = scratchFolder(), input = '', flags = [] } = {}) {
-  const result = await cli(['import', ...paths, '--cluster', 'old', '--archive', folder, '--json', ...flags], {
-    input,
-  });
-  return { ...result, folder, summary: JSON.parse(result.stdout), records: recordsIn(folder) };
-}
-const importText = (content, options?) => importing([scratchFile('events', content)], options);
 const fieldsOf = (records) => records.map(({ raw, collected_at, ...fields }) => fields);
 const reference = await importing([fixture('kubectl.json')]);
 

@@ -1,0 +1,61 @@
+/** Of JSON and YAML, counting on through strings that hold JSON. An Event has about 6 levels. */
+export const MAX_DEPTH = 100;
+
+export const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep, far more than any Event. Remove that part.`;
+
+export const TOO_DENSE =
+  'it has millions of tiny values, such as {}, which are not Events and would use up the memory. Remove that part.';
+
+const NEWLINE = 0x0a;
+
+/** What each byte adds to the excess: an object or a list must come with 12 characters, and a value or a line with 5. */
+const WEIGHTS = new Int8Array(256).fill(-1);
+for (const [characters, weight] of Object.entries({ '{[': 11, ',\n': 4, ' \t\r': 0 })) {
+  for (const byte of Buffer.from(characters)) WEIGHTS[byte] = weight;
+}
+
+/** About a million empty objects, and more than the message of any Event that etcd would take can come to. */
+const MAX_EXCESS = 18_000_000;
+
+/**
+ * Parsed, `{}` takes twenty times its size, so a limit on bytes does not limit memory. This judges text before it is
+ * parsed or held, whether it is JSON, YAML or a string. Real objects, with their names and text, keep the excess near 0.
+ */
+export class DensityCheck {
+  /** The line that it has come to. It stops where the limit is passed. */
+  line = 1;
+  #excess = 0;
+
+  get isExceeded(): boolean {
+    return this.#excess > MAX_EXCESS;
+  }
+
+  add(bytes: Uint8Array): void {
+    let excess = this.#excess;
+    let line = this.line;
+    for (let at = 0; at < bytes.length && excess <= MAX_EXCESS; at++) {
+      const byte = bytes[at] as number;
+      excess += WEIGHTS[byte] as number;
+      if (byte === NEWLINE) line += 1;
+    }
+    // Sound text earns no credit for what comes after it.
+    this.#excess = Math.max(0, excess);
+    this.line = line;
+  }
+}
+
+export function isTooDense(text: string): boolean {
+  if (text.length * 11 <= MAX_EXCESS) return false;
+  const check = new DensityCheck();
+  check.add(Buffer.from(text));
+  return check.isExceeded;
+}
+
+export function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  if (levels === 0) return true;
+  for (const key in value) {
+    if (isDeeperThan(levels - 1, (value as Record<string, unknown>)[key])) return true;
+  }
+  return false;
+}

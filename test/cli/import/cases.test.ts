@@ -1,0 +1,57 @@
+import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { dirname, join } from 'node:path';
+import { gzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { anEvent } from '../../support/events.js';
+import { fixture, importing, importText, lines, readEvents, textOf } from '../../support/imports.js';
+import { scratchFolder } from '../../support/scratch.js';
+
+test.each([
+  ['zero-time.ndjson', 0, [{ first_seen: '2026-12-20T10:00:00.000Z', last_seen: '2026-12-20T10:00:00.000Z' }]],
+  ['mixed-log.log', 0, [{ name: 'web-0' }, { name: 'web-1' }, { name: 'web-2' }]],
+  ['cloudwatch.json', 0, [{ name: 'web-0', count: 3 }]],
+  ['debug-line.log', 2, [{ name: 'web-0' }, { name: 'apps' }]],
+  [
+    'snake-case.ndjson',
+    0,
+    [
+      { kind: 'Pod', name: 'cart-0', last_seen: '2026-12-20T10:00:00.000Z', resource_version: '5091' },
+      { kind: 'Pod', name: 'pay-0', last_seen: '2026-12-20T11:00:00.000Z', resource_version: '5098' },
+    ],
+  ],
+])('%s gives its Events, and skips %i lines', async (name, skippedLines, records) => {
+  expect(await readEvents(textOf(name))).toMatchObject({ records, skippedLines, unread: undefined });
+});
+
+test('an audit log is refused as such', async () => {
+  await expect(readEvents(textOf('audit-log.log'))).rejects.toThrow(/holds audit records.*kubectl get events/);
+});
+
+test('the command names what looks like an Event and was skipped', async () => {
+  const { status, stderr, summary } = await importText(`${lines([anEvent('a')])}reason=BackOff type=Warning\n`);
+  expect([status, stderr]).toEqual([0, expect.stringMatching(/events: skipped what looks like an Event.*line 2\./)]);
+  expect(summary).toMatchObject({ archived: 1, skippedLines: 1, unread: [{ count: 1, firstLine: 2 }] });
+});
+
+test.each([
+  ['zero-time.ndjson', '0001-01-01', { resource_version: '5908', last_seen: '0001-01-01T00:00:00.000Z' }],
+  ['snake-case.ndjson', '1970-01-01', {}],
+])('%s, which 0.1.0 filed under %s, is not added again until that object is deleted', async (name, day, misread) => {
+  const events = textOf(name).trim().split('\n').map(JSON.parse);
+  const common = { format: 1, cluster: 'old', count: 1, origin: 'import', collected_at: '2026-12-24T00:00:00.000Z' };
+  const stored = events.map(({ kind, ...it }) => ({
+    ...common,
+    ...misread,
+    uid: it.metadata.uid,
+    raw: JSON.stringify(it),
+  }));
+  const [folder, key] = [scratchFolder(), `events/cluster=old/dt=${day}/import-${'0'.repeat(32)}.ndjson.gz`];
+  mkdirSync(dirname(join(folder, key)), { recursive: true });
+  writeFileSync(join(folder, key), gzipSync(lines(stored)));
+
+  const again = await importing([fixture(name)], { folder });
+  expect([again.records, again.stderr]).toEqual([stored, expect.stringContaining(`delete ${key}`)]);
+  rmSync(join(folder, key));
+  const { records } = await importing([fixture(name)], { folder });
+  expect(records.map((it) => it.last_seen.slice(0, 10))).toEqual(events.map(() => '2026-12-20'));
+});
