@@ -92,14 +92,16 @@ async function* splitLines(chunks: Chunks, name: string): AsyncGenerator<Buffer[
   const splitter = new LineSplitter();
   const density = new DensityCheck();
   let total = 0;
+  let line = 1;
   let lines: Buffer[] = [];
   for await (const chunk of chunks) {
     if (lines.length > 0) yield lines;
     total += chunk.length;
     if (total > MAX_FILE_BYTES) throw fileTooLarge(name);
     density.add(chunk);
-    if (density.isExceeded) throw new LogbookError(`${name}, line ${density.line}: ${TOO_DENSE}`);
+    if (density.isExceeded) throw new LogbookError(`${name}, line ${line}: ${TOO_DENSE}`);
     lines = splitter.add(chunk);
+    line += lines.length;
     if (splitter.pendingBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
   }
   // The form is told by the first block, which in a short file must have a last line that has no end.

@@ -6,8 +6,6 @@ export const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep, far more th
 export const TOO_DENSE =
   'it has millions of tiny values, such as {}, which are not Events and would use up the memory. Remove that part.';
 
-const NEWLINE = 0x0a;
-
 /** What each byte adds to the excess: an object or a list must come with 12 characters, and a value or a line with 5. */
 const WEIGHTS = new Int8Array(256).fill(-1);
 for (const [characters, weight] of Object.entries({ '{[': 11, ',\n': 4, ' \t\r': 0 })) {
@@ -17,13 +15,13 @@ for (const [characters, weight] of Object.entries({ '{[': 11, ',\n': 4, ' \t\r':
 /** About a million empty objects, and more than the message of any Event that etcd would take can come to. */
 const MAX_EXCESS = 18_000_000;
 
+const STEP_BYTES = 16 * 1024;
+
 /**
  * Parsed, `{}` takes twenty times its size, so a limit on bytes does not limit memory. This judges text before it is
  * parsed or held, whether it is JSON, YAML or a string. Real objects, with their names and text, keep the excess near 0.
  */
 export class DensityCheck {
-  /** The line that it has come to. It stops where the limit is passed. */
-  line = 1;
   #excess = 0;
 
   get isExceeded(): boolean {
@@ -31,17 +29,17 @@ export class DensityCheck {
   }
 
   add(bytes: Uint8Array): void {
-    let excess = this.#excess;
-    let line = this.line;
-    for (let at = 0; at < bytes.length && excess <= MAX_EXCESS; at++) {
-      const byte = bytes[at] as number;
-      excess += WEIGHTS[byte] as number;
-      if (byte === NEWLINE) line += 1;
+    for (let at = 0; at < bytes.length && !this.isExceeded; at += STEP_BYTES) {
+      // Sound text earns no credit for what comes after it.
+      this.#excess = Math.max(0, this.#excess + weightOf(bytes.subarray(at, at + STEP_BYTES), WEIGHTS));
     }
-    // Sound text earns no credit for what comes after it.
-    this.#excess = Math.max(0, excess);
-    this.line = line;
   }
+}
+
+function weightOf(bytes: Uint8Array, weights: Int8Array): number {
+  let sum = 0;
+  for (let at = 0; at < bytes.length; at++) sum += weights[bytes[at] as number] as number;
+  return sum;
 }
 
 export function isTooDense(text: string): boolean {

@@ -66,8 +66,7 @@ function visitObject(object: Fields, state: Search): void {
   const fields = withCoreNames(object);
   switch (shapeOf(fields)) {
     case 'Event':
-      if (isDeeperThan(MAX_DEPTH, fields)) throw new LogbookError(`${state.place}: ${TOO_DEEP}`);
-      state.events.push(asCoreEvent(fields));
+      addEvent(asCoreEvent(fields), state);
       return;
     case 'like an Event':
       visitLookalike(object, state);
@@ -85,6 +84,13 @@ function visitObject(object: Fields, state: Search): void {
     case 'no version':
       return;
   }
+}
+
+function addEvent(event: KubeEvent, state: Search): void {
+  // No record keeps these, and they are most of what there is to check.
+  if (event.metadata?.managedFields) event.metadata.managedFields = undefined;
+  if (isDeeperThan(MAX_DEPTH, event)) throw new LogbookError(`${state.place}: ${TOO_DEEP}`);
+  state.events.push(event);
 }
 
 /** A wrapper may copy some fields of the Event that it holds, as our own records do. */

@@ -11,9 +11,12 @@ const LOOSE_TIME = /^(\d{4})[-/.](\d\d)[-/.](\d\d)[T ]([\d:.]+) ?(?:Z|UTC|([+-]\
 /** A server takes a time such as 0000-01-01T00:00:00+14:00, and gives back a year that no record can hold. */
 const FAR_TIME = /^(-\d{4}|0000|\d{5})-\d\d-\d\dT[\d:.]+Z$/;
 
+/** As nearly every time is, and valid in any month. It spares parsing each time here as well as for the record. */
+const PLAIN_TIME = /^2\d{3}-(0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])T([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d+)?Z$/;
+
 const time: Respell = (value) => {
   if (typeof value !== 'string') return undefined;
-  if (normalizeTime(value) !== undefined || FAR_TIME.test(value)) return value;
+  if (PLAIN_TIME.test(value) || normalizeTime(value) !== undefined || FAR_TIME.test(value)) return value;
   const [, year, month, day, clock, hours = '+00', minutes = '00'] = LOOSE_TIME.exec(value.trim()) ?? [];
   return normalizeTime(`${year}-${month}-${day}T${clock}${hours}:${minutes}`);
 };

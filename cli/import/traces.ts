@@ -39,5 +39,5 @@ export function fieldsResembleEvent(fields: Fields): boolean {
 
 /** False only for text in which no search could find an Event, or anything like one. */
 export function mayTellOfEvent(text: string): boolean {
-  return /involved|regarding|reason|"Event\\*"/i.test(text);
+  return /involved|regarding|k8s\.event|"(Event|Normal|Warning)\\*"/i.test(text);
 }

@@ -17,7 +17,7 @@ describe('millions of tiny values are refused', () => {
     ['after an Event', () => `{"items":[${EVENT},${many('{"a":1},')}{}]}`],
     ['on a line each', () => `[\n${many('  {},\n')}{}]`],
     ['in a string', () => json({ log: `[${many('{},')}{}]` })],
-    ['in a string that spells them as escapes', () => `{"reason":"a","log":"[${'\\u007b}\\u002c'.repeat(2e6)}{}]"}`],
+    ['in a string that spells them as escapes', () => `{"type":"Normal","log":"[${'\\u007b}\\u002c'.repeat(2e6)}{}]"}`],
     ['in YAML', () => `items:\n${many('- {}\n')}`],
   ])('%s', async (_, content) => {
     await expect(readEvents(gzipSync(content(), { level: 1 }))).rejects.toThrow(/events, line \d+: .*tiny values/);
