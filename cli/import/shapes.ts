@@ -38,7 +38,10 @@ function isAuditRecord({ apiVersion, auditID, '@type': googleType }: Fields): bo
 
 function isEvent(fields: Fields): boolean {
   if (!isFields(fields.involvedObject) && fields.kind !== 'Event') return false;
-  if (isOtherKind(fields)) return false;
+  // In the core group only an Event has an involvedObject, whatever a pipeline has made of its `kind`.
+  const isOfCoreGroup = isText(fields.apiVersion) && !fields.apiVersion.includes('/');
+  const isCoreEvent = isOfCoreGroup && isFields(fields.involvedObject);
+  if (!isCoreEvent && isOtherKind(fields)) return false;
 
   // A log's line about an Event has its object too, and so has the mapping of an index.
   const isNamed = isFields(fields.metadata) && typeof (fields.metadata.name ?? fields.metadata.uid) === 'string';

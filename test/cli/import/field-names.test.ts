@@ -29,6 +29,13 @@ test('a field under two names loses neither value', async () => {
   expect(read.events).toMatchObject([{ message: 'own' }, { message: 'own', note: 'other' }, { message: 'other' }]);
 });
 
+test.each([
+  { apiVersion: 'V1', kind: 'event' },
+  { apiVersion: 'v1', kind: 'Pod' },
+])('an Event that a pipeline marked %j is still one', async (mark) => {
+  expect((await readEvents(lines([anEvent('a', mark)]))).events).toEqual([anEvent('a')]);
+});
+
 test('a name that YAML takes for a number is kept', async () => {
   const { records } = await readEvents('involvedObject:\n  name: 404\n  namespace: 7\nreason: BackOff\n');
   expect(records).toMatchObject([{ name: '404', namespace: '7' }]);
