@@ -72,14 +72,14 @@ function withReaderFlags(command: Command): Command {
     .addOption(archive())
     .option(
       '--since <time>',
-      '2h, 2026-12-24, "2026-12-24 22:30" or RFC 3339 (default: all of a folder, 24h of a bucket)',
+      '2h, 2w, 03:00, 2026-12-24, "2026-12-24 22:30" or RFC 3339 (default: all of a folder, 24h of a bucket)',
     )
     .option('--until <time>', 'likewise; a bare date means the end of that day');
 }
 
 function withFilterFlags(command: Command): Command {
   return withReaderFlags(command)
-    .option('-n, --namespace <name>', 'only this namespace')
+    .option('-n, --namespace <names>', 'only these namespaces, such as shop,pay')
     .addOption(new Option('-A, --all-namespaces', 'the default, accepted as kubectl has it').conflicts('namespace'))
     .option('--for <kind/name>', 'only this object and what it made or ran, such as deploy/web or node/node-a')
     .option('--types <types>', 'only these types, such as Warning')

@@ -11,7 +11,7 @@ import { openArchive } from '../query/open.js';
 import type { Range } from '../query/range.js';
 import { checkRange, EARLIEST } from '../query/range.js';
 import { isBucket } from '../query/storage.js';
-import type { ArchiveReader } from '../query/types.js';
+import type { ArchiveReader, Rows } from '../query/types.js';
 import { beforeExit } from './exit.js';
 import { storageFlags } from './storage-flags.js';
 import { note, showProgress } from './terminal.js';
@@ -24,11 +24,12 @@ function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
   return z.preprocess((it) => (typeof it === 'string' ? split(it) : it), list);
 }
 
-const { types, reasons, ...plainFilters } = filtersSchema.shape;
+const { namespace, types, reasons, ...plainFilters } = filtersSchema.shape;
 
 /** Of `events` and `report`. */
 export const filterFlags = readerFlags.extend({
   ...plainFilters,
+  namespace: commaList(namespace.unwrap()).optional(),
   types: commaList(types.unwrap()).optional(),
   reason: commaList(reasons.unwrap()).optional(),
   allVersions: z.boolean().default(false),
@@ -64,6 +65,20 @@ export async function openReader(
   const reader = await opening;
   for (const warning of reader.coverage.warnings) note(warning);
   return { reader, range };
+}
+
+/** Says what an answer may lack, and gives the same lines. As with coverage, that comes before the answer. */
+export async function printNotes(answer: Rows<unknown>): Promise<string[]> {
+  const messages = (await answer.notes()).map(({ message }) => message);
+  for (const message of messages) note(message);
+  return messages;
+}
+
+/** For an answer that was empty. */
+export async function printHints(answer: Rows<unknown>): Promise<void> {
+  for (const { option, message } of await answer.hints()) {
+    note(`${asFlag(option === 'reasons' ? 'reason' : option)}: ${message}`);
+  }
 }
 
 /** A bucket can hold years, and each object costs a request. */

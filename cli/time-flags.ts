@@ -1,12 +1,14 @@
 import * as z from 'zod';
-import { normalizeTime, parseDuration } from '../lambda/time.js';
+import { DAY, dayOf, normalizeTime, parseDuration } from '../lambda/time.js';
 import { EARLIEST, LATEST } from '../query/range.js';
 
-const DATE_AND_TIME = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$/i;
+const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?`;
+const CLOCK_ALONE = new RegExp(`^${CLOCK}$`, 'i');
+const DATE_AND_TIME = new RegExp(String.raw`^(\d{4}-\d\d-\d\d)(?:[T ]${CLOCK})?$`, 'i');
 
 const TIME_RULE =
-  'must be a duration such as 90m or 2d, a date such as 2026-12-24 or "2026-12-24 22:30" in your time zone, or an ' +
-  'RFC 3339 time such as 2026-12-24T22:30:00Z';
+  'must be a duration such as 90m or 2w, a time such as 03:00, 2026-12-24 or "2026-12-24 22:30" in your time zone, ' +
+  'or an RFC 3339 time such as 2026-12-24T22:30:00Z';
 
 const time = (bareDate: 'start' | 'end'): z.ZodType<number | undefined> =>
   z
@@ -21,6 +23,7 @@ export const rangeFlags = z.object({ since: time('start'), until: time('end') })
 function parseTime(text: string, bareDate: 'start' | 'end'): number {
   const ago = text === 'now' ? 0 : parseDuration(text);
   if (ago !== undefined) return Math.max(EARLIEST, Date.now() - ago);
+  if (CLOCK_ALONE.test(text)) return lastTimeAt(text);
 
   const [, date, hour, minute, second = '00', zone] = DATE_AND_TIME.exec(text) ?? [];
   const wholeDay = bareDate === 'start' ? '00:00:00' : '23:59:59.999';
@@ -29,4 +32,11 @@ function parseTime(text: string, bareDate: 'start' | 'end'): number {
   if (normalizeTime(`${local}Z`) === undefined) return Number.NaN;
   if (zone === undefined) return Date.parse(local);
   return Date.parse(local + (/^[+-]/.test(zone) ? `${zone.slice(0, 3)}:${zone.slice(3).slice(-2) || '00'}` : 'Z'));
+}
+
+/** In any zone, today's date is within a day of UTC's. */
+function lastTimeAt(clock: string): number {
+  const now = Date.now();
+  const times = [1, 0, -1, -2].map((days) => parseTime(`${dayOf(now + days * DAY)} ${clock}`, 'start'));
+  return times.find((ms) => ms <= now) ?? Number.NaN;
 }

@@ -3,6 +3,7 @@ import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
 import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
+import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
 import { SAVED_QUERIES, type Scope } from '../lambda/archive/saved-queries.js';
 import { VIEWS } from '../lambda/archive/views.js';
 import { PRIVATE_BUCKET } from './bucket.js';
@@ -13,10 +14,14 @@ export interface WorkgroupProps {
   scanLimitGb: number;
 }
 
-const YESTERDAY_AND_TODAY: Scope = {
-  firstDay: "CAST(current_date - INTERVAL '1' DAY AS varchar)",
-  lastDay: 'CAST(current_date AS varchar)',
+const day = (sign: '+' | '-', days: number): string => `CAST(current_date ${sign} INTERVAL '${days}' DAY AS varchar)`;
+
+/** A collector whose clock is fast files today's batches under tomorrow. */
+const SINCE_YESTERDAY: Scope = {
+  firstDay: day('-', 1),
+  lastDay: day('+', 1),
   like: '%',
+  history: `(SELECT * FROM events WHERE dt >= ${day('-', 1 + LOOK_BACK_DAYS)}) AS history`,
 };
 
 const QUERY_ACTIONS = [
@@ -75,7 +80,7 @@ export class Workgroup extends Construct {
         workGroup: workgroup.ref,
       });
     };
-    for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(YESTERDAY_AND_TODAY));
+    for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(SINCE_YESTERDAY));
     for (const { name, sql } of VIEWS) {
       const description = `Makes the view ${name} again, should Athena call it stale or invalid`;
       save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql}`);

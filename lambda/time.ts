@@ -37,12 +37,15 @@ function isDate(year: number, month: number, day: number): boolean {
 
 const UNITS = { d: DAY, h: HOUR, m: MINUTE, s: SECOND } as const;
 
-/** Milliseconds from `90s`, `1.5h` or Go's `1h0m0s`; undefined for anything else. */
+/** Weeks are read and never written: `10d` is plainer than `1w3d`. */
+const READ_UNITS = { w: 7 * DAY, ...UNITS } as const;
+
+/** Milliseconds from `90s`, `1.5h`, `2w` or Go's `1h0m0s`; undefined for anything else. */
 export function parseDuration(text: string): number | undefined {
-  if (!/^(\d+(\.\d+)?[smhd])+$/.test(text)) return undefined;
+  if (!/^(\d+(\.\d+)?[smhdw])+$/.test(text)) return undefined;
   let total = 0;
-  for (const [, amount, unit] of text.matchAll(/([\d.]+)([smhd])/g)) {
-    total += Number(amount) * UNITS[unit as keyof typeof UNITS];
+  for (const [, amount, unit] of text.matchAll(/([\d.]+)([smhdw])/g)) {
+    total += Number(amount) * READ_UNITS[unit as keyof typeof READ_UNITS];
   }
   return Math.round(total);
 }

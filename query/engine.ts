@@ -12,10 +12,15 @@ export interface Result {
   blocks: AsyncIterable<Row[]>;
 }
 
+/** All the rows of a small answer, less their NULLs. `looksBack` is for SQL that reads `HISTORY`. */
+export type AskAll = (sql: string, looksBack?: boolean) => Promise<Row[]>;
+
 /** Runs SQL on `events_raw`, `events`, `occurrences` and `gaps`, which hold only what is in its scope. */
 export interface Engine {
   /** Calls may overlap. A statement that fails rejects with a QueryError, before any row is given. */
   ask(sql: string): Promise<Result>;
+  /** Makes `HISTORY` ready to be asked. It can cost a month of reading, so only a question about a node calls it. */
+  lookBack(): Promise<void>;
   /** Stops what is under way, and frees all that the engine holds. */
   close(): Promise<void>;
 }
@@ -46,3 +51,7 @@ export class QueryError extends LogbookError {
 
 /** The schema whose tables also hold the days before and after the range. */
 export const WIDER_SCHEMA = 'wider';
+
+/** The schema whose `events` also holds the `LOOK_BACK_DAYS` before the range. */
+export const HISTORY_SCHEMA = 'history';
+export const HISTORY = `${HISTORY_SCHEMA}.events`;

@@ -1,10 +1,11 @@
 import * as z from 'zod';
-import { sqlText } from '../lambda/archive/views.js';
+import { sqlList, sqlText } from '../lambda/archive/sql.js';
 import { kindAndName, sqlAbout } from './subject.js';
 
 /** Which Events to give. Each filter that is set must match. */
 export interface Filters {
-  namespace?: string;
+  /** One, or any of several. */
+  namespace?: string | readonly string[];
   /** `KIND/NAME`, with kubectl's short names: that object, and what it made or ran. */
   for?: string;
   /** Such as `['Warning']`, in any case. */
@@ -20,9 +21,12 @@ export function nameList(example: string): z.ZodType<string[]> {
   return z.array(z.string(rule), rule).min(1, rule);
 }
 
+const NAMESPACE_RULE = 'must name one or more namespaces';
+const namespaceName = z.string(NAMESPACE_RULE).min(1, NAMESPACE_RULE);
+
 /** @internal */
 export const filtersSchema = z.object({
-  namespace: z.string('must name a namespace').min(1).optional(),
+  namespace: z.union([namespaceName, z.array(namespaceName).min(1, NAMESPACE_RULE)], NAMESPACE_RULE).optional(),
   for: kindAndName.optional(),
   types: nameList('Warning').optional(),
   reasons: nameList('BackOff').optional(),
@@ -35,11 +39,11 @@ export function sqlFilters({ namespace, for: subject, types, reasons, grep }: Fi
     `lower(${column}) IN (${values.map((it) => `lower(${sqlText(it)})`).join(', ')})`;
   const conditions = [
     // An object that is asked for by name and has no namespace, such as a Node, is in every one.
-    namespace && `namespace = ${sqlText(namespace)}${subject ? ' OR namespace IS NULL' : ''}`,
+    namespace && `namespace IN ${sqlList([namespace].flat())}${subject ? ' OR namespace IS NULL' : ''}`,
     subject && sqlAbout(subject),
     types && oneOf('type', types),
     reasons && oneOf('reason', reasons),
-    grep && `contains(lower(message), lower(${sqlText(grep)}))`,
+    grep && `strpos(lower(message), lower(${sqlText(grep)})) > 0`,
   ];
   return conditions.flatMap((it) => (it ? `(${it})` : [])).join(' AND ') || 'true';
 }

@@ -12,4 +12,4 @@ export type { Coverage } from './coverage.js';
 export { type Progress, QueryError, type Row } from './engine.js';
 export type { Filters } from './filters.js';
 export { openArchive } from './open.js';
-export type { ArchiveReader, EventRow, EventsOptions, Occurrence, OpenOptions, Rows } from './types.js';
+export type { ArchiveReader, EventRow, EventsOptions, Hint, Note, Occurrence, OpenOptions, Rows } from './types.js';

@@ -1,3 +1,5 @@
+import { EVENT_KEY } from '../lambda/archive/identity.js';
+import { RECORD_TIME } from '../lambda/archive/sql.js';
 import { UsageError } from '../lambda/errors.js';
 import type { Naming } from '../lambda/settings.js';
 import { DAY, dayOf, formatTime } from '../lambda/time.js';
@@ -19,20 +21,32 @@ export function checkRange({ since, until }: Range, name: Naming): void {
   );
 }
 
-/** `dt` is the day of collection, which can be the one before or after that of the Event's own time. */
+/** The days that a range always needs. `dt` is the day of collection, and `days.ts` finds the later ones that count. */
 export function daysOf({ since = EARLIEST, until = LATEST }: Range): { firstDay: string; lastDay: string } {
   return { firstDay: dayOf(Math.max(EARLIEST, since - DAY)), lastDay: dayOf(Math.min(LATEST, until + DAY)) };
 }
 
-/** A record with no time of its own counts from when it was collected. */
-export const RECORD_TIME = 'coalesce(last_seen, collected_at)';
+/** It is also said of `last_seen` alone, since only that lets DuckDB skip a file by its statistics. */
+function sqlSince(since: number | undefined): string {
+  if (since === undefined) return 'true';
+  return `(last_seen >= ${sqlTime(since)} OR last_seen IS NULL) AND ${RECORD_TIME} >= ${sqlTime(since)}`;
+}
 
-/** Each bound is also said of `last_seen` alone, since only that lets DuckDB skip a file by its statistics. */
-export function sqlInRange({ since, until }: Range): string {
-  const bound = (operator: string, ms: number | undefined): string[] => {
-    if (ms === undefined) return [];
-    const test = `${operator} TIMESTAMP '${formatTime(ms)}'`;
-    return [`(last_seen ${test} OR last_seen IS NULL)`, `${RECORD_TIME} ${test}`];
-  };
-  return [...bound('>=', since), ...bound('<=', until)].join(' AND ') || 'true';
+function sqlTime(ms: number): string {
+  return `TIMESTAMP '${formatTime(ms).replace('T', ' ').replace('Z', '')}'`;
+}
+
+/**
+ * A version is in the range if its time is. A repeating Event that had begun by the end of the range, and has no such
+ * version, is there in its first later one. `records` is a table with all the days that the range needs.
+ */
+export function sqlInRange({ since, until }: Range, records: string): string {
+  if (until === undefined) return sqlSince(since);
+  const end = sqlTime(until);
+  const firstLater = `SELECT event_key || CAST(min(seen) AS varchar)
+    FROM (SELECT ${EVENT_KEY} AS event_key, ${RECORD_TIME} AS seen FROM ${records}
+      WHERE ${sqlSince(since)} AND first_seen <= ${end} AND (count > 1 OR ${RECORD_TIME} <= ${end})) AS begun
+    GROUP BY event_key HAVING min(seen) > ${end}`;
+  return `${sqlSince(since)} AND (${RECORD_TIME} <= ${end}
+    OR first_seen <= ${end} AND ${EVENT_KEY} || CAST(${RECORD_TIME} AS varchar) IN (${firstLater}))`;
 }

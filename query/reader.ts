@@ -3,10 +3,13 @@ import { RECORD_COLUMNS } from '../lambda/archive/columns.js';
 import { DERIVED_COLUMNS } from '../lambda/archive/views.js';
 import { parseOptions } from '../lambda/settings.js';
 import type { Coverage } from './coverage.js';
-import type { Engine, Result, Row } from './engine.js';
-import { filtersSchema } from './filters.js';
+import type { AskAll, Engine, Result, Row } from './engine.js';
+import { type Filters, filtersSchema } from './filters.js';
+import { hintsForFilters, hintsForLike } from './hints.js';
+import { unplacedPods } from './notes.js';
 import type { Range } from './range.js';
-import { sqlEvents, sqlOccurrences, sqlSaved } from './statements.js';
+import { savedQuery, sqlEvents, sqlOccurrences, sqlSaved } from './statements.js';
+import { isAboutNode } from './subject.js';
 import type { ArchiveReader, EventsOptions, Occurrence, Rows } from './types.js';
 
 const COUNT_RULE = 'must be a whole number, 1 or more';
@@ -34,26 +37,42 @@ interface Parts {
   close(): Promise<void>;
 }
 
+interface Question extends Partial<Pick<Rows<unknown>, 'notes' | 'hints'>> {
+  sql: string;
+  /** Whether the SQL reads the engine's history. */
+  looksBack?: boolean;
+  shape?(row: Row): Row;
+}
+
 /** Turns each question into SQL for an engine. */
 export function createReader({ engine, clusters, range, coverage, closed, close }: Parts): ArchiveReader {
-  async function ask(sql: string): Promise<Result> {
+  async function ask(sql: string, looksBack = false): Promise<Result> {
     closed.throwIfAborted();
     try {
+      if (looksBack) await engine.lookBack();
       return await engine.ask(sql);
     } finally {
       closed.throwIfAborted();
     }
   }
 
-  function rowsOf<T>(sql: string, shape: (row: Row) => Row = (row) => row): Rows<T> {
+  const askAll: AskAll = async (sql, looksBack) => {
+    const rows: Row[] = [];
+    for await (const row of rowsOf<Row>({ sql, looksBack, shape: withoutNulls })) rows.push(row);
+    return rows;
+  };
+
+  function rowsOf<T>({ sql, looksBack, shape = (row) => row, notes = none, hints = none }: Question): Rows<T> {
     let unread: Promise<Result> | undefined;
     return {
+      notes,
+      hints,
       async columns() {
-        unread ??= ask(sql);
+        unread ??= ask(sql, looksBack);
         return (await unread).columns;
       },
       async *[Symbol.asyncIterator]() {
-        const result = unread ?? ask(sql);
+        const result = unread ?? ask(sql, looksBack);
         unread = undefined;
         for await (const block of (await result).blocks) {
           for (const row of block) {
@@ -67,17 +86,40 @@ export function createReader({ engine, clusters, range, coverage, closed, close 
     };
   }
 
+  function filtered<T>(sql: string, filters: Filters): Rows<T> {
+    const looksBack = isAboutNode(filters.for);
+    const notes = looksBack ? () => unplacedPods(askAll, filters) : none;
+    return rowsOf({ sql, looksBack, shape: withoutNulls, notes, hints: () => hintsForFilters(askAll, filters) });
+  }
+
   return {
     clusters,
     coverage,
-    events: (options: EventsOptions = {}) =>
-      rowsOf<never>(sqlEvents(parseOptions(eventsOptions, options)), withoutNulls),
-    occurrences: (options = {}) =>
-      rowsOf<Occurrence>(sqlOccurrences(parseOptions(occurrencesOptions, options)), withoutNulls),
-    query: (sql) => rowsOf(sql),
-    savedQuery: (name, options = {}) => rowsOf(sqlSaved(name, parseOptions(savedOptions, options).like, range)),
+    events(options: EventsOptions = {}) {
+      const selection = parseOptions(eventsOptions, options);
+      return filtered<never>(sqlEvents(selection), selection);
+    },
+    occurrences(options = {}) {
+      const selection = parseOptions(occurrencesOptions, options);
+      return filtered<Occurrence>(sqlOccurrences(selection), selection);
+    },
+    query: (sql) => rowsOf({ sql }),
+    savedQuery(name, options = {}) {
+      const { like } = parseOptions(savedOptions, options);
+      const saved = savedQuery(name);
+      return rowsOf({
+        sql: sqlSaved(saved, like, range),
+        looksBack: saved.looksBack,
+        notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : none,
+        hints: () => hintsForLike(askAll, saved.subject, like),
+      });
+    },
     close,
   };
+}
+
+async function none(): Promise<never[]> {
+  return [];
 }
 
 /** As in a record, a field that has no value is left out. */

@@ -1,26 +1,48 @@
-// The SQL behind a reader's methods.
+// The SQL behind a reader's methods. It runs on both Trino and DuckDB.
 
+import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../lambda/archive/identity.js';
+import { IS_UNPLACED, sqlPlaced } from '../lambda/archive/node.js';
 import type { SavedQuery } from '../lambda/archive/saved-queries.js';
 import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
-import { DERIVED_COLUMNS, sqlText } from '../lambda/archive/views.js';
+import { RECORD_TIME, sqlText } from '../lambda/archive/sql.js';
+import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../lambda/archive/views.js';
 import { UsageError } from '../lambda/errors.js';
 import { didYouMean } from '../lambda/settings.js';
+import { HISTORY, WIDER_SCHEMA } from './engine.js';
 import { type Filters, sqlFilters } from './filters.js';
-import type { Range } from './range.js';
-import { daysOf, RECORD_TIME } from './range.js';
+import { daysOf, type Range } from './range.js';
+import { isAboutNode } from './subject.js';
 
-/** What tells one Event from another. One that expired and was made again under its name is still the same. */
-const EVENT_IDENTITY = "cluster, namespace, coalesce(event_name, uid, concat_ws('/', kind, name, reason, message))";
+const EVENT = `${EVENT_IDENTITY}, CASE WHEN ${STANDS_ALONE} THEN last_seen END`;
+const VERSION = [EVENT, 'uid', ...VERSION_ORDER].join(', ');
 
-const NEWER_LAST = [RECORD_TIME, 'count', 'length(resource_version)', 'resource_version'];
+const OLDEST_FIRST = [RECORD_TIME, 'cluster', ...VERSION_ORDER.slice(2), 'count'];
 
-const OLDEST_FIRST = [RECORD_TIME, 'cluster', ...NEWER_LAST.slice(2), 'count'];
+const descending = (order: readonly string[]): string => order.map((it) => `${it} DESC`).join(', ');
 
-/** For QUALIFY. It keeps each Event's latest version, or each version once where a resync or an import repeated it. */
-function sqlOnce(allVersions: boolean, amongCopies = 'dt, collected_at'): string {
-  const partition = [EVENT_IDENTITY, ...(allVersions ? ['uid', ...NEWER_LAST] : [])].join(', ');
-  const latestFirst = NEWER_LAST.map((it) => `${it} DESC`).join(', ');
-  return `row_number() OVER (PARTITION BY ${partition} ORDER BY ${latestFirst}, ${amongCopies}) = 1`;
+interface Source {
+  table: string;
+  columns: readonly string[];
+}
+
+const EVENTS_SOURCE: Source = { table: EVENTS.name, columns: EVENTS.columns.map(({ name }) => name) };
+const OCCURRENCES_SOURCE: Source = { table: OCCURRENCES.name, columns: OCCURRENCES.columns.map(({ name }) => name) };
+const RECORDS_SOURCE: Source = {
+  table: `(SELECT *, ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(', ')} FROM events_raw) AS records`,
+  columns: [...EVENTS_SOURCE.columns, 'raw'],
+};
+
+/** Only a question about a node looks back for its Pods. Any other places them by the days that are at hand. */
+function withNodes({ table, columns }: Source, subject: string | undefined): string {
+  return `(${sqlPlaced(columns, table, isAboutNode(subject) ? HISTORY : `${WIDER_SCHEMA}.events`)}) AS placed`;
+}
+
+/** The latest matching row of each partition. A resync or an import can repeat a version: `amongCopies` picks one. */
+function sqlLatest(table: string, filters: Filters, partition: string, amongCopies: string): string {
+  return `SELECT * FROM (
+      SELECT *, row_number() OVER (PARTITION BY ${partition} ORDER BY ${descending(VERSION_ORDER)}, ${amongCopies}) AS place
+      FROM ${table} WHERE ${sqlFilters(filters)}
+    ) AS ranked WHERE place = 1`;
 }
 
 export interface Selection extends Filters {
@@ -30,24 +52,34 @@ export interface Selection extends Filters {
 }
 
 export function sqlEvents({ allVersions, tail, columns, ...filters }: Selection): string {
-  const derived = DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(', ');
-  const matches = `SELECT * FROM (SELECT *, ${derived} FROM events_raw) AS events
-    WHERE ${sqlFilters(filters)} QUALIFY ${sqlOnce(allVersions)}`;
-  const newest = tail ? `ORDER BY ${OLDEST_FIRST.map((it) => `${it} DESC`).join(', ')} LIMIT ${tail}` : '';
-  return `SELECT ${columns.join(', ')} FROM (SELECT * FROM (${matches}) ${newest}) ORDER BY ${OLDEST_FIRST.join(', ')}`;
+  const needsNodes = isAboutNode(filters.for) || columns.includes('node');
+  const table = needsNodes ? withNodes(RECORDS_SOURCE, filters.for) : RECORDS_SOURCE.table;
+  const matches = sqlLatest(table, filters, allVersions ? VERSION : EVENT, 'dt, collected_at');
+  const newest = tail ? `ORDER BY ${descending(OLDEST_FIRST)} LIMIT ${tail}` : '';
+  return `SELECT ${columns.join(', ')} FROM (${matches} ${newest}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
 }
 
 export function sqlOccurrences({ limit, ...filters }: Filters & { limit?: number }): string {
   // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
-  return `SELECT ${RECORD_TIME} AS time, dense_rank() OVER (ORDER BY ${EVENT_IDENTITY}) AS event, count, occurrences,
-      cluster, namespace, kind, name, workload, node, type, reason, message
-    FROM (SELECT * FROM occurrences WHERE ${sqlFilters(filters)} QUALIFY ${sqlOnce(true, 'occurrences DESC')})
+  const matches = sqlLatest(withNodes(OCCURRENCES_SOURCE, filters.for), filters, VERSION, 'occurrences DESC');
+  return `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
+      cluster, namespace, kind, name, workload, node, type, reason, message, counted_from
+    FROM (${matches}) AS matches
     ORDER BY ${OLDEST_FIRST.join(', ')} ${limit ? `LIMIT ${limit}` : ''}`;
 }
 
-export function sqlSaved(name: string, like: string, range: Range): string {
-  const { firstDay, lastDay } = daysOf(range);
-  return savedQuery(name).sql({ firstDay: sqlText(firstDay), lastDay: sqlText(lastDay), like });
+/** The Pods whose Events would be in a node's story, had they been on it. */
+export function sqlUnplaced(filters: Filters): string {
+  return `SELECT DISTINCT cluster, namespace, name
+    FROM (${sqlPlaced(EVENTS_SOURCE.columns, EVENTS_SOURCE.table, HISTORY)}) AS placed
+    WHERE ${IS_UNPLACED} AND ${sqlFilters({ ...filters, for: undefined })}
+    ORDER BY 1, 2, 3`;
+}
+
+/** The engine holds the tables to the range, and a record of the range can be under any later day. */
+export function sqlSaved(saved: SavedQuery, like: string, { since }: Range): string {
+  const { firstDay, lastDay } = daysOf({ since });
+  return saved.sql({ firstDay: sqlText(firstDay), lastDay: sqlText(lastDay), like, history: HISTORY });
 }
 
 export function savedQuery(name: string): SavedQuery {

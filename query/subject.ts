@@ -1,6 +1,17 @@
 import * as z from 'zod';
-import { CRON_TIME, GENERATED, HASH, ORDINAL, SUFFIX, sqlText } from '../lambda/archive/views.js';
-import { WIDER_SCHEMA } from './engine.js';
+import { literally, sqlList, sqlText, sqlWhole } from '../lambda/archive/sql.js';
+import {
+  CRON_TIME,
+  CUT_ENDING,
+  CUT_LENGTH,
+  GENERATED,
+  HASH,
+  JOB_POD,
+  MAX_INDEX_DIGITS,
+  MAX_STEM,
+  ORDINAL,
+  SUFFIX,
+} from '../lambda/archive/workload.js';
 
 /** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
 const SHORT_NAMES = new Map(
@@ -24,6 +35,7 @@ const SHORT_NAMES = new Map(
     pvc: 'persistentvolumeclaim',
     quota: 'resourcequota',
     rc: 'replicationcontroller',
+    ro: 'rollout',
     rs: 'replicaset',
     sa: 'serviceaccount',
     sc: 'storageclass',
@@ -32,19 +44,23 @@ const SHORT_NAMES = new Map(
   }),
 );
 
-/** What a controller adds to its own name for the objects that it makes. Their names are all that outlives them. */
+/**
+ * What a controller adds to its own name for the objects that it makes. These are the endings that `workload` drops,
+ * but here the owner's name is known, so the Pods of a Job `migrate-2` are not taken for those of `migrate`.
+ */
 const OWNED: Record<string, Record<string, string>> = {
   deployment: { ReplicaSet: HASH, Pod: HASH + SUFFIX },
+  rollout: { ReplicaSet: HASH, Pod: HASH + SUFFIX },
   replicaset: { Pod: SUFFIX },
   replicationcontroller: { Pod: SUFFIX },
   daemonset: { Pod: SUFFIX },
   statefulset: { Pod: ORDINAL },
-  job: { Pod: `(-[0-9]{1,6})?${SUFFIX}` },
-  cronjob: { Job: CRON_TIME, Pod: CRON_TIME + SUFFIX },
+  job: { Pod: JOB_POD },
+  cronjob: { Job: CRON_TIME, Pod: CRON_TIME + JOB_POD },
 };
 
-/** Kubernetes cuts a name to this before it adds its five characters. */
-const MAX_STEM = 58;
+/** One of these that has a workload's name is the workload's. */
+const NAMESAKES = ['HorizontalPodAutoscaler', 'Service', 'Ingress'];
 
 /** The object of the filter `for`. `kinds` are the spellings that its kind may have, in lower case. */
 interface Subject {
@@ -56,7 +72,7 @@ const RULE = 'must be KIND/NAME, such as deploy/web, pod/web-0 or node/node-a';
 
 export const kindAndName = z.string(RULE).regex(/^[A-Za-z][\w.-]*\/./, RULE);
 
-function parseSubject(text: string): Subject {
+export function parseSubject(text: string): Subject {
   const kind = text.replace(/[./].*/s, '').toLowerCase();
   const singulars = [kind.replace(/s$/, ''), kind.replace(/es$/, ''), kind.replace(/ies$/, 'y')];
   return {
@@ -65,26 +81,50 @@ function parseSubject(text: string): Subject {
   };
 }
 
-/** A condition on `events`: the object itself, and what it made or ran. */
+export function isAboutNode(subject: string | undefined): boolean {
+  return subject !== undefined && parseSubject(subject).kinds.includes('node');
+}
+
+/** A condition on `events`: the object itself, and what it made or ran. For a node, its Pods must have been placed. */
 export function sqlAbout(subject: string): string {
   const { kinds, name } = parseSubject(subject);
   const text = sqlText(name);
-  const conditions = [`lower(kind) IN (${kinds.map(sqlText).join(', ')}) AND name = ${text}`];
-  const owned = Object.entries(OWNED).find(([kind]) => kinds.includes(kind))?.[1] ?? {};
-  for (const [kind, ending] of Object.entries(owned)) {
-    conditions.push(`kind = '${kind}' AND regexp_full_match(name, regexp_escape(${text}) || '${ending}')`);
+  const conditions = [`lower(kind) IN ${sqlList(kinds)} AND name = ${text}`];
+  for (const kind of ['namespace', 'node', 'workload']) {
+    if (kinds.includes(kind)) conditions.push(`${kind} = ${text}`);
   }
-  if (owned.Pod?.endsWith(SUFFIX)) {
-    const stem = sqlText(`${name}-`.slice(0, MAX_STEM));
-    const cutEnding = `regexp_escape(${stem}) || '(${GENERATED}|[0-9]){5,15}'`;
-    conditions.push(`kind = 'Pod' AND length(name) = ${MAX_STEM + 5} AND regexp_full_match(name, ${cutEnding})`);
-  }
-  if (kinds.includes('namespace')) conditions.push(`namespace = ${text}`);
-  if (kinds.includes('node')) {
-    // By uid, since a StatefulSet's Pod comes back under the same name on another node.
-    const pod = "concat_ws('/', cluster, namespace, name, object_uid)";
-    const ranThere = `SELECT ${pod} FROM ${WIDER_SCHEMA}.events WHERE kind = 'Pod' AND node = ${text}`;
-    conditions.push(`node = ${text}`, `kind = 'Pod' AND ${pod} IN (${ranThere})`);
-  }
+  const controller = Object.keys(OWNED).find((kind) => kinds.includes(kind));
+  if (controller) conditions.push(...sqlOwned(controller, name));
   return conditions.map((it) => `(${it})`).join(' OR ');
+}
+
+function sqlOwned(controller: string, name: string): string[] {
+  const named = (kind: string, pattern: string): string =>
+    `kind = '${kind}' AND regexp_like(name, ${sqlWhole(pattern)})`;
+  const own = literally(name);
+  const conditions = [
+    `kind IN ${sqlList(NAMESAKES)} AND name = ${sqlText(name)}`,
+    ...Object.entries(OWNED[controller] ?? {}).map(([kind, ending]) => named(kind, own + ending)),
+    ...cutPodNames(controller, name).map((pattern) => `length(name) = ${CUT_LENGTH} AND ${named('Pod', pattern)}`),
+  ];
+  if (controller === 'statefulset') conditions.push(named('PersistentVolumeClaim', `.+-${own}${ORDINAL}`));
+  if (controller === 'job') {
+    // The Jobs that were made with this name as their generateName.
+    const runs = [named('Job', own + SUFFIX), named('Pod', own + SUFFIX + JOB_POD)];
+    conditions.push(...runs.map((it) => `${it} AND workload = ${sqlText(name)}`));
+  }
+  return conditions;
+}
+
+/** Patterns for the controller's Pods whose names were cut to fit. */
+function cutPodNames(controller: string, name: string): string[] {
+  if (controller === 'statefulset') return [];
+  const patterns = [`${literally(`${name}-`.slice(0, MAX_STEM))}(?:${CUT_ENDING}|${GENERATED}{5})`];
+  if (controller === 'cronjob') patterns.push(`${literally(name)}-[0-9]*${JOB_POD}`);
+  if (controller === 'job') {
+    for (let digits = 1; digits <= MAX_INDEX_DIGITS; digits++) {
+      patterns.push(`${literally(name.slice(0, MAX_STEM - digits - 2))}-[0-9]{${digits}}${SUFFIX}`);
+    }
+  }
+  return patterns;
 }

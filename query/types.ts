@@ -15,7 +15,7 @@ export interface OpenOptions {
   until?: Date;
   /** Closes the archive. Whatever is under way, the opening too, rejects with the signal's reason. */
   signal?: AbortSignal;
-  /** Called now and then while the archive opens. */
+  /** Called now and then while the archive opens, and while a question about a node looks back. */
   onProgress?(progress: Progress): void;
 }
 
@@ -64,10 +64,33 @@ export interface Occurrence
   event: number;
   /** How far `count` rose since the Event's previous version. */
   occurrences: number;
+  /** The occurrences happened from then to `time`. Absent where the Event does not say when it began. */
+  counted_from?: string;
 }
 
 /** An answer. Its statement runs when it is first asked for rows or columns, and again for each later loop. */
 export interface Rows<T> extends AsyncIterable<T> {
   /** Known even where there is no row. */
   columns(): Promise<string[]>;
+  /** What this answer may lack, beyond what `coverage` says. */
+  notes(): Promise<Note[]>;
+  /** For an empty answer: the values that nothing in the range can match. */
+  hints(): Promise<Hint[]>;
+}
+
+/** No Event says which node these Pods were on, so theirs are in no node's story. */
+export interface Note {
+  type: 'unplaced-pods';
+  /** For people. It quotes Event text. */
+  message: string;
+  pods: Pick<EventRow, 'cluster' | 'namespace' | 'name'>[];
+}
+
+export interface Hint {
+  option: keyof Filters | 'like';
+  value: string;
+  /** What was probably meant. */
+  suggestion?: string;
+  /** For people. It quotes the value and the suggestion. */
+  message: string;
 }

@@ -2,7 +2,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { type Column, RECORD_COLUMNS } from '../lambda/archive/columns.js';
 import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
-import { DERIVED_COLUMNS, GAPS, OCCURRENCES_COLUMN } from '../lambda/archive/views.js';
+import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS } from '../lambda/archive/views.js';
 
 const PAGE = 'docs/querying.md';
 
@@ -21,7 +21,7 @@ const TABLES: Record<string, string> = {
     SAVED_QUERIES.map(({ name, about }) => [`\`${name}\``, about]),
   ),
   record: columns(RECORD_COLUMNS),
-  derived: columns([...DERIVED_COLUMNS, OCCURRENCES_COLUMN]),
+  derived: columns([...DERIVED_COLUMNS, ...COUNTING_COLUMNS]),
   gaps: columns(GAPS.columns),
 };
 

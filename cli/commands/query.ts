@@ -7,7 +7,7 @@ import { QueryError } from '../../query/engine.js';
 import { savedQuery } from '../../query/statements.js';
 import type { ArchiveReader, Rows } from '../../query/types.js';
 import { printAnswer } from '../output/answer.js';
-import { openReader, readerFlags } from '../reading.js';
+import { openReader, printHints, printNotes, readerFlags } from '../reading.js';
 import { note } from '../terminal.js';
 
 const SAVED_NAMES = SAVED_QUERIES.map(({ name }) => name);
@@ -22,8 +22,12 @@ export async function run(options: Record<string, unknown>, [given]: string[]): 
   const flags = parseSettings(queryFlags, options, asFlag);
   const ask = chooseQuery(given, flags);
   const { reader } = await openReader(flags);
-  const count = await printAnswer(ask(reader), flags.output).catch(explain);
-  if (count === 0) note('No rows.');
+  const answer = ask(reader);
+  await printNotes(answer);
+  const count = await printAnswer(answer, flags.output).catch(explain);
+  if (count > 0) return 0;
+  note('No rows.');
+  await printHints(answer);
   return 0;
 }
 

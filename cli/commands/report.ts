@@ -4,9 +4,8 @@ import { fileFlag } from '../../lambda/adapters/folder/paths.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
-import type { Filters } from '../../query/filters.js';
-import type { ArchiveReader } from '../../query/types.js';
-import { filterFlags, filtersOf, openReader } from '../reading.js';
+import type { Occurrence, Rows } from '../../query/types.js';
+import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { encodeVersions, TEXT_FIELDS, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
@@ -19,13 +18,15 @@ const reportFlags = filterFlags.extend({ out: fileFlag });
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);
   const { reader, range } = await openReader(flags);
-  const versions = await readVersions(reader, filtersOf(flags));
+  const answer = reader.occurrences({ ...filtersOf(flags), limit: MAX_RECORDS + 1 });
+  const notes = await printNotes(answer);
+  const versions = await readVersions(answer);
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
     filters: ['namespace', 'for', 'types', 'reason', 'grep'].flatMap((key) =>
       options[key] ? `${asFlag(key)} ${options[key]}` : [],
     ),
-    warnings: reader.coverage.warnings,
+    warnings: [...reader.coverage.warnings, ...notes],
     createdAt: Date.now(),
     ...range,
     allVersions: flags.allVersions,
@@ -40,14 +41,17 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     throw explainFileError(error, 'write', flags.out);
   });
   note(`Wrote ${flags.out}, with ${counted(versions.length, 'record')}.`);
+  if (versions.length === 0) await printHints(answer);
   return 0;
 }
 
-async function readVersions(reader: ArchiveReader, filters: Filters): Promise<Version[]> {
+async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {
   const versions: Version[] = [];
-  for await (const row of reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 })) {
+  for await (const row of answer) {
     const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, row[name] ?? '']));
-    versions.push({ ...row, ...texts, time: Date.parse(row.time) } as Version);
+    const time = Date.parse(row.time);
+    const span = Math.max(0, time - Date.parse(row.counted_from ?? row.time));
+    versions.push({ ...row, ...texts, time, span } as Version);
   }
   if (versions.length <= MAX_RECORDS) return versions;
   throw new LogbookError(

@@ -13,11 +13,11 @@ export const TABLE_COLUMNS = [
   'reason',
   'kind',
   'name',
-  'container',
-  'node',
-  'component',
   'message',
 ] as const;
+
+/** Apart, since finding each Event's node takes time. */
+export const WIDE_COLUMNS = [...TABLE_COLUMNS, 'container', 'node', 'component'] as const;
 
 /** The columns of `kubectl events`. Times are by the clock, since "5h ago" is of no use in a postmortem. */
 export function eventTable(show: { cluster: boolean; namespace: boolean; wide: boolean }): Layout {

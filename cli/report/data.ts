@@ -15,8 +15,8 @@ export interface ReportData {
   rows: number[][];
 }
 
-/** `event` is the same number for the versions of one Event. `time` is in milliseconds. */
-const NUMBER_FIELDS = ['time', 'count', 'occurrences', 'event'] as const;
+/** `event` is the same number for the versions of one Event. Its occurrences lie in the `span` of milliseconds up to `time`. */
+const NUMBER_FIELDS = ['time', 'span', 'count', 'occurrences', 'event'] as const;
 
 export const TEXT_FIELDS = [
   'cluster',

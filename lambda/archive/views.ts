@@ -1,15 +1,7 @@
 import { type Column, RECORD_COLUMNS } from './columns.js';
-
-// All SQL here and in queries.ts runs unchanged on Athena (Trino) and on DuckDB.
-
-/** The alphabet of the suffixes that Kubernetes generates. */
-export const GENERATED = '[bcdfghjklmnpqrstvwxz2456789]';
-
-/** What controllers add to a name: a Pod template's hash, five random characters, a CronJob's time, an ordinal. */
-export const HASH = `-${GENERATED}{6,10}`;
-export const SUFFIX = `-${GENERATED}{5}`;
-export const CRON_TIME = '-[0-9]{8,}';
-export const ORDINAL = '-[0-9]+';
+import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from './identity.js';
+import { NODE } from './node.js';
+import { WORKLOAD } from './workload.js';
 
 const DT: Column = { name: 'dt', type: 'string', about: 'The UTC day of collection. Filter on it in every query' };
 const CLUSTER = RECORD_COLUMNS[1];
@@ -51,31 +43,15 @@ export interface View {
   sql: string;
 }
 
-/** A Deployment's Pod ends in a hash and a suffix, a CronJob's in a time and a suffix, a StatefulSet's in a number. */
-const WORKLOAD = `CASE
-    WHEN kind = 'Pod' AND length(name) = 63 AND regexp_like(name, '-${GENERATED}{6,15}$')
-      THEN regexp_replace(name, '-${GENERATED}+$', '')
-    WHEN kind = 'Pod' THEN regexp_replace(name, '(${HASH}|${CRON_TIME})?${SUFFIX}$|${ORDINAL}$', '')
-    WHEN kind = 'ReplicaSet' THEN regexp_replace(name, '${HASH}$', '')
-    WHEN kind = 'Job' THEN regexp_replace(name, '${CRON_TIME}$|${SUFFIX}$', '')
-    ELSE name
-  END`;
-
-const NODE = `CASE
-    WHEN kind = 'Node' THEN name
-    WHEN reason = 'Scheduled' THEN nullif(regexp_extract(message, '^Successfully assigned [^ ]+ to ([^ ]+)', 1), '')
-    WHEN component = 'kubelet' THEN host
-  END`;
-
 const CONTAINER = `nullif(regexp_extract(field_path, '[{](.+)[}]', 1), '')`;
 
 export const DERIVED_COLUMNS: readonly (Column & { sql: string })[] = [
-  { name: 'workload', type: 'string', sql: WORKLOAD, about: "name, less a Pod's, ReplicaSet's or Job's suffixes" },
+  { name: 'workload', type: 'string', sql: WORKLOAD, about: 'name, less what a controller or the kubelet added to it' },
   {
     name: 'node',
     type: 'string',
     sql: NODE,
-    about: "A Node's name, a Scheduled message's target, or the kubelet's host",
+    about: "A Node's name, the node in a Scheduled or Preempted message, or the kubelet's host",
   },
   { name: 'container', type: 'string', sql: CONTAINER, about: 'From field_path' },
 ];
@@ -84,7 +60,7 @@ const storedColumns = [...EVENTS_RAW.columns.filter(({ name }) => name !== 'raw'
 const eventsColumns = [...storedColumns, ...DERIVED_COLUMNS];
 const names = (columns: readonly Column[]): string => columns.map(({ name }) => name).join(', ');
 
-const EVENTS: View = {
+export const EVENTS: View = {
   name: 'events',
   about: 'events_raw without raw, and with workload, node and container',
   columns: eventsColumns,
@@ -93,41 +69,60 @@ const EVENTS: View = {
 FROM events_raw`,
 };
 
-export const OCCURRENCES_COLUMN: Column = {
-  name: 'occurrences',
-  type: 'bigint',
-  about: "How far count rose since the Event's previous version. Sum this to know how often",
-};
+export const COUNTING_COLUMNS: readonly Column[] = [
+  {
+    name: 'occurrences',
+    type: 'bigint',
+    about: "How far count rose since the Event's previous version. Sum this to know how often",
+  },
+  {
+    name: 'counted_from',
+    type: 'timestamp',
+    about: "The previous version's last_seen, else first_seen. The occurrences happened from then to last_seen",
+  },
+];
+
+/** `source` has the columns of `events`, and `is_own`: false for a row that is there only to be counted from. */
+function sqlCounted(source: string, partition: string): string {
+  const continues = `previous_count <= count AND NOT (${STANDS_ALONE} AND previous_seen < last_seen)`;
+  return `SELECT ${names(eventsColumns)},
+  CASE WHEN continues THEN count - previous_count ELSE count END AS occurrences,
+  CASE WHEN continues THEN coalesce(previous_seen, first_seen) ELSE first_seen END AS counted_from
+FROM (
+  SELECT *, ${continues} AS continues
+  FROM (
+    SELECT *, lag(count) OVER versions AS previous_count, lag(last_seen) OVER versions AS previous_seen
+    FROM (${source}) AS days
+    WINDOW versions AS (
+      PARTITION BY ${partition}
+      ORDER BY ${VERSION_ORDER.slice(0, 2).join(', ')}, is_own, collected_at, ${VERSION_ORDER.slice(2).join(', ')}
+    )
+  ) AS versions
+) AS compared
+WHERE is_own`;
+}
 
 const undated = names(eventsColumns.filter((column) => column !== DT));
 
-/**
- * An Event is followed by its name, since client-go recreates an expired one with its running count. The window is
- * cut by day, and each day is fed the day before, because a window over all days would read the whole bucket.
- */
-const OCCURRENCES: View = {
+const WITH_DAY_BEFORE = `
+      SELECT ${undated}, dt, true AS is_own FROM events
+      UNION ALL
+      SELECT ${undated}, CAST(CAST(CAST(dt AS date) + INTERVAL '1' DAY AS date) AS varchar), false FROM events
+    `;
+
+/** The window is cut by day, and each day is fed the day before: a window over all days would read the whole bucket. */
+export const OCCURRENCES: View = {
   name: 'occurrences',
   about: 'events, with how often each version happened',
-  columns: [...eventsColumns, OCCURRENCES_COLUMN],
-  sql: `SELECT ${names(eventsColumns)},
-  CASE WHEN previous <= count THEN count - previous ELSE count END AS occurrences
-FROM (
-  SELECT *, lag(count) OVER (
-    PARTITION BY cluster, dt, namespace, event_name ORDER BY last_seen, count, is_own, collected_at, resource_version
-  ) AS previous
-  FROM (
-    SELECT ${undated}, dt, true AS is_own FROM events
-    UNION ALL
-    SELECT ${undated}, CAST(CAST(CAST(dt AS date) + INTERVAL '1' DAY AS date) AS varchar), false FROM events
-  ) AS days
-) AS versions
-WHERE is_own`,
+  columns: [...eventsColumns, ...COUNTING_COLUMNS],
+  sql: sqlCounted(WITH_DAY_BEFORE, `dt, ${EVENT_IDENTITY}`),
+};
+
+/** For an `events` that holds only chosen days. It follows an Event across any number of them, as after an outage. */
+export const OCCURRENCES_ACROSS_DAYS: View = {
+  ...OCCURRENCES,
+  sql: sqlCounted('SELECT *, true AS is_own FROM events', EVENT_IDENTITY),
 };
 
 /** Each after those that it reads. */
 export const VIEWS: readonly View[] = [EVENTS, OCCURRENCES];
-
-/** Text as an SQL literal. Neither engine gives a backslash any meaning. */
-export function sqlText(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
-}

@@ -8,7 +8,7 @@ import {
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
 import type { Column } from '../../lambda/archive/columns.js';
-import { sqlText } from '../../lambda/archive/views.js';
+import { sqlText } from '../../lambda/archive/sql.js';
 import type { Result, Row } from '../engine.js';
 
 export const SQL_TYPES = { string: 'VARCHAR', bigint: 'BIGINT', boolean: 'BOOLEAN', timestamp: 'TIMESTAMP' } as const;

@@ -1,10 +1,20 @@
 import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Column } from '../../lambda/archive/columns.js';
+import { sqlText } from '../../lambda/archive/sql.js';
 import type { Table } from '../../lambda/archive/views.js';
-import { EVENTS_RAW, GAPS, sqlText, VIEWS } from '../../lambda/archive/views.js';
+import { EVENTS, EVENTS_RAW, GAPS, OCCURRENCES_ACROSS_DAYS } from '../../lambda/archive/views.js';
 import { messageOf } from '../../lambda/errors.js';
-import { type Engine, type OpenEngine, QueryError, type Scope, WIDER_SCHEMA } from '../engine.js';
+import { type ChooseDays, daysBefore, daysInRange } from '../days.js';
+import {
+  HISTORY,
+  HISTORY_SCHEMA,
+  type OpenEngine,
+  QueryError,
+  type Result,
+  type Scope,
+  WIDER_SCHEMA,
+} from '../engine.js';
 import { sqlInRange } from '../range.js';
 import { Cache } from './cache.js';
 import { Database, SQL_TYPES } from './database.js';
@@ -13,36 +23,47 @@ import { listSegments, type Segment, segmentName, writeSegment } from './segment
 const PARALLEL_SEGMENTS = 3;
 
 /** Answers on this machine, from a cache of the days that the range needs. */
-export const openDuckDb: OpenEngine = async (scope) => {
+export const openDuckDb: OpenEngine = async (given) => {
   const cache = new Cache();
+  const closing = new AbortController();
+  const scope = { ...given, signal: AbortSignal.any([given.signal, closing.signal]) };
   let database: Database | undefined;
+  let lookingBack: Promise<void> | undefined;
   const close = async (): Promise<void> => {
+    closing.abort();
     await database?.close();
+    // Whoever asked for it gets its failure.
+    await lookingBack?.catch(() => {});
     cache.close();
   };
   try {
-    database = await Database.open(join(cache.workFolder, 'spill'));
-    const files = await fetchSegments(scope, database, cache);
-    await createTables(database, files, scope);
-    return engineOn(database, close);
+    const opened = await Database.open(join(cache.workFolder, 'spill'));
+    database = opened;
+    const files = await fetchSegments(scope, daysInRange, opened, cache);
+    await createTables(opened, files, scope);
+    const lookBack = (): Promise<void> => {
+      lookingBack ??= fetchSegments(scope, daysBefore, opened, cache).then((older) =>
+        createHistory(opened, [...older, ...files]),
+      );
+      return lookingBack;
+    };
+    return { ask: (sql) => ask(opened, sql), lookBack, close };
   } catch (error) {
     await close();
     throw error;
   }
 };
 
-function engineOn(database: Database, close: Engine['close']): Engine {
-  const ask: Engine['ask'] = (sql) =>
-    database.run(sql).catch((error: unknown) => {
-      throw new QueryError(messageOf(error));
-    });
-  return { ask, close };
+function ask(database: Database, sql: string): Promise<Result> {
+  return database.run(sql).catch((error: unknown) => {
+    throw new QueryError(messageOf(error));
+  });
 }
 
 /** Gives the paths of their Parquet files. Whether it fails or not, nothing is still being written when it ends. */
-async function fetchSegments(scope: Scope, database: Database, cache: Cache): Promise<string[]> {
+async function fetchSegments(scope: Scope, choose: ChooseDays, database: Database, cache: Cache): Promise<string[]> {
   const { archive, onProgress } = scope;
-  const segments = await listSegments(scope);
+  const segments = await listSegments(scope, choose);
   const objectsTotal = segments.reduce((sum, { objects }) => sum + objects.length, 0);
   let objectsRead = 0;
   const failure = new AbortController();
@@ -71,21 +92,26 @@ async function fetchSegments(scope: Scope, database: Database, cache: Cache): Pr
 
 /** Athena's tables and views, held to the range. */
 async function createTables(database: Database, files: string[], { gaps, range }: Scope): Promise<void> {
-  const records =
-    files.length > 0
-      ? `SELECT * FROM read_parquet([${files.map(sqlText).join(', ')}], hive_partitioning = false)`
-      : sqlRows(EVENTS_RAW, []);
-  const views = [{ name: EVENTS_RAW.name, sql: records }, ...VIEWS];
+  const views = [{ name: EVENTS_RAW.name, sql: sqlRecords(files) }, EVENTS, OCCURRENCES_ACROSS_DAYS];
+  const inRange = sqlInRange(range, `${WIDER_SCHEMA}.${EVENTS_RAW.name}`);
   const statements = [
     `CREATE SCHEMA ${WIDER_SCHEMA}`,
     `SET search_path = '${WIDER_SCHEMA},main'`,
     ...views.map(({ name, sql }) => `CREATE VIEW ${WIDER_SCHEMA}.${name} AS ${sql}`),
-    ...views.map(
-      ({ name }) => `CREATE VIEW main.${name} AS SELECT * FROM ${WIDER_SCHEMA}.${name} WHERE ${sqlInRange(range)}`,
-    ),
+    ...views.map(({ name }) => `CREATE VIEW main.${name} AS SELECT * FROM ${WIDER_SCHEMA}.${name} WHERE ${inRange}`),
     `CREATE VIEW main.${GAPS.name} AS ${sqlRows(GAPS, gaps)}`,
   ];
   await database.run(statements.join(';\n'));
+}
+
+async function createHistory(database: Database, files: string[]): Promise<void> {
+  await database.run(`CREATE SCHEMA ${HISTORY_SCHEMA};
+    CREATE VIEW ${HISTORY} AS WITH ${EVENTS_RAW.name} AS (${sqlRecords(files)}) ${EVENTS.sql}`);
+}
+
+function sqlRecords(files: string[]): string {
+  if (files.length === 0) return sqlRows(EVENTS_RAW, []);
+  return `SELECT * FROM read_parquet([${files.map(sqlText).join(', ')}], hive_partitioning = false)`;
 }
 
 /** A SELECT of these rows, whose columns have their types even where there are none. */

@@ -3,20 +3,20 @@ import { writeFileSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import pMap, { pMapIterable } from 'p-map';
 import { FORMAT } from '../../lambda/archive/format.js';
-import { dayPrefix, placeOfBatchKey } from '../../lambda/archive/keys.js';
-import { listDays, listObjects } from '../../lambda/archive/log.js';
+import { placeOfBatchKey } from '../../lambda/archive/keys.js';
 import type { OpenObject } from '../../lambda/archive/objects.js';
 import { countRecords, deletedMeanwhile, openObject, unzip } from '../../lambda/archive/objects.js';
 import type { Archive, StoredObject } from '../../lambda/archive/ports.js';
-import { EVENTS_RAW, sqlText } from '../../lambda/archive/views.js';
+import { sqlText } from '../../lambda/archive/sql.js';
+import { EVENTS_RAW } from '../../lambda/archive/views.js';
 import { LogbookError } from '../../lambda/errors.js';
+import type { ChooseDays, ListedDay } from '../days.js';
 import type { Scope } from '../engine.js';
-import { daysOf } from '../range.js';
 import { columnsStruct, type Database } from './database.js';
 
 /** Two hours of one-minute batches: all that a new batch makes the next query read again. */
 const BATCHES_PER_SEGMENT = 120;
-const PARALLEL_LISTINGS = 8;
+const PARALLEL_CLUSTERS = 4;
 const PARALLEL_READS = 12;
 
 /** DuckDB holds a whole row group in memory as it writes, and by default that is 122,880 rows. */
@@ -31,23 +31,15 @@ export interface Segment {
   objects: StoredObject[];
 }
 
-/** Those of the days that the range needs. */
-export async function listSegments({ archive, clusters, range }: Scope): Promise<Segment[]> {
-  const { firstDay, lastDay } = daysOf(range);
-  const daysOfCluster = async (cluster: string): Promise<Omit<Segment, 'objects'>[]> => {
-    const days = await listDays(archive, cluster);
-    return days.filter((day) => day >= firstDay && day <= lastDay).map((day) => ({ cluster, day }));
-  };
-  const days = await pMap(clusters, daysOfCluster, { concurrency: PARALLEL_LISTINGS });
-  const segments = await pMap(days.flat(), ({ cluster, day }) => segmentsOfDay(archive, cluster, day), {
-    concurrency: PARALLEL_LISTINGS,
-  });
-  return segments.flat();
+/** Those of the days that `choose` gives for each cluster. */
+export async function listSegments({ archive, clusters, range }: Scope, choose: ChooseDays): Promise<Segment[]> {
+  const days = await pMap(clusters, (cluster) => choose(archive, cluster, range), { concurrency: PARALLEL_CLUSTERS });
+  return days.flat().flatMap(segmentsOfDay);
 }
 
-async function segmentsOfDay(archive: Archive, cluster: string, day: string): Promise<Segment[]> {
+function segmentsOfDay({ cluster, day, objects: listed }: ListedDay): Segment[] {
   const groups = new Map<number | string, StoredObject[]>();
-  for (const object of await listObjects(archive, dayPrefix(cluster, day))) {
+  for (const object of listed) {
     const batch = placeOfBatchKey(object.key)?.batch;
     // An import may be as large as many batches.
     const name = batch === undefined ? object.key : Math.floor(batch / BATCHES_PER_SEGMENT);

@@ -59,11 +59,29 @@ describe('what is shown', () => {
   test.each([`${TODAY} 09:02`, `${TODAY}T9:02:00`, `${TODAY}T00:02:00Z`, `${TODAY} 05:32+0530`, `${TODAY} 00:02 UTC`])(
     'in Tokyo, "%s" is two minutes past midnight UTC',
     async (time) => {
-      const args = ['events', '--cluster', 'prod', '--since', time, '--until', time, '-o', 'ndjson'];
+      const args = [
+        'events',
+        '--cluster',
+        'prod',
+        '--since',
+        time,
+        '--until',
+        time,
+        '--types',
+        'Normal',
+        '-o',
+        'ndjson',
+      ];
       const { stdout } = await cli(args, { env: { ...env, TZ: 'Asia/Tokyo' } });
       expect(JSON.parse(stdout).reason).toBe('NodeNotReady');
     },
   );
+
+  test('-n takes several namespaces, and the table then names them', async () => {
+    const { run } = await archiveOf(['a', 'b', 'c'].map((namespace) => ({ involvedObject: { namespace } })));
+    const lines = (await run('events', '-n', 'a, c')).stdout.split('\n');
+    expect(lines.map((line) => line.split(' ')[0])).toEqual(['NAMESPACE', 'a', 'c', '']);
+  });
 
   test('a duration counts back from now', async () => {
     const times = [10, 100].map((minutes) => new Date(Date.now() - minutes * 60_000).toISOString());
@@ -89,11 +107,11 @@ describe('--for', async () => {
   );
 
   test.each([
-    ['deploy/web', [0, 1, 2]],
-    ['Deployments.apps/web', [0, 1, 2]],
+    ['deploy/web', [0, 1, 2, 3, 15]],
+    ['Deployments.apps/web', [0, 1, 2, 3, 15]],
     ['rs/web-64c966cf88', [1, 2]],
     ['po/web-0', [7]],
-    ['sts/web', [7]],
+    ['sts/web', [3, 7, 15]],
     ['cj/backup', [8, 9, 10]],
     ['job/backup', []],
     ['ds/a.b', [11]],
@@ -119,6 +137,22 @@ describe('what the archive cannot tell', () => {
 
   test('a range that is covered says only that nothing matches', async () => {
     expect(await stderrOf(-9, -8)).toBe('No archived Event matches.\n');
+  });
+
+  test('a value that cannot match gets a hint beside the empty answer', async () => {
+    const { status, stdout, stderr } = await run('events', '--cluster', 'prod', '--types', 'Warn');
+    expect([status, stdout]).toEqual([0, '']);
+    expect(stderr).toMatch(/No archived Event matches\.\n--types: .*"Warn"\. Did you mean Warning\?\n$/);
+  });
+
+  test("a node's story names a Pod that could not be placed, as text", async () => {
+    const { run } = await archiveOf([{ involvedObject: { kind: 'Pod', name: 'db\x1b[2J' }, source: {} }]);
+    for (const args of [
+      ['events', '--for', 'node/a'],
+      ['query', '--name', 'node-timeline'],
+    ]) {
+      expect((await run(...args)).stderr).toMatch(/^1 Pod could not be placed on a node.*: db\\u001b\[2J\./m);
+    }
   });
 
   test.each([

@@ -40,6 +40,9 @@ test('a saved query takes its subject from --like', async () => {
   const { stdout } = await run('query', '--name', 'crash-loops', '--like', 'ca%', '--cluster', 'prod');
   expect(stdout).toMatch(/^cluster +namespace +workload .*\nprod +shop +cart +app +1 +9 /);
   expect(await json('query', '--name', 'crash-loops', '--like', "'")).toEqual([]);
+  expect((await run('query', '--name', 'crash-loops', '--like', 'ca*')).stderr).toMatch(
+    /\nNo rows\.\n--like: .*ca%\?\n$/,
+  );
 });
 
 test.each([

@@ -115,6 +115,22 @@ test('an empty report says so, and times such as 1970 do not spoil the chart', a
   expect(await (await report(archive)).text('#step')).toBe('in bars of 1s, less 2 records far off in time');
 });
 
+test('a long Event is spread over its time, and a Pod that could not be placed is named', async () => {
+  const archive = folderWorld();
+  const long = { count: 1000, firstTimestamp: '2026-03-04T00:00:00Z', lastTimestamp: '2026-03-04T10:00:00Z' };
+  archive.world.source.create('long', anEvent('long', long));
+  const lost = { involvedObject: { kind: 'Pod', name: 'db-0' }, source: {}, ...long };
+  archive.world.source.create('lost', anEvent('lost', lost));
+  await archive.world.run();
+  const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
+  const { page, text } = await report(archive, ['--for', 'node/node-a', ...range]);
+  expect(await text('#totals')).toMatch(
+    /^1 Event, 1,000 occurrences.*About 900 of the occurrences came before or after/,
+  );
+  expect(await pixels(page, '#timeline', WARNING)).toBeGreaterThan(1000);
+  expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
+});
+
 test('with 50,000 records it holds one page of rows, and finds one among them all', async () => {
   const archive = folderWorld();
   for (let index = 0; index < 50_000; index++) {

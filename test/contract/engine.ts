@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { QueryError } from '../../query/engine.js';
+import { HISTORY, QueryError } from '../../query/engine.js';
 import { at } from '../support/story.js';
 
 /** `open` gives an engine on this part of an archive that holds the story. */
@@ -29,6 +29,13 @@ export function engineContract(open) {
         { cluster: 'prod', last_seen: at(2), count: 1 },
       ]);
     }
+  });
+
+  test('once it has looked back, its history holds the days before the range, and its tables still do not', async () => {
+    const { engine, rows } = await engineOn({ range: { since: Date.parse(at(10 * 24 * 60)) } });
+    await Promise.all([engine.lookBack(), engine.lookBack()]);
+    expect(await rows(`SELECT count(*) AS n FROM ${HISTORY}`)).toEqual([{ n: 6 }]);
+    expect(await rows('SELECT count(*) AS n FROM events')).toEqual([{ n: 0 }]);
   });
 
   test('an answer with no rows has its columns', async () => {

@@ -1,32 +1,42 @@
-// needs: minio moto trino
+// needs: kubernetes minio moto trino
 import { CreateDatabaseCommand, CreateTableCommand, GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
-import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { describe, expect, test } from 'vitest';
+import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { S3Archive } from '../../lambda/adapters/aws/s3.js';
 import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
 import { DAY, dayOf } from '../../lambda/time.js';
+import { HISTORY, WIDER_SCHEMA } from '../../query/engine.js';
+import { sqlInRange } from '../../query/range.js';
+import { sqlEvents, sqlOccurrences } from '../../query/statements.js';
+import { ANSWERS, NODE_STORIES, told, writeAnswers } from '../support/answers.js';
 import { commandsOn } from '../support/archives.js';
 import { CASES } from '../support/events.js';
+import { loseNode } from '../support/lost-node.js';
 import { blocksOf } from '../support/manual.js';
+import { all, openInTest } from '../support/reader.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { startTrino } from '../support/servers/trino.js';
 import { recordsOf } from '../support/stored.js';
 import { at, MIDNIGHT, TODAY, WORKLOADS, writeStory, YESTERDAY } from '../support/story.js';
 import { forSuite } from '../support/suite.js';
 import { synth } from '../support/template.js';
+import { World } from '../support/world.js';
 
 const minio = await forSuite(startMinio());
 const moto = await forSuite(startMoto());
 const bucket = await minio.createBucket();
-const firstDay = dayOf(MIDNIGHT - 8 * DAY);
-const stack = synth({ extraClusters: 'sample,cases,names,trap', firstDay }, { 'AWS::S3::Bucket': bucket });
+const firstDay = dayOf(MIDNIGHT - 45 * DAY);
+const stack = synth({ extraClusters: 'sample,cases,names,trap,answers,lost', firstDay }, { 'AWS::S3::Bucket': bucket });
 
 const glue = new GlueClient({ endpoint: moto.url });
 await glue.send(new CreateDatabaseCommand(stack.one('Glue::Database')));
 for (const table of stack.all('Glue::Table')) await glue.send(new CreateTableCommand(table));
-await writeStory(new S3Archive(minio.client, { bucket, prefix: '' }, new AbortController().signal));
+const archive = new S3Archive(minio.client, { bucket, prefix: '' }, new AbortController().signal);
+await writeStory(archive);
+await writeAnswers(archive, 'answers');
 const records = recordsOf(await minio.download(bucket));
 const { query } = await forSuite(startTrino(moto, minio, 'kube_logbook_prod'));
+process.env.AWS_ENDPOINT_URL_S3 = minio.url;
 
 const savedSql = (name) => stack.all('Athena::NamedQuery').find(({ Name }) => Name === name).QueryString;
 // The story's days stand in for the clock, which may pass midnight while the suite runs.
@@ -36,12 +46,12 @@ const only = (cluster) => `cluster = '${cluster}' AND dt >= '${YESTERDAY}'`;
 
 describe('the tables and views', () => {
   test('events_raw holds every field of every line, past empty batches and headers', async () => {
-    const rows = await query(`SELECT * FROM events_raw WHERE dt >= '${YESTERDAY}'`);
+    const rows = await query("SELECT * FROM events_raw WHERE cluster <> 'lost'");
     const lines = rows.map(({ dt, ...row }) =>
       Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null)),
     );
     const byVersion = (list) =>
-      Object.fromEntries(list.map((it) => [`${it.cluster} ${it.uid} ${it.resource_version}`, it]));
+      Object.fromEntries(list.map((it) => [`${it.cluster} ${it.uid ?? it.name} ${it.resource_version}`, it]));
     expect(rows).toHaveLength(records.length);
     expect(byVersion(lines)).toEqual(byVersion(records));
   });
@@ -103,7 +113,14 @@ describe('the saved queries', () => {
 
   test('node-timeline', async () => {
     const rows = (await saved('node-timeline', 'node-a')).filter(({ cluster }) => cluster === 'prod');
-    expect(rows.map(({ reason }) => reason)).toEqual(['Scheduled', 'BackOff', 'BackOff', 'NodeNotReady', 'BackOff']);
+    expect(rows.map(({ reason }) => reason)).toEqual([
+      'Scheduled',
+      'BackOff',
+      'BackOff',
+      'NodeNotReady',
+      'BackOff',
+      'TaintManagerEviction',
+    ]);
   });
 
   test('crash-loops', async () => {
@@ -142,6 +159,64 @@ describe('the saved queries', () => {
   });
 });
 
+describe('hard cases', () => {
+  test.each(ANSWERS)('%s', async (_, sql, rows) => {
+    expect(await query(sql)).toEqual(rows);
+  });
+
+  test.each(NODE_STORIES)('node-timeline for %s', async (_, node, story) => {
+    const rows = (await saved('node-timeline', node)).filter(({ cluster }) => cluster === 'answers');
+    expect(rows.map(told)).toEqual(story);
+  });
+
+  test('filters on type, reason and namespace reach the scan under occurrences', async () => {
+    const [plan] = await query(`EXPLAIN SELECT sum(occurrences) FROM occurrences
+      WHERE dt = '${TODAY}' AND type = 'Warning' AND reason = 'BackOff' AND namespace = 'shop'`);
+    const scans = plan['Query Plan'].split('\n').filter((line) => /Scan\w*\[table/.test(line));
+    expect(scans).toHaveLength(2);
+    for (const scan of scans) for (const value of ['Warning', 'BackOff', 'shop']) expect(scan).toContain(`'${value}'`);
+  });
+
+  test("the library's statements give here what they give on DuckDB", async () => {
+    const reader = await openInTest({ archive: `s3://${bucket}` });
+    const onTrino = (sql) => query(sql.replaceAll(`${WIDER_SCHEMA}.`, '').replaceAll(HISTORY, 'events'));
+    const selection = { for: 'job/render', grep: 'BACK', allVersions: false, tail: 2, columns: ['count', 'workload'] };
+    expect(await onTrino(sqlEvents(selection))).toEqual(await all(reader.events(selection)));
+    const filters = { for: 'node/n1', namespace: ['shop', 'pay'], types: ['warning'] };
+    expect(await all(reader.occurrences(filters))).toEqual(await onTrino(sqlOccurrences(filters)));
+    const during = sqlInRange({ since: Date.parse(at(30)), until: Date.parse(at(40)) }, 'events_raw');
+    expect(await query(`SELECT count FROM events WHERE cluster = 'prod' AND ${during}`)).toEqual([{ count: 9 }]);
+  });
+});
+
+test('the CLI and the saved query tell the whole story of a node that the real controllers lost', async () => {
+  const { events, pods, lostAt } = await loseNode('doomed');
+  // The Pods were placed ten days before the outage.
+  const world = new World({ archive, request: { cluster: 'lost', eventTtl: 20 * DAY } });
+  for (const [now, part] of [
+    [lostAt - 10 * DAY, events.before],
+    [lostAt, events.after],
+  ]) {
+    world.now = now;
+    for (const event of part) world.source.create(event.metadata.name, event);
+    await world.run();
+  }
+
+  const { json } = commandsOn(`s3://${bucket}`);
+  const outage = ['--cluster', 'lost', '--since', new Date(lostAt).toISOString()];
+  const story = [
+    'doomed NodeNotReady',
+    ...pods.flatMap((pod) => [`${pod} NodeNotReady`, `${pod} TaintManagerEviction`]),
+  ];
+  const tellings = [
+    await json('events', '--for', 'node/doomed', ...outage),
+    await json('query', '--name', 'node-timeline', '--like', 'doomed', ...outage),
+    await query(savedSql('node-timeline').replace("LIKE '%' --", "LIKE 'doomed' --")),
+  ];
+  expect(pods).toHaveLength(4);
+  for (const rows of tellings) expect([...new Set(rows.map(told))].sort()).toEqual(story.sort());
+}, 180_000);
+
 describe('DuckDB gives the same rows as Trino', () => {
   const { json } = commandsOn(`s3://${bucket}`, { AWS_ENDPOINT_URL_S3: minio.url });
   const duck = (...args) => json('query', ...args, '--since', '0001-01-01');
@@ -168,13 +243,22 @@ describe('DuckDB gives the same rows as Trino', () => {
 
 test('a query of one day, and each saved query, does not read the rest of the week', async () => {
   // Any query that opens one of these fails.
-  for (let days = 3; days <= 7; days++) {
+  const trap = async (days) => {
     const Key = `events/cluster=trap/dt=${dayOf(MIDNIGHT - days * DAY)}/000000000001.ndjson.gz`;
     await minio.client.send(new PutObjectCommand({ Bucket: bucket, Key, Body: Buffer.from('not a gzip') }));
-  }
+    onTestFinished(() => minio.client.send(new DeleteObjectCommand({ Bucket: bucket, Key })));
+  };
+  const lookingBack = SAVED_QUERIES.flatMap(({ name, looksBack }) => (looksBack ? name : []));
+  expect(lookingBack).toEqual(['node-timeline', 'unplaced-pods']);
+  await trap(33);
+  for (const name of lookingBack) await query(savedSql(name));
+
+  for (let days = 3; days <= 7; days++) await trap(days);
   await expect(query('SELECT sum(occurrences) FROM occurrences')).rejects.toThrow(/cluster=trap/);
-  expect(await query(`SELECT count(*) AS n FROM occurrences WHERE dt = '${YESTERDAY}'`)).toEqual([{ n: 2 }]);
+  expect(await query(`SELECT count(*) AS n FROM occurrences WHERE dt = '${YESTERDAY}' AND cluster <> 'lost'`)).toEqual([
+    { n: 2 },
+  ]);
   for (const { Name, QueryString } of stack.all('Athena::NamedQuery')) {
-    if (!Name.startsWith('create-view')) await query(QueryString);
+    if (!Name.startsWith('create-view') && !lookingBack.includes(Name)) await query(QueryString);
   }
 });

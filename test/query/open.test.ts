@@ -5,6 +5,7 @@ import { beforeEach, describe, expect, onTestFinished, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { DamagedError, NewerFormatError, openArchive, UsageError } from '../../query/index.js';
 import { folderWorld } from '../support/archives.js';
+import { all } from '../support/reader.js';
 import { scratchFolder } from '../support/scratch.js';
 import { batchKeys, objectsIn, recordsIn } from '../support/stored.js';
 import { at, writeStory } from '../support/story.js';
@@ -23,12 +24,6 @@ async function open(options = {}) {
   const archive = await openArchive({ archive: story, cluster: 'prod', ...options });
   onTestFinished(() => archive.close());
   return archive;
-}
-
-async function all(rows) {
-  const found = [];
-  for await (const row of rows) found.push(row);
-  return found;
 }
 
 describe('answers', () => {
@@ -141,6 +136,8 @@ describe('errors', () => {
     { type: 'Warning' },
     { types: 'Warning' },
     { types: [] },
+    { namespace: [] },
+    { namespace: '' },
     { for: 'web' },
     { tail: '1; --' },
     { columns: ['1'] },

@@ -27,6 +27,18 @@ export const WORKLOADS = [
   ['Job', 'backup-29471130', 'backup'],
   ['Job', 'migrate-2', 'migrate-2'],
   ['Deployment', 'web-https', 'web-https'],
+  ['DaemonSet', 'web-https', 'web-https'],
+  ['Pod', 'web-https-x2k8q', 'web-https'],
+  ['Pod', 'shard-2-64c966cf88-x2k8q', 'shard-2'],
+  ['Pod', 'backup-29471130--1-x2k8q', 'backup'],
+  ['Pod', 'backup-29471130-12-x2k8q', 'backup'],
+  ['Pod', 'etcd-ip-10-0-1-5.ec2.internal', 'etcd'],
+  ['DaemonSet', 'probe-4m79m', 'probe'],
+  ['Pod', 'probe-4m79m-x2k8q', 'probe'],
+  ['ReplicationController', 'legacy-3', 'legacy'],
+  ['Pod', `${'a'.repeat(52)}-29-3-x2k8q`, 'a'.repeat(52)],
+  ['Pod', `${'a'.repeat(57)}-x2k8q`, 'a'.repeat(57)],
+  ['Pod', `${'a'.repeat(58)}x2k8q`, 'a'.repeat(58)],
 ];
 
 /**

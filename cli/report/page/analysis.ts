@@ -48,12 +48,25 @@ export function axisFor(
   return { start: Math.floor(first / step) * step, end: (Math.floor(last / step) + 1) * step, step };
 }
 
+/** Only the last of a version's occurrences has a known time. The rest are taken to be spread evenly over its span. */
+export function occurrencesBetween({ time, span, occurrences }: Version, start: number, end: number): number {
+  const since = (moment: number): number => {
+    if (moment > time) return 0;
+    return span === 0 ? occurrences : Math.min(occurrences, Math.floor(((time - moment) * occurrences) / span) + 1);
+  };
+  return since(start) - since(end);
+}
+
 /** Occurrences by the middle of their bar. */
 export function barsOf(versions: Version[], { start, end, step }: Axis): [number, number][] {
   const bars = new Map<number, number>();
-  for (const { time, occurrences } of versions) {
-    const middle = (Math.floor(time / step) + 0.5) * step;
-    if (time >= start && time < end) bars.set(middle, (bars.get(middle) ?? 0) + occurrences);
+  for (const version of versions) {
+    const first = Math.max(start, Math.floor((version.time - version.span) / step) * step);
+    for (let left = first; left <= version.time && left < end; left += step) {
+      const occurrences = occurrencesBetween(version, left, left + step);
+      const middle = left + step / 2;
+      if (occurrences > 0) bars.set(middle, (bars.get(middle) ?? 0) + occurrences);
+    }
   }
   return [...bars];
 }

@@ -1,7 +1,7 @@
-import { counted } from '../../../lambda/text.js';
+import { counted, formatCount } from '../../../lambda/text.js';
 import { formatDuration } from '../../../lambda/time.js';
 import { decodeVersions, type ReportData, TEXT_FIELDS, type Version } from '../data.js';
-import { axisFor, groupBy, isWarning, latestOfEach } from './analysis.js';
+import { axisFor, groupBy, isWarning, latestOfEach, occurrencesBetween } from './analysis.js';
 import { drawLanes, drawTimeline } from './charts.js';
 import { clock, element, find, setText } from './dom.js';
 import { type Qualify, showEvents, showTopWarnings } from './tables.js';
@@ -38,7 +38,7 @@ function matching(): Version[] {
   return all.filter(
     (it, index) =>
       it.time >= from &&
-      it.time <= to &&
+      (it.time <= to || occurrencesBetween(it, from, to + 1) > 0) &&
       chosen.every(([name, value]) => it[name] === value) &&
       words.every((word) => searchTexts?.[index]?.includes(word)),
   );
@@ -55,9 +55,12 @@ function render(): void {
   const axis = axisFor(versions, timeIn('from') ?? data.since, timeIn('to') ?? data.until, data.gaps);
   const sum = (list: Version[]): number => list.reduce((total, { occurrences }) => total + occurrences, 0);
   const [total, warnings] = [counted(sum(versions), 'occurrence'), counted(sum(versions.filter(isWarning)), 'warning')];
-  setText('#totals', `${counted(latest.length, 'Event')}, ${total}, of which ${warnings}`);
+  const charted = versions.filter(({ time, span }) => time >= axis.start && time - span < axis.end);
+  const spilt = charted.reduce((total, it) => total + it.occurrences - occurrencesBetween(it, axis.start, axis.end), 0);
+  const aside = spilt > 0 ? `. About ${formatCount(spilt)} of the occurrences came before or after the time shown` : '';
+  setText('#totals', `${counted(latest.length, 'Event')}, ${total}, of which ${warnings}${aside}`);
 
-  const outside = versions.filter(({ time }) => time < axis.start || time >= axis.end).length;
+  const outside = versions.length - charted.length;
   setText(
     '#step',
     `in bars of ${formatDuration(axis.step)}${outside ? `, less ${counted(outside, 'record')} far off in time` : ''}`,

@@ -86,7 +86,7 @@ export class Cluster {
     );
   }
 
-  async startControllers() {
+  async startControllers(managerFlags = []) {
     const kubeconfig = this.kubeconfig({ token: TOKENS.admin });
     const flags = ['--leader-elect=false', '--secure-port=0'];
     // A retry writes one more Event for its Pod, so with the usual backoff of a second their number would be a race.
@@ -99,7 +99,7 @@ export class Cluster {
     };
     const signing = `--service-account-private-key-file=${this.path('sa.key')}`;
     const started = [
-      await startServer('kube-controller-manager', [...flags, `--kubeconfig=${kubeconfig}`, signing]),
+      await startServer('kube-controller-manager', [...flags, `--kubeconfig=${kubeconfig}`, signing, ...managerFlags]),
       await startServer('kube-scheduler', [
         ...flags,
         `--config=${scratchFile('scheduler', JSON.stringify(scheduling))}`,

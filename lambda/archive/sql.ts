@@ -1,0 +1,23 @@
+// The SQL in this folder runs unchanged on Athena (Trino) and on DuckDB.
+
+/** Text as an SQL literal. Neither engine gives a backslash any meaning. */
+export function sqlText(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+export function sqlList(texts: readonly string[]): string {
+  return `(${texts.map(sqlText).join(', ')})`;
+}
+
+/** A literal for a regular expression that must match all of a text. Trino's `$` also matches before a line break. */
+export function sqlWhole(pattern: string): string {
+  return sqlText(`(?s)\\A${pattern}\\z`);
+}
+
+/** A regular expression that matches just this text. */
+export function literally(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&');
+}
+
+/** A record with no time of its own counts from when it was collected. */
+export const RECORD_TIME = 'coalesce(last_seen, collected_at)';
