@@ -2,9 +2,9 @@
 
 import { sqlList, sqlText } from '../lambda/archive/sql.js';
 import { closestName } from '../lambda/settings.js';
-import type { AskAll } from './engine.js';
+import { type AskAll, HISTORY } from './engine.js';
 import type { Filters } from './filters.js';
-import { parseSubject } from './subject.js';
+import { isAboutNode, parseSubject, sqlAbout, USUAL_KINDS } from './subject.js';
 import type { Hint } from './types.js';
 
 const USUAL_TYPES = ['Normal', 'Warning'];
@@ -41,22 +41,28 @@ export async function hintsForLike(ask: AskAll, column: string, like: string): P
 
 async function hintsForSubject(ask: AskAll, subject: string): Promise<Hint[]> {
   const { kinds, name } = parseSubject(subject);
-  const given = subject.slice(0, subject.indexOf('/'));
-  const knownKinds = (await valuesOf(ask, 'kind')).map((it) => it.toLowerCase());
-  const isAbsent = !kinds.some((it) => knownKinds.includes(it));
-  const likelyKind = isAbsent ? closestName(kinds[0] ?? given, knownKinds) : undefined;
-  if (likelyKind) return [{ ...noSuch('for', 'kind', given, [likelyKind]), value: subject }];
+  const about = (hint: Hint): Hint[] => [{ ...hint, value: subject }];
+  if (isAboutNode(subject)) {
+    const rows = await ask(`SELECT DISTINCT node FROM ${HISTORY} WHERE node IS NOT NULL ORDER BY 1`, true);
+    const nodes = rows.map(({ node }) => String(node));
+    return nodes.includes(name) ? [] : about(noSuch('for', 'node', name, nodes));
+  }
+  const matches = await ask(`SELECT name FROM events WHERE ${sqlAbout(subject)} LIMIT 1`);
+  if (matches.length > 0) return [];
+  if (kinds.includes('namespace')) return about(noSuch('for', 'namespace', name, await valuesOf(ask, 'namespace')));
 
-  const column = ['node', 'namespace'].find((it) => kinds.includes(it));
-  const known = column
-    ? await valuesOf(ask, column)
-    : [...(await valuesOf(ask, 'name', `lower(kind) IN ${sqlList(kinds)}`)), ...(await valuesOf(ask, 'workload'))];
-  if (!known.includes(name)) return [{ ...noSuch('for', column ?? 'name', name, known), value: subject }];
-  if (column || !isAbsent || kinds.includes('workload')) return [];
+  const knownKinds = (await valuesOf(ask, 'kind')).map((it) => it.toLowerCase());
+  if (!kinds.some((it) => USUAL_KINDS.includes(it) || knownKinds.includes(it))) {
+    return about(noSuch('for', 'kind', subject.slice(0, subject.indexOf('/')), [...knownKinds, ...USUAL_KINDS]));
+  }
   const others = await valuesOf(ask, 'kind', `workload = ${sqlText(name)}`);
-  const suggestion = `workload/${name}`;
-  const message = `"${name}" has Events as: ${others.join(', ')}. For all of them, ask for ${suggestion}.`;
-  return [{ option: 'for', value: subject, suggestion, message }];
+  if (others.length > 0) {
+    const suggestion = `workload/${name}`;
+    const message = `"${name}" has Events as: ${others.join(', ')}. For all of them, ask for ${suggestion}.`;
+    return [{ option: 'for', value: subject, suggestion, message }];
+  }
+  const names = await valuesOf(ask, 'name', `lower(kind) IN ${sqlList(kinds)}`);
+  return about(noSuch('for', 'name', name, [...names, ...(await valuesOf(ask, 'workload'))]));
 }
 
 function inAnyCase(option: Hint['option'], noun: string, values: readonly string[], known: string[]): Hint[] {

@@ -59,6 +59,9 @@ const OWNED: Record<string, Record<string, string>> = {
   cronjob: { Job: CRON_TIME, Pod: CRON_TIME + JOB_POD },
 };
 
+/** In lower case. `workload` stands for the column of that name. */
+export const USUAL_KINDS = [...SHORT_NAMES.values(), ...Object.keys(OWNED), 'workload'];
+
 /** One of these that has a workload's name is the workload's. */
 const NAMESAKES = ['HorizontalPodAutoscaler', 'Service', 'Ingress'];
 

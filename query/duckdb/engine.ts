@@ -85,8 +85,8 @@ async function fetchSegments(scope: Scope, choose: ChooseDays, database: Databas
   // Segments are converted side by side. A caller that DuckDB's own threads took work from would spin meanwhile.
   await database.run('SET threads = 1');
   const paths = await pMap(segments, fetchSegment, { concurrency: PARALLEL_SEGMENTS });
-  signal.throwIfAborted();
   await database.run('RESET threads');
+  signal.throwIfAborted();
   return paths.flat();
 }
 

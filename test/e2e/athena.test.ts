@@ -229,7 +229,8 @@ describe('DuckDB gives the same rows as Trino', () => {
   });
 
   test.each(SAVED_QUERIES.map(({ name }) => name))('for %s, in the same order', async (name) => {
-    expect(await duck('--name', name)).toEqual(await saved(name));
+    const everyDay = savedSql(name).replaceAll("current_date - INTERVAL '1' DAY", `DATE '${firstDay}'`);
+    expect(await duck('--name', name)).toEqual(await query(everyDay));
   });
 
   test.each(blocksOf('sql'))('for the SQL in %s (%#)', async (_, written) => {

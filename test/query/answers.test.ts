@@ -198,6 +198,7 @@ describe('an empty answer', () => {
     [{ for: 'rollout/check*' }, 'checkout'],
     [{ for: 'rolout/checkout' }, 'rollout'],
     [{ for: 'sts/checkout' }, 'workload/checkout'],
+    [{ for: 'pod/checkout' }, 'workload/checkout'],
     [{ for: 'node/node' }, 'node-a'],
     [{ grep: 'back.*off' }, undefined],
   ])('for %j has a hint', async (filters, suggestion) => {
