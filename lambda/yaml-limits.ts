@@ -1,5 +1,7 @@
+import type { LoadOptions } from 'js-yaml';
+
 /** Whatever walks a value after this check may recurse. */
-const MAX_DEPTH = 100;
+export const MAX_DEPTH = 100;
 
 /** A small file may repeat a list many times, and a large one may grow by a factor. */
 const FREE_SIZE = 64 * 1024;
@@ -13,8 +15,18 @@ export function exceededYamlLimit(value: unknown, sourceLength: number): string 
   return yamlAllowance(sourceLength)(value);
 }
 
-/** The same check for several values of one source, which share its allowance. */
-export function yamlAllowance(sourceLength: number): (value: unknown) => string | undefined {
+/** A listener for js-yaml, which itself spells out a list of aliases that is used as a key. `refuse` must throw. */
+export function aliasGuard(sourceLength: number, refuse: (cause: string) => never): LoadOptions['listener'] {
+  const spend = yamlAllowance(sourceLength);
+  return (event, { kind, result }) => {
+    const isAlias = event === 'close' && kind === null;
+    const exceeded = isAlias ? spend(result) : undefined;
+    if (exceeded) refuse(exceeded);
+  };
+}
+
+/** The check for any number of values of one source, which share its allowance. */
+function yamlAllowance(sourceLength: number): (value: unknown) => string | undefined {
   let left = FREE_SIZE + MAX_GROWTH * sourceLength;
   const check = (value: unknown, parents: unknown[]): string | undefined => {
     left -= typeof value === 'string' ? 1 + value.length : 1;

@@ -1,5 +1,4 @@
-/** Of JSON and YAML, counting on through strings that hold JSON. An Event has about 6 levels. */
-export const MAX_DEPTH = 100;
+import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
 
 export const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep, far more than any Event. Remove that part.`;
 

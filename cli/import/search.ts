@@ -1,9 +1,10 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
+import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
 import { asCoreEvent, withCoreNames } from './field-names.js';
 import { piecesOf } from './json-text.js';
-import { isDeeperThan, isTooDense, MAX_DEPTH, TOO_DEEP, TOO_DENSE } from './limits.js';
+import { isDeeperThan, isTooDense, TOO_DEEP, TOO_DENSE } from './limits.js';
 import { holdsEarlierVersion, shapeOf } from './shapes.js';
 import { textResemblesEvent } from './traces.js';
 

@@ -1,9 +1,8 @@
 import yaml from 'js-yaml';
 import { LogbookError } from '../../lambda/errors.js';
+import { aliasGuard, exceededYamlLimit, MAX_DEPTH } from '../../lambda/yaml-limits.js';
 import { MAX_DOCUMENT_BYTES, tooLarge } from './input.js';
 import type { Found } from './json-values.js';
-import { MAX_DEPTH } from './limits.js';
-import { findAliasFault } from './yaml-aliases.js';
 
 /** JSON has its keys in quotes, and a log has no such lines. */
 export function looksLikeYaml(firstLines: string[]): boolean {
@@ -44,11 +43,16 @@ export class YamlValues {
     const fault = (offset: number, cause: string): LogbookError =>
       new LogbookError(`${this.#name}, line ${line + offset}: ${cause}. Copy the file again, or save it with -o json.`);
 
+    const refuse = (cause: string): never => {
+      throw fault(0, cause);
+    };
+
     let value: unknown;
     try {
       // The default schema would turn times into Dates, which lose their microseconds.
-      value = yaml.load(lines.join('\n'), { schema: yaml.CORE_SCHEMA });
+      value = yaml.load(lines.join('\n'), { schema: yaml.CORE_SCHEMA, listener: aliasGuard(characters, refuse) });
     } catch (error) {
+      if (error instanceof LogbookError) throw error;
       const { reason, mark } = error as yaml.YAMLException;
       const isTooDeep = reason?.includes('maxDepth');
       throw fault(
@@ -62,8 +66,8 @@ export class YamlValues {
     if ('items' in value && 'apiVersion' in value && !('kind' in value)) {
       throw fault(lines.length - 1, 'the file is cut off, within the list');
     }
-    const aliasFault = findAliasFault(value, characters);
-    if (aliasFault) throw fault(0, aliasFault);
+    const exceeded = exceededYamlLimit(value, characters);
+    if (exceeded) refuse(exceeded);
     yield { line, value };
   }
 }

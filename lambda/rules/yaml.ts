@@ -1,6 +1,6 @@
 import yaml from 'js-yaml';
 import { LogbookError } from '../errors.js';
-import { exceededYamlLimit, yamlAllowance } from '../yaml-limits.js';
+import { aliasGuard, exceededYamlLimit } from '../yaml-limits.js';
 
 /** An object has no text, so it may stand for as much as the largest file. */
 const LENGTH_OF_AN_OBJECT = 64 * 1024;
@@ -9,21 +9,17 @@ const LENGTH_OF_AN_OBJECT = 64 * 1024;
 export function readDocument(input: string | object, source: string): unknown {
   const isText = typeof input === 'string';
   const document = isText ? parseYaml(input, source) : input;
-  refuse(exceededYamlLimit(document, isText ? input.length : LENGTH_OF_AN_OBJECT), source);
+  const exceeded = exceededYamlLimit(document, isText ? input.length : LENGTH_OF_AN_OBJECT);
+  if (exceeded) refuse(exceeded, source);
   return document;
 }
 
-function refuse(cause: string | undefined, source: string): void {
-  if (cause) throw new LogbookError(`${source}: ${cause}. Write the rules out, with globs in place of long lists.`);
+function refuse(cause: string, source: string): never {
+  throw new LogbookError(`${source}: ${cause}. Write the rules out, with globs in place of long lists.`);
 }
 
 function parseYaml(text: string, source: string): unknown {
-  const spend = yamlAllowance(text.length);
-  // The parser itself spells out a list of aliases that is used as a key, so they are counted as it meets them.
-  const listener = (event: yaml.EventType, { kind, result }: yaml.State): void => {
-    const isAlias = event === 'close' && kind === null;
-    if (isAlias) refuse(spend(result), source);
-  };
+  const listener = aliasGuard(text.length, (cause) => refuse(cause, source));
   let documents: unknown[];
   try {
     // Every value stays text: a namespace may be named 007 or no.

@@ -69,6 +69,11 @@ test.each([
   await expect(readEvents(content)).rejects.toThrow(/events, line 1: an alias holds itself/);
 });
 
+test('aliases that are used as a key are refused before they are spelt out', async () => {
+  const content = `kind: List\nitems: []\ntext: &a ${'x'.repeat(1e5)}\n? [${'*a,'.repeat(3e4)}]\n: 1`;
+  await expect(readEvents(content)).rejects.toThrow(/aliases repeat far too much/);
+});
+
 test('aliases of a long text are refused', async () => {
   const content = `text: &a ${'x'.repeat(1e6)}\ninvolvedObject: {}\ncount: 1\nextra: [${'*a,'.repeat(50)}]`;
   await expect(readEvents(content)).rejects.toThrow(/aliases repeat far too much/);
