@@ -1,4 +1,4 @@
-# All that kube-logbook may do in a cluster. It only reads.
+# All that kube-logbook needs in a cluster to archive its Events. It only reads.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:

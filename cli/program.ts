@@ -57,6 +57,7 @@ export function createProgram(): Command {
   add('import', "archive Events from kubectl's output or another exporter's log", () => import('./commands/import.js'))
     .argument('<file...>', 'JSON, YAML or a log, gzipped or not; - is stdin')
     .requiredOption('--cluster <name>', 'the cluster that they came from')
+    .option('--labels <keys>', "keep these labels, and the owner, where an exporter's log has them")
     .addOption(archive())
     .addOption(rules())
     .addOption(json());
@@ -74,7 +75,8 @@ function withReaderFlags(command: Command): Command {
       '--since <time>',
       '2h, 2w, 03:00, 2026-12-24, "2026-12-24 22:30" or RFC 3339 (default: all of a folder, 24h of a bucket)',
     )
-    .option('--until <time>', 'likewise; a bare date means the end of that day');
+    .option('--until <time>', 'likewise; a bare date means the end of that day')
+    .option('-l, --selector <selector>', 'only Events whose object has these labels, such as team=shop,tier!=test');
 }
 
 function withFilterFlags(command: Command): Command {
@@ -99,6 +101,8 @@ function withCollectFlags(command: Command): void {
     .option('--start-from <where>', 'oldest or now: where the first run starts (default: oldest)')
     .option('--event-ttl <duration>', 'how long the cluster keeps an Event (default: 1h)')
     .addOption(rules())
+    .option('--enrich', "look up the owner, node and exit reason of each Event's object (needs rbac-enrich.yaml)")
+    .option('--labels <keys>', 'also keep these labels, such as team,app.kubernetes.io/*. It turns --enrich on')
     .option('--every <duration>', 'run again at this interval, such as 1m, until Ctrl-C')
     .option('--timeout <duration>', 'end each run by then, and leave what it has not read to the next (default: none)')
     .option('--cluster-replaced', 'the cluster was rebuilt: record a gap, and go on under the same name')

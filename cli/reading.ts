@@ -10,6 +10,7 @@ import { filtersSchema } from '../query/filters.js';
 import { openArchive } from '../query/open.js';
 import type { Range } from '../query/range.js';
 import { checkRange, EARLIEST } from '../query/range.js';
+import { selectorText } from '../query/selector.js';
 import { isBucket } from '../query/storage.js';
 import type { ArchiveReader, Rows } from '../query/types.js';
 import { beforeExit } from './exit.js';
@@ -17,7 +18,11 @@ import { storageFlags } from './storage-flags.js';
 import { note, showProgress } from './terminal.js';
 import { rangeFlags } from './time-flags.js';
 
-export const readerFlags = rangeFlags.extend({ archive: storageFlags.shape.archive, cluster: clusterName.optional() });
+export const readerFlags = rangeFlags.extend({
+  archive: storageFlags.shape.archive,
+  cluster: clusterName.optional(),
+  selector: selectorText.optional(),
+});
 
 function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
   const split = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
@@ -51,6 +56,7 @@ export async function openReader(
     cluster: flags.cluster,
     since: asDate(range.since),
     until: asDate(range.until),
+    selector: flags.selector,
     signal: stop.signal,
     onProgress({ objectsRead, objectsTotal }) {
       showProgress(`reading ${flags.archive}: ${formatCount(objectsRead)} of ${counted(objectsTotal, 'object')}`);

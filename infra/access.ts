@@ -46,9 +46,14 @@ export function addClusterAccess(scope: Construct, role: IRole, settings: Collec
     new CfnOutput(scope, 'RoleToMap', { value: role.roleArn, description: `Map this role to the group ${GROUP}` });
   }
   const login = kubeconfigSecret ? '' : `aws eks update-kubeconfig --region ${stack.region} --name ${cluster} && `;
-  const manifest = relative(process.cwd(), packagePath('rbac.yaml'));
-  const value = `${login}kubectl apply -f ${/^[\w./-]+$/.test(manifest) ? manifest : `"${manifest}"`}`;
+  const manifests = settings.enrich ? ['rbac.yaml', 'rbac-enrich.yaml'] : ['rbac.yaml'];
+  const value = `${login}kubectl apply ${manifests.map((name) => `-f ${shellPath(name)}`).join(' ')}`;
   new CfnOutput(scope, 'ApplyRbac', { value, description: `Run this once against ${cluster}` });
+}
+
+function shellPath(manifest: string): string {
+  const path = relative(process.cwd(), packagePath(manifest));
+  return /^[\w./-]+$/.test(path) ? path : `"${path}"`;
 }
 
 /** Secrets Manager ends an ARN with six characters of its own, which a name or a partial ARN lacks. */

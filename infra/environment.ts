@@ -22,6 +22,8 @@ export function environmentOf(settings: CollectorSettings, archive: EventArchive
     mode,
     startFrom,
     eventTtl: eventTtl === undefined ? undefined : `${eventTtl / SECOND}s`,
+    enrich: settings.enrich ? 'true' : undefined,
+    labels: settings.labels?.join(','),
     endpoint,
     certificateAuthority,
     kubeconfigSecret,

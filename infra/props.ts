@@ -68,6 +68,16 @@ export interface CollectorOptions {
    */
   readonly rules?: string | RulesDocument;
   /**
+   * Whether to look up the owner, node and exit reason of each Event's object. It needs rbac-enrich.yaml.
+   * @default - true with `labels`, else false
+   */
+  readonly enrich?: boolean;
+  /**
+   * The keys of the labels to keep, with `*` for any text, such as `['team', 'app.kubernetes.io/*']`.
+   * @default - none
+   */
+  readonly labels?: readonly string[];
+  /**
    * An address that gets each alarm and each recovery, once it has confirmed its subscription.
    * @default - none
    */

@@ -3,7 +3,13 @@ import * as z from 'zod';
 import { storedDay } from '../lambda/archive/checkpoint.js';
 import { DEFAULT_FIRST_DAY } from '../lambda/archive/keys.js';
 import { BUCKET_NAME, clusterName } from '../lambda/archive/location.js';
-import { accessSettings, checkAccess, checkInterval, collectorSettings } from '../lambda/collect/settings.js';
+import {
+  accessSettings,
+  checkAccess,
+  checkInterval,
+  collectorSettings,
+  enrichedLabels,
+} from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
 import { asKey, duration, parseSettings } from '../lambda/settings.js';
 import { DAY, MINUTE, SECOND } from '../lambda/time.js';
@@ -104,7 +110,8 @@ export function parseCollectorSettings(props: object): CollectorSettings {
   if (kubeconfigSecret !== undefined && access !== undefined && access !== 'none') {
     throw new UsageError(`access is ${access}, which is for EKS, but kubeconfigSecret is set. Remove one of them.`);
   }
-  return { ...settings, access: access ?? (kubeconfigSecret === undefined ? 'group' : 'none') };
+  const enrich = enrichedLabels(settings, asKey) !== undefined;
+  return { ...settings, enrich, access: access ?? (kubeconfigSecret === undefined ? 'group' : 'none') };
 }
 
 /** The `late` keys may come from other constructs, and then have no value to check until the deploy. */

@@ -2,6 +2,7 @@ import type { Gap } from '../lambda/archive/gap.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { LogbookError } from '../lambda/errors.js';
 import type { Range } from './range.js';
+import type { Selector } from './selector.js';
 
 /** Times are spelt as in the records. An integer that a JavaScript number would round is text. */
 export type Row = Record<string, unknown>;
@@ -30,6 +31,8 @@ export interface Scope {
   archive: Archive;
   clusters: string[];
   range: Range;
+  /** The tables hold only the records that it selects. */
+  selector?: Selector;
   /** Those that overlap the range. */
   gaps: Gap[];
   /** Gives up the opening. An engine that fails to open leaves nothing behind. */

@@ -7,9 +7,11 @@ import { openDuckDb } from './duckdb/engine.js';
 import type { Engine } from './engine.js';
 import { checkRange, EARLIEST, LATEST } from './range.js';
 import { createReader } from './reader.js';
+import { parseSelector, selectorText } from './selector.js';
 import { takeSnapshot } from './snapshot.js';
 import { archiveLocation, emptyArchiveMessage, openStorage, selectClusters } from './storage.js';
 import type { ArchiveReader, OpenOptions } from './types.js';
+import { aboutUnlabelled } from './unlabelled.js';
 
 const time = z
   .date('must be a valid Date, from the year 1 to 9999')
@@ -22,13 +24,15 @@ const openOptions = z.object({
   cluster: clusterName.optional(),
   since: time.optional(),
   until: time.optional(),
+  selector: selectorText.default(''),
   signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
   onProgress: z.custom<OpenOptions['onProgress']>((it) => typeof it === 'function', 'must be a function').optional(),
 });
 
 /** Fetches what the range needs, and gives a reader of it. `close` it afterwards. */
 export async function openArchive(options: OpenOptions): Promise<ArchiveReader> {
-  const { archive, cluster, since, until, signal, onProgress } = parseOptions(openOptions, options);
+  const { archive, cluster, since, until, signal, onProgress, ...parsed } = parseOptions(openOptions, options);
+  const selector = parseSelector(parsed.selector) ?? [];
   const range = { since, until };
   checkRange(range, asKey);
 
@@ -57,8 +61,9 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
     if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
     const snapshot = await takeSnapshot(storage, clusters);
     const coverage = await coverageOf(snapshot, clusters, range);
-    const scope = { archive: snapshot.archive, clusters, range, gaps: coverage.gaps };
+    const scope = { archive: snapshot.archive, clusters, range, selector, gaps: coverage.gaps };
     engine = await openDuckDb({ ...scope, signal: closed, onProgress });
+    coverage.warnings.push(...(await aboutUnlabelled(engine, selector, range)));
     closed.throwIfAborted();
     return createReader({ engine, clusters, range, coverage, closed, close });
   } catch (error) {

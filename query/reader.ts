@@ -25,6 +25,7 @@ const eventsOptions = filtersSchema.extend({
   columns: z.array(z.enum(COLUMN_NAMES, COLUMNS_RULE), COLUMNS_RULE).min(1).default(RECORD_NAMES),
 });
 const occurrencesOptions = filtersSchema.extend({ limit: count });
+const queryOptions = z.object({ sql: z.string('must be text') });
 const savedOptions = z.object({ like: z.string('must be text').default('%') });
 
 interface Parts {
@@ -103,7 +104,7 @@ export function createReader({ engine, clusters, range, coverage, closed, close 
       const selection = parseOptions(occurrencesOptions, options);
       return filtered<Occurrence>(sqlOccurrences(selection), selection);
     },
-    query: (sql) => rowsOf({ sql }),
+    query: (sql) => rowsOf(parseOptions(queryOptions, { sql })),
     savedQuery(name, options = {}) {
       const { like } = parseOptions(savedOptions, options);
       const saved = savedQuery(name);

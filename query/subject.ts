@@ -12,37 +12,7 @@ import {
   ORDINAL,
   SUFFIX,
 } from '../lambda/archive/workload.js';
-
-/** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
-const SHORT_NAMES = new Map(
-  Object.entries({
-    cj: 'cronjob',
-    cm: 'configmap',
-    crd: 'customresourcedefinition',
-    csr: 'certificatesigningrequest',
-    deploy: 'deployment',
-    ds: 'daemonset',
-    ep: 'endpoints',
-    hpa: 'horizontalpodautoscaler',
-    ing: 'ingress',
-    limits: 'limitrange',
-    netpol: 'networkpolicy',
-    no: 'node',
-    ns: 'namespace',
-    pdb: 'poddisruptionbudget',
-    po: 'pod',
-    pv: 'persistentvolume',
-    pvc: 'persistentvolumeclaim',
-    quota: 'resourcequota',
-    rc: 'replicationcontroller',
-    ro: 'rollout',
-    rs: 'replicaset',
-    sa: 'serviceaccount',
-    sc: 'storageclass',
-    sts: 'statefulset',
-    svc: 'service',
-  }),
-);
+import { SHORT_NAMES } from './short-names.js';
 
 /**
  * What a controller adds to its own name for the objects that it makes. These are the endings that `workload` drops,
@@ -58,6 +28,8 @@ const OWNED: Record<string, Record<string, string>> = {
   job: { Pod: JOB_POD },
   cronjob: { Job: CRON_TIME, Pod: CRON_TIME + JOB_POD },
 };
+
+const ABOVE: Record<string, string[]> = { replicaset: ['deployment', 'rollout'], job: ['cronjob'] };
 
 /** In lower case. `workload` stands for the column of that name. */
 export const USUAL_KINDS = [...SHORT_NAMES.values(), ...Object.keys(OWNED), 'workload'];
@@ -92,7 +64,10 @@ export function isAboutNode(subject: string | undefined): boolean {
 export function sqlAbout(subject: string): string {
   const { kinds, name } = parseSubject(subject);
   const text = sqlText(name);
-  const conditions = [`lower(kind) IN ${sqlList(kinds)} AND name = ${text}`];
+  const conditions = [
+    `lower(kind) IN ${sqlList(kinds)} AND name = ${text}`,
+    `lower(owner_kind) IN ${sqlList(kinds)} AND owner_name = ${text}`,
+  ];
   for (const kind of ['namespace', 'node', 'workload']) {
     if (kinds.includes(kind)) conditions.push(`${kind} = ${text}`);
   }
@@ -103,7 +78,7 @@ export function sqlAbout(subject: string): string {
 
 function sqlOwned(controller: string, name: string): string[] {
   const named = (kind: string, pattern: string): string =>
-    `kind = '${kind}' AND regexp_like(name, ${sqlWhole(pattern)})`;
+    `kind = '${kind}' AND regexp_like(name, ${sqlWhole(pattern)}) AND ${sqlMayBeOwnedBy(controller)}`;
   const own = literally(name);
   const conditions = [
     `kind IN ${sqlList(NAMESAKES)} AND name = ${sqlText(name)}`,
@@ -117,6 +92,13 @@ function sqlOwned(controller: string, name: string): string[] {
     conditions.push(...runs.map((it) => `${it} AND workload = ${sqlText(name)}`));
   }
   return conditions;
+}
+
+/** An owner that was looked up overrules the name, unless the controller can be below it. Any can be below a custom kind. */
+function sqlMayBeOwnedBy(controller: string): string {
+  const possible = [controller, ...(ABOVE[controller] ?? [])];
+  const others = ['pod', ...Object.keys(OWNED)].filter((kind) => !possible.includes(kind));
+  return `lower(coalesce(owner_kind, '')) NOT IN ${sqlList(others)}`;
 }
 
 /** Patterns for the controller's Pods whose names were cut to fit. */

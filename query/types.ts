@@ -13,6 +13,8 @@ export interface OpenOptions {
   since?: Date;
   /** Included. @default - up to the newest record */
   until?: Date;
+  /** A label selector as for kubectl, such as `team=shop,tier!=test`. Every answer is held to it. */
+  selector?: string;
   /** Closes the archive. Whatever is under way, the opening too, rejects with the signal's reason. */
   signal?: AbortSignal;
   /** Called now and then while the archive opens, and while a question about a node looks back. */

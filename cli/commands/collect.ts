@@ -1,16 +1,19 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Deadline } from '../../lambda/adapters/deadline.js';
+import { KubernetesObjects } from '../../lambda/adapters/kubernetes/objects.js';
 import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
 import { MAX_CLOCK_SKEW } from '../../lambda/archive/checkpoint.js';
 import { describeGap } from '../../lambda/archive/gap.js';
+import type { LookupCache } from '../../lambda/collect/enrich/lookups.js';
 import { collect } from '../../lambda/collect/run.js';
-import { DEFAULT_EVENT_TTL, sizeLimits } from '../../lambda/collect/settings.js';
+import { DEFAULT_EVENT_TTL, enrichedLabels, sizeLimits } from '../../lambda/collect/settings.js';
 import type { RunLabels, RunSummary } from '../../lambda/collect/summary.js';
 import { asRunFailure, RunFailure } from '../../lambda/collect/summary.js';
 import { UsageError } from '../../lambda/errors.js';
 import type { Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
+import { asFlag } from '../../lambda/settings.js';
 import { formatCount } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
@@ -19,7 +22,7 @@ import { describeRun } from '../output/run-summary.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
-type Job = Omit<CollectFlags, 'rules'> & { cluster: string; rules?: Rules };
+type Job = Omit<CollectFlags, 'rules'> & { cluster: string; rules?: Rules; cache: LookupCache };
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseCollectFlags(options);
@@ -27,7 +30,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   if (isBucket(flags.archive) && flags.table === undefined) throw new UsageError(NEEDS_TABLE);
   // The context is pinned, so that a later "kubectl config use-context" cannot send --every to another cluster.
   const { name: context } = loadContext(flags);
-  const job = { ...flags, rules, context, cluster: flags.cluster ?? clusterNameOf(context) };
+  const job = { ...flags, rules, context, cluster: flags.cluster ?? clusterNameOf(context), cache: new Map() };
   if (flags.every !== undefined) return repeat(job, flags.every);
   return report(job, await runOnce(job, new Deadline()));
 }
@@ -89,10 +92,16 @@ async function collectFromCluster(job: Job, labels: RunLabels, deadline: Deadlin
   showProgress(`${cluster}: connecting`);
   const connection = await logIn(loadContext(job), deadline.reading);
   const source = new KubernetesSource(connection, deadline.reading, { maxPageBytes });
+  const kept = enrichedLabels(job, asFlag);
+  const enrich = kept && {
+    objects: new KubernetesObjects(connection, deadline.reading),
+    cache: job.cache,
+    labels: kept,
+  };
   const { archive, checkpoints, close } = await openStorage(job, deadline.storing);
   try {
     if (!checkpoints) throw new UsageError(NEEDS_TABLE);
-    return await collect(request, { source, archive, checkpoints }, Date.now, { onProgress });
+    return await collect({ ...request, enrich }, { source, archive, checkpoints }, Date.now, { onProgress });
   } finally {
     source.close();
     close();

@@ -23,7 +23,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     () => loadContext(flags),
     ({ name }) => ok(`the context is "${name}"`),
   );
-  const clusterUid = context && (await checkCluster(list, context, flags.mode));
+  const clusterUid = context && (await checkCluster(list, context, flags));
   if (context) await checkEks(list, context, flags.eventTtl);
 
   const cluster = flags.cluster ?? (context && clusterNameOf(context.name));

@@ -1,18 +1,20 @@
 import * as z from 'zod';
 import { expandHome, fileFlag } from '../../lambda/adapters/folder/paths.js';
-import { DEFAULT_FIRST_DAY } from '../../lambda/archive/keys.js';
 import { clusterName } from '../../lambda/archive/location.js';
 import { newestBatch } from '../../lambda/archive/log.js';
 import type { Archive } from '../../lambda/archive/ports.js';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
 import { applyRules, type Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
+import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, printable } from '../../lambda/text.js';
-import { DAY, dayOf, formatTime } from '../../lambda/time.js';
+import { formatTime } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
 import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
+import { ExporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
+import { warnOfEncoding, warnOfLabels, warnOfMisfiled, warnOfUnprojected } from '../import/warnings.js';
 import { describeCounts } from '../output/run-summary.js';
 import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
@@ -24,6 +26,7 @@ const importFlags = z.object({
   archive: storageFlags.shape.archive,
   cluster: clusterName,
   rules: fileFlag.optional(),
+  labels: labelKeys.optional(),
   json: z.boolean().default(false),
 });
 
@@ -49,7 +52,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   for (const path of paths) {
     const file = new EventsFile(expandHome(path));
     try {
-      const { objects, ...counts } = await importFile(file, archive, cluster, rules);
+      const { objects, ...counts } = await importFile(file, { archive, cluster, rules, labels: flags.labels });
       total.objects.push(...objects);
       for (const name of Object.keys(counts) as (keyof typeof counts)[]) total[name] += counts[name];
       if (file.unread) unread.push({ file: file.name, ...file.unread });
@@ -67,8 +70,16 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   return failed.length === 0 ? 0 : 1;
 }
 
+interface Destination {
+  archive: Archive;
+  cluster: string;
+  rules?: Rules;
+  labels?: string[];
+}
+
 /** Nothing is written until the whole file has been read. */
-async function importFile(file: EventsFile, archive: Archive, cluster: string, rules?: Rules): Promise<Imported> {
+async function importFile(file: EventsFile, { archive, cluster, rules, labels }: Destination): Promise<Imported> {
+  const columns = labels && new ExporterColumns(labels, rules);
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);
   let seen = 0;
@@ -82,13 +93,14 @@ async function importFile(file: EventsFile, archive: Archive, cluster: string, r
           `${file.name}, line ${line}: an Event is over 7 MiB, more than a cluster takes. Remove it.`,
         );
       }
-      if (record) await draft.add(record);
+      if (record) await draft.add(columns ? { ...record, ...columns.of(event) } : record);
       else filtered += 1;
     }
     showProgress(`${file.name}: read ${counted(seen, 'Event')}`);
   }
   const { objects, archived } = await draft.commit();
   if (file.unread) note(`${file.name}: skipped ${describeUnread(file.unread)}`);
+  if (columns) warnOfLabels(file.name, columns.labelled, draft.importedBefore);
   warnOfEncoding(file);
   warnOfMisfiled(file.name, [...draft.misfiledIn]);
   warnOfUnprojected(file.name, draft.days);
@@ -100,33 +112,4 @@ async function importFile(file: EventsFile, archive: Archive, cluster: string, r
     skippedLines: file.skippedLines,
     objects,
   };
-}
-
-function warnOfEncoding({ name, windows1252 }: EventsFile): void {
-  if (!windows1252) return;
-  const { firstLine, lines } = windows1252;
-  const others = lines > 1 ? ` and ${counted(lines - 1, 'later line')}` : '';
-  note(
-    `${name}, line ${firstLine}${others}: not UTF-8, so read as Windows-1252. Check any letters that are not ASCII.`,
-  );
-}
-
-function warnOfMisfiled(name: string, keys: string[]): void {
-  if (keys.length === 0) return;
-  note(
-    `${name} has Events that an earlier import stored without their time, so they were not added again. To correct them, delete ${keys.join(' and ')} from the archive, and import the same files again.`,
-  );
-}
-
-function warnOfUnprojected(name: string, days: string[]): void {
-  const first = days[0] ?? DEFAULT_FIRST_DAY;
-  const last = days.at(-1) ?? '';
-  if (first < DEFAULT_FIRST_DAY) {
-    note(
-      `${name} has Events of ${first}. Athena's projection starts at firstDay, by default ${DEFAULT_FIRST_DAY}: deploy with -c firstDay=${first} to reach them.`,
-    );
-  }
-  if (last > dayOf(Date.now() + DAY)) {
-    note(`${name} has Events of ${last}. Athena's projection ends tomorrow, and will not reach them before that day.`);
-  }
 }

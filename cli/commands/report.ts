@@ -23,7 +23,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const versions = await readVersions(answer);
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
-    filters: ['namespace', 'for', 'types', 'reason', 'grep'].flatMap((key) =>
+    filters: ['namespace', 'for', 'types', 'reason', 'grep', 'selector'].flatMap((key) =>
       options[key] ? `${asFlag(key)} ${options[key]}` : [],
     ),
     warnings: [...reader.coverage.warnings, ...notes],

@@ -1,13 +1,20 @@
 import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
 import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
 import { describeSkew } from '../../lambda/collect/clock.js';
-import type { Mode } from '../../lambda/collect/settings.js';
+import { enrichedLabels } from '../../lambda/collect/settings.js';
+import { asFlag } from '../../lambda/settings.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
+import type { CollectFlags } from '../collect-flags.js';
 import { logIn } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
+import { judgeKinds, probeKinds } from './enrich.js';
 
 /** Gives the UID of `kube-system`, where it got that far. */
-export async function checkCluster(list: Checklist, context: KubeContext, mode: Mode): Promise<string | undefined> {
+export async function checkCluster(
+  list: Checklist,
+  context: KubeContext,
+  flags: CollectFlags,
+): Promise<string | undefined> {
   const connection = await list.check(
     'credentials',
     () => logIn(context),
@@ -33,12 +40,13 @@ export async function checkCluster(list: Checklist, context: KubeContext, mode: 
       () => ok('may list Events'),
     );
     if (head) {
-      const onError = mode === 'follow' ? fail : (message: string) => warn(`follow mode would fail: ${message}`);
+      const onError = flags.mode === 'follow' ? fail : (message: string) => warn(`follow mode would fail: ${message}`);
       const watch = async (): Promise<void> => {
         for await (const _ of source.watch(head)) break;
       };
       await list.check('RBAC watch', watch, () => ok('may watch Events'), onError);
     }
+    if (enrichedLabels(flags, asFlag)) await list.check('RBAC enrich', () => probeKinds(connection), judgeKinds);
     return await list.check(
       'RBAC kube-system',
       () => source.identify(),

@@ -1,10 +1,10 @@
-import { createHash, type Hash } from 'node:crypto';
+import { ImportHash, identityOf } from '../../lambda/archive/import-name.js';
 import { dayPrefix, importKey, isImportKey } from '../../lambda/archive/keys.js';
 import { LineWriter } from '../../lambda/archive/line-writer.js';
 import { listObjects } from '../../lambda/archive/log.js';
 import { openObject, readRecords } from '../../lambda/archive/objects.js';
 import type { Archive } from '../../lambda/archive/ports.js';
-import { type EventRecord, toLine, toRecord, versionOf, ZERO_TIME_DAY } from '../../lambda/archive/record.js';
+import { type EventRecord, toLine, toRecord, ZERO_TIME_DAY } from '../../lambda/archive/record.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asCoreEvent } from './field-names.js';
 import { respell } from './spellings.js';
@@ -18,7 +18,7 @@ const TIMELESS_DAY = '1970-01-01';
 interface Part {
   day: string;
   writer: LineWriter;
-  hash: Hash;
+  hash: ImportHash;
   length: number;
 }
 
@@ -26,9 +26,11 @@ interface Part {
 export class ImportDraft {
   /** The objects that hold a version of this file with its time misread. */
   readonly misfiledIn = new Set<string>();
+  /** How many of this file's versions an earlier import holds. */
+  importedBefore = 0;
   readonly #archive: Archive;
   readonly #cluster: string;
-  readonly #days = new Map<string, { versions: Set<string>; part?: Part }>();
+  readonly #days = new Map<string, { earlier: Set<string>; versions: Set<string>; part?: Part }>();
   readonly #parts: Part[] = [];
   #undated: Map<string, string> | undefined;
 
@@ -43,11 +45,15 @@ export class ImportDraft {
 
   async add(record: EventRecord): Promise<void> {
     const day = record.last_seen?.slice(0, 10) ?? TIMELESS_DAY;
-    const state = this.#days.get(day) ?? { versions: await this.#imported(day) };
+    const state = this.#days.get(day) ?? { earlier: await this.#imported(day), versions: new Set() };
     this.#days.set(day, state);
     const identity = identityOf(record);
     if (state.versions.has(identity)) return;
     state.versions.add(identity);
+    if (state.earlier.has(identity)) {
+      this.importedBefore += 1;
+      return;
+    }
 
     this.#undated ??= await this.#importedUndated();
     const misfiledKey = this.#undated.get(identity);
@@ -57,11 +63,11 @@ export class ImportDraft {
     }
 
     if (!state.part || state.part.length > MAX_OBJECT_LENGTH) {
-      state.part = { day, writer: new LineWriter(), hash: createHash('sha256'), length: 0 };
+      state.part = { day, writer: new LineWriter(), hash: new ImportHash(), length: 0 };
       this.#parts.push(state.part);
     }
     const line = toLine(record);
-    state.part.hash.update(`${identity}\n`);
+    state.part.hash.add(identity);
     state.part.length += line.length;
     state.part.writer.add(line);
     if (state.part.writer.needsFlush) await state.part.writer.flush();
@@ -72,7 +78,7 @@ export class ImportDraft {
     const result = { objects: [] as string[], archived: 0 };
     for (const { day, writer, hash } of this.#parts) {
       const { gzip, count } = await writer.finish();
-      const key = importKey(this.#cluster, day, hash.digest('hex').slice(0, 32));
+      const key = importKey(this.#cluster, day, hash.digest());
       if ((await this.#archive.putIfAbsent(key, Buffer.concat(gzip))) === 'exists') continue;
       result.objects.push(key);
       result.archived += count;
@@ -118,10 +124,4 @@ function reread(record: EventRecord): EventRecord {
     if (error instanceof LogbookError) return record;
     throw error;
   }
-}
-
-/** Some exporters drop what names a version. Then only the same content is the same version. */
-function identityOf(record: EventRecord): string {
-  if (record.uid && record.resource_version) return versionOf(record);
-  return createHash('sha256').update(record.raw).digest('base64');
 }

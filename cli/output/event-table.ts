@@ -14,6 +14,8 @@ export const TABLE_COLUMNS = [
   'kind',
   'name',
   'message',
+  'exit_reason',
+  'exit_code',
 ] as const;
 
 /** Apart, since finding each Event's node takes time. */
@@ -32,7 +34,7 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
     [show.wide, 'CONTAINER', field('container')],
     [show.wide, 'NODE', field('node')],
     [show.wide, 'SOURCE', field('component')],
-    [true, 'MESSAGE', (row) => asText(row.message).trim()],
+    [true, 'MESSAGE', message],
   ];
   const shown = columns.filter(([isShown]) => isShown);
   const hasColour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
@@ -41,6 +43,11 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
     cells: (row) => shown.map(([, , cell]) => cell(row)),
     paint: (line, row) => (hasColour && /^warning$/i.test(asText(row.type)) ? `\x1b[33m${line}\x1b[0m` : line),
   };
+}
+
+function message({ message, exit_reason, exit_code }: Row): string {
+  const exit = [exit_reason, exit_code].filter((it) => it !== undefined).join(' ');
+  return asText(message).trim() + (exit && ` [last exit: ${exit}]`);
 }
 
 function lastSeen({ last_seen, first_seen, count }: Row): string {

@@ -10,5 +10,16 @@ export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArc
 export function describeRun(summary: RunSummary): string {
   const gaps = summary.gaps.map((gap) => `gap: ${describeGap(gap)}`);
   const backlog = summary.caughtUp ? [] : ['not caught up: the next run carries on'];
-  return [`${summary.cluster}: ${describeCounts(summary)}`, ...gaps, ...backlog].join('; ');
+  return [`${summary.cluster}: ${describeCounts(summary)}`, ...describeEnrichment(summary), ...gaps, ...backlog].join(
+    '; ',
+  );
+}
+
+function describeEnrichment({ enrichment }: RunSummary): string[] {
+  if (!enrichment) return [];
+  const { enriched, requests: _, ...others } = enrichment;
+  const rest = Object.entries(others).flatMap(([outcome, count]) =>
+    count > 0 ? `${outcome} ${formatCount(count)}` : [],
+  );
+  return [[`enriched ${formatCount(enriched)}`, ...rest].join(', ')];
 }

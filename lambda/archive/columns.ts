@@ -8,6 +8,28 @@ export interface Column {
   readonly about: string;
 }
 
+/** What enrichment adds. It comes last in a record and in each view, so that no earlier column has moved. */
+export const ENRICHED_COLUMNS = [
+  {
+    name: 'owner_kind',
+    type: 'string',
+    about: "Enriched. The topmost controller, such as a Pod's Deployment. The object itself if it has none",
+  },
+  { name: 'owner_name', type: 'string', about: 'Enriched. The name of that owner' },
+  { name: 'node_name', type: 'string', about: "Enriched. A Pod's spec.nodeName" },
+  {
+    name: 'exit_reason',
+    type: 'string',
+    about: 'Enriched. On a crash loop, how the container last ended, such as OOMKilled',
+  },
+  { name: 'exit_code', type: 'bigint', about: 'Enriched. Its exit code, such as 137' },
+  {
+    name: 'labels',
+    type: 'string',
+    about: "Enriched. A JSON string. The object's own win over its owners', and theirs over the namespace's",
+  },
+] as const satisfies readonly Column[];
+
 /** The fields of a record, in the order of the line. The type, the tables and the manual all come from this list. */
 export const RECORD_COLUMNS = [
   { name: 'format', type: 'bigint', always: true, about: 'The version of the record format: 1' },
@@ -44,6 +66,7 @@ export const RECORD_COLUMNS = [
   { name: 'batch', type: 'bigint', about: 'The number of the batch. An import has none' },
   { name: 'redacted', type: 'boolean', about: 'true where a rule changed the text' },
   { name: 'raw', type: 'string', always: true, about: 'The Event as a JSON string, without managedFields' },
+  ...ENRICHED_COLUMNS,
 ] as const satisfies readonly Column[];
 
 interface ValueOf {

@@ -6,6 +6,7 @@ import { isNewer } from './event.js';
 import { damaged, storedObject } from './format.js';
 import { decodeGap } from './gap.js';
 import { decodeHeader, type Header } from './header.js';
+import { ImportHash, identityOf } from './import-name.js';
 import { type BatchPlace, gapKey } from './keys.js';
 import type { OpenObject } from './objects.js';
 import { readRecords } from './objects.js';
@@ -65,6 +66,18 @@ export async function inspectBatch(
   const versionsOfPass = (isSamePass && before.versionsOfPass) || new Set<string>();
   for (const version of versions) versionsOfPass.add(version);
   return { header, versionsOfPass };
+}
+
+/** Gives the number of its records. It has no header: its name says which versions it holds, and gzip checks the rest. */
+export async function inspectImport(object: OpenObject): Promise<number> {
+  const hash = new ImportHash();
+  let count = 0;
+  for await (const records of readRecords(object)) {
+    for (const record of records) hash.add(identityOf(record));
+    count += records.length;
+  }
+  if (object.url.endsWith(`/import-${hash.digest()}.ndjson.gz`)) return count;
+  throw damaged(storedObject(object.url), 'its versions do not match the hash in its name');
 }
 
 export async function inspectGapRecord(archive: Archive, place: BatchPlace, { gap }: Header): Promise<void> {

@@ -11,6 +11,7 @@ const after = (words: string): string =>
 
 /** What one record says by itself. */
 export const NODE = `CASE
+    WHEN node_name IS NOT NULL THEN node_name
     WHEN kind = 'Node' THEN name
     WHEN reason = 'Scheduled' THEN ${after('^Successfully assigned [^ ]+ to(?: node)?')}
     WHEN reason = 'Preempted' AND message LIKE 'Preempted by % on node %' THEN ${after(' on node')}

@@ -1,5 +1,5 @@
 import { normalizeTime } from '../time.js';
-import type { RECORD_COLUMNS, RowOf } from './columns.js';
+import type { ENRICHED_COLUMNS, RECORD_COLUMNS, RowOf } from './columns.js';
 import type { KubeEvent } from './event.js';
 import { FORMAT } from './format.js';
 
@@ -10,6 +10,9 @@ export const ZERO_TIME_DAY = '0001-01-01';
 
 /** One version of one Event: a line of the archive. */
 export type EventRecord = RowOf<typeof RECORD_COLUMNS>;
+
+/** What is known of an Event's object beyond the Event. */
+export type Enriched = RowOf<typeof ENRICHED_COLUMNS>;
 
 export type Origin = 'initial' | 'list' | 'watch' | 'resync' | 'import';
 

@@ -2,7 +2,9 @@
 
 /** Text as an SQL literal. Neither engine gives a backslash any meaning. */
 export function sqlText(text: string): string {
-  return `'${text.replaceAll("'", "''")}'`;
+  const literal = `'${text.replaceAll("'", "''")}'`;
+  // DuckDB takes a NUL for the end of the statement.
+  return text.includes('\0') ? `(${literal.replaceAll('\0', "' || chr(0) || '")})` : literal;
 }
 
 export function sqlList(texts: readonly string[]): string {

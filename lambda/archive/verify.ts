@@ -5,7 +5,7 @@ import type { Checkpoint } from './checkpoint.js';
 import { describeFuture } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
 import type { Inspected } from './inspect.js';
-import { inspectBatch, inspectGapRecord } from './inspect.js';
+import { inspectBatch, inspectGapRecord, inspectImport } from './inspect.js';
 import {
   type BatchPlace,
   batchKey,
@@ -18,7 +18,7 @@ import {
 } from './keys.js';
 import { lastExpiringDay, listDays, listObjects } from './log.js';
 import type { OpenObject } from './objects.js';
-import { countRecords, openObject } from './objects.js';
+import { openObject } from './objects.js';
 import type { Archive, CheckpointStore, StoredObject } from './ports.js';
 
 const READ_AHEAD = 8;
@@ -98,8 +98,7 @@ export class Verification {
     if (place) return this.#checkBatch(key, place, object);
     if (!isImportKey(key)) throw this.#stray(key);
     this.#verdict.imports += 1;
-    // An import has no header, so gzip's own checksum has to do.
-    this.#verdict.records += await countRecords(object);
+    this.#verdict.records += await inspectImport(object);
   }
 
   async #checkBatch(key: string, place: BatchPlace, object: OpenObject): Promise<void> {

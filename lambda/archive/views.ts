@@ -1,4 +1,4 @@
-import { type Column, RECORD_COLUMNS } from './columns.js';
+import { type Column, ENRICHED_COLUMNS, RECORD_COLUMNS } from './columns.js';
 import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from './identity.js';
 import { NODE } from './node.js';
 import { WORKLOAD } from './workload.js';
@@ -46,18 +46,25 @@ export interface View {
 const CONTAINER = `nullif(regexp_extract(field_path, '[{](.+)[}]', 1), '')`;
 
 export const DERIVED_COLUMNS: readonly (Column & { sql: string })[] = [
-  { name: 'workload', type: 'string', sql: WORKLOAD, about: 'name, less what a controller or the kubelet added to it' },
+  {
+    name: 'workload',
+    type: 'string',
+    sql: WORKLOAD,
+    about: 'owner_name, else name less what a controller or the kubelet added to it',
+  },
   {
     name: 'node',
     type: 'string',
     sql: NODE,
-    about: "A Node's name, the node in a Scheduled or Preempted message, or the kubelet's host",
+    about: "node_name, else a Node's name, the node in a Scheduled or Preempted message, or the kubelet's host",
   },
   { name: 'container', type: 'string', sql: CONTAINER, about: 'From field_path' },
 ];
 
-const storedColumns = [...EVENTS_RAW.columns.filter(({ name }) => name !== 'raw'), ...EVENTS_RAW.partitions];
-const eventsColumns = [...storedColumns, ...DERIVED_COLUMNS];
+const isPlain = ({ name }: Column): boolean => name !== 'raw' && !ENRICHED_COLUMNS.some((it) => it.name === name);
+const storedColumns = [...EVENTS_RAW.columns.filter(isPlain), ...EVENTS_RAW.partitions];
+const plainColumns = [...storedColumns, ...DERIVED_COLUMNS];
+const eventsColumns = [...plainColumns, ...ENRICHED_COLUMNS];
 const names = (columns: readonly Column[]): string => columns.map(({ name }) => name).join(', ');
 
 export const EVENTS: View = {
@@ -65,7 +72,8 @@ export const EVENTS: View = {
   about: 'events_raw without raw, and with workload, node and container',
   columns: eventsColumns,
   sql: `SELECT ${names(storedColumns)},
-  ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(',\n  ')}
+  ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(',\n  ')},
+  ${names(ENRICHED_COLUMNS)}
 FROM events_raw`,
 };
 
@@ -85,9 +93,10 @@ export const COUNTING_COLUMNS: readonly Column[] = [
 /** `source` has the columns of `events`, and `is_own`: false for a row that is there only to be counted from. */
 function sqlCounted(source: string, partition: string): string {
   const continues = `previous_count <= count AND NOT (${STANDS_ALONE} AND previous_seen < last_seen)`;
-  return `SELECT ${names(eventsColumns)},
+  return `SELECT ${names(plainColumns)},
   CASE WHEN continues THEN count - previous_count ELSE count END AS occurrences,
-  CASE WHEN continues THEN coalesce(previous_seen, first_seen) ELSE first_seen END AS counted_from
+  CASE WHEN continues THEN coalesce(previous_seen, first_seen) ELSE first_seen END AS counted_from,
+  ${names(ENRICHED_COLUMNS)}
 FROM (
   SELECT *, ${continues} AS continues
   FROM (
@@ -114,7 +123,7 @@ const WITH_DAY_BEFORE = `
 export const OCCURRENCES: View = {
   name: 'occurrences',
   about: 'events, with how often each version happened',
-  columns: [...eventsColumns, ...COUNTING_COLUMNS],
+  columns: [...plainColumns, ...COUNTING_COLUMNS, ...ENRICHED_COLUMNS],
   sql: sqlCounted(WITH_DAY_BEFORE, `dt, ${EVENT_IDENTITY}`),
 };
 

@@ -1,4 +1,4 @@
-// Guesses an object's workload from its name, which is all that outlives it.
+// An object's workload: its owner where that was looked up, else a guess from its name, which is all that outlives it.
 
 import { sqlList, sqlText, sqlWhole } from './sql.js';
 
@@ -77,6 +77,7 @@ export function sqlNamedAfter(node: string): string {
 
 /** On the columns of a record. */
 export const WORKLOAD = `CASE
+    WHEN owner_name IS NOT NULL THEN owner_name
     WHEN kind = 'Pod' AND ${sqlNamedAfter('host')}
       THEN substr(name, 1, length(name) - length(host) - 1)
     ${WORKLOAD_RULES.map(sqlRule).join('\n    ')}
@@ -87,9 +88,10 @@ const COMPILED = WORKLOAD_RULES.map((rule) => ({ ...rule, whole: new RegExp(`^${
 
 /** What `WORKLOAD` gives for this record. */
 export function workloadOf(
-  record: Partial<Record<'kind' | 'namespace' | 'name' | 'host', string>>,
+  record: Partial<Record<'kind' | 'namespace' | 'name' | 'host' | 'owner_name', string>>,
 ): string | undefined {
   const { kind = '', namespace, name, host } = record;
+  if (record.owner_name !== undefined) return record.owner_name;
   if (name === undefined) return undefined;
   if (kind === 'Pod' && host !== undefined && name.length > host.length + 1 && name.endsWith(`-${host}`)) {
     return name.slice(0, -host.length - 1);

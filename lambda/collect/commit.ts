@@ -67,6 +67,7 @@ export async function commit(
   const { lines, gap, seen, filtered, next } = reading;
   const { nextBatch, coveredUntil } = checkpoint;
   const isFirstRead = checkpoint.resourceVersion === undefined;
+  if (reading.enrichment) run.summary.enrichment = reading.enrichment;
   assertNoSilentLoss(run.eventTtl, checkpoint, next, reading);
   const count = (archived: number): void => {
     Object.assign(run.summary, { seen, archived, alreadyArchived: seen - archived - filtered, filtered });

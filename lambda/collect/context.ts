@@ -2,6 +2,7 @@ import type { Checkpoint } from '../archive/checkpoint.js';
 import type { Trigger } from '../archive/header.js';
 import type { Clock, Ports } from '../archive/ports.js';
 import type { Rules } from '../rules/apply.js';
+import type { Enricher, EnrichOptions } from './enrich/enricher.js';
 import type { Mode, StartFrom } from './settings.js';
 import type { RunSummary } from './summary.js';
 
@@ -27,6 +28,8 @@ export interface RunRequest {
    * Within it, the run goes by the server's time. Absent: the clock is trusted.
    */
   maxClockSkew?: number;
+  /** @internal */
+  enrich?: EnrichOptions;
 }
 
 export interface RunObserver {
@@ -42,6 +45,8 @@ export interface RunObserver {
 export interface Run extends RunRequest, Ports {
   clock: Clock;
   timeLeft(): number;
+  /** @internal */
+  enricher?: Enricher;
   observer: RunObserver;
   summary: RunSummary;
 }

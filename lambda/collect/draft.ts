@@ -6,10 +6,12 @@ import type { Lines } from '../archive/line-writer.js';
 import { LineWriter } from '../archive/line-writer.js';
 import type { Page } from '../archive/ports.js';
 import type { Origin, Provenance } from '../archive/record.js';
-import { toLine } from '../archive/record.js';
+import { toLine, toRecord } from '../archive/record.js';
 import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
 import type { Reader } from './context.js';
+import type { EnrichmentSummary } from './enrich/enricher.js';
+import { HeldRecords } from './enrich/held-records.js';
 
 const MIB = 1024 * 1024;
 const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;
@@ -18,6 +20,7 @@ export interface Tally {
   lines: Lines;
   seen: number;
   filtered: number;
+  enrichment?: EnrichmentSummary;
 }
 
 /** What one way of reading found, and where that leaves the checkpoint. */
@@ -40,6 +43,7 @@ export class Draft {
   readonly #provenance: Provenance;
   readonly #maxBytes: number;
   readonly #writer = new LineWriter();
+  readonly #held: HeldRecords | undefined;
   #seen = 0;
   #filtered = 0;
 
@@ -47,6 +51,7 @@ export class Draft {
     this.#reader = reader;
     this.#provenance = { cluster: reader.cluster, origin, collectedAt: reader.at, batch: reader.checkpoint.nextBatch };
     this.#maxBytes = reader.maxBatchBytes ?? DEFAULT_MAX_BATCH_BYTES;
+    this.#held = reader.enricher && new HeldRecords(reader.enricher);
   }
 
   /** Whether the run has met its size limit or its deadline. */
@@ -60,6 +65,7 @@ export class Draft {
     for (const event of events) {
       if (upTo !== undefined && isNewer(revisionOf(event), upTo)) continue;
       this.#add(event);
+      if (this.#held?.isFull) await this.#writeHeld({ isLast: false });
       if (this.#writer.needsFlush) await this.#writer.flush();
     }
     this.#reader.observer.onProgress?.(this.#seen);
@@ -75,7 +81,16 @@ export class Draft {
   }
 
   async finish(): Promise<Tally> {
-    return { lines: await this.#writer.finish(), seen: this.#seen, filtered: this.#filtered };
+    await this.#writeHeld({ isLast: true });
+    const lines = await this.#writer.finish();
+    return { lines, seen: this.#seen, filtered: this.#filtered, enrichment: this.#held?.summary };
+  }
+
+  async #writeHeld(when: { isLast: boolean }): Promise<void> {
+    for (const record of (await this.#held?.release(when)) ?? []) {
+      this.#writer.add(toLine(record));
+      if (this.#writer.needsFlush) await this.#writer.flush();
+    }
   }
 
   #add(event: KubeEvent): void {
@@ -83,7 +98,8 @@ export class Draft {
     const revision = revisionOf(event);
     if (isNewer(revision, this.newest ?? '')) this.newest = revision;
     const record = applyRules(event, this.#provenance, this.#reader.rules);
-    if (record) this.#writer.add(toLine(record));
-    else this.#filtered += 1;
+    if (!record) this.#filtered += 1;
+    else if (!this.#held) this.#writer.add(toLine(record));
+    else this.#held.add(record, record.redacted ? toRecord(event, this.#provenance) : record);
   }
 }

@@ -4,12 +4,14 @@ import { createDynamoClient, DynamoCheckpointStore } from '../adapters/aws/dynam
 import { type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
 import { Deadline } from '../adapters/deadline.js';
+import { KubernetesObjects } from '../adapters/kubernetes/objects.js';
 import { KubernetesSource } from '../adapters/kubernetes/source.js';
 import { bucketUrl } from '../archive/location.js';
 import type { CheckpointStore } from '../archive/ports.js';
 import { asVariable } from '../settings.js';
+import type { LookupCache } from './enrich/lookups.js';
 import { collect } from './run.js';
-import { DEFAULT_EVENT_TTL, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
+import { DEFAULT_EVENT_TTL, enrichedLabels, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
 import type { RunLabels, RunSummary } from './summary.js';
 import { asRunFailure, RunFailure } from './summary.js';
 import { Telemetry } from './telemetry.js';
@@ -61,6 +63,8 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
   const rules = settings.rules
     ? (await import('../rules/parse.js')).parseRules(settings.rules, asVariable('rules'))
     : undefined;
+  const keptLabels = enrichedLabels(settings, asVariable);
+  const cache: LookupCache = new Map();
   const s3 = createS3Client(env);
   const dynamo = createDynamoClient();
   const { region, credentials } = dynamo.config;
@@ -92,6 +96,11 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
       acceptReplacedCluster: true,
       maxBatchBytes,
       timeLeft: deadline.timeLeft,
+      enrich: keptLabels && {
+        objects: new KubernetesObjects(opened.connection, deadline.reading),
+        cache,
+        labels: keptLabels,
+      },
     };
     try {
       return await collect(request, { source, archive, checkpoints }, Date.now, telemetry);

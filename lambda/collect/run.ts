@@ -4,6 +4,7 @@ import { LogbookError } from '../errors.js';
 import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
 import type { Run, RunObserver, RunRequest } from './context.js';
+import { Enricher } from './enrich/enricher.js';
 import { type Identity, read } from './read.js';
 import { emptySummary, RunFailure, type RunSummary } from './summary.js';
 
@@ -16,11 +17,14 @@ export async function collect(
 ): Promise<RunSummary> {
   const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
   const run: Run = { ...request, ...ports, timeLeft, clock, observer, summary: emptySummary(request) };
+  run.enricher = request.enrich && new Enricher(run, request.enrich);
   try {
     await steps(run);
     return run.summary;
   } catch (error) {
     throw new RunFailure({ ...run.summary, caughtUp: false }, error);
+  } finally {
+    run.enricher?.stop();
   }
 }
 

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { bucketLocation, clusterName, tableName } from '../archive/location.js';
 import { UsageError } from '../errors.js';
+import { labelKeys } from '../rules/labels.js';
 import type { Naming } from '../settings.js';
 import { asVariable, duration, parseSettings } from '../settings.js';
 import { formatDuration, HOUR, MINUTE } from '../time.js';
@@ -31,7 +32,20 @@ export const collectorSettings = z.object({
   mode: z.enum(['list', 'follow'], 'must be list or follow').default('list'),
   startFrom: z.enum(['oldest', 'now'], 'must be oldest or now').default('oldest'),
   eventTtl: duration.optional(),
+  enrich: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
+  labels: labelKeys.optional(),
 });
+
+/** The keys of the labels to keep, which may be none, or undefined where enrichment is off. */
+export function enrichedLabels(
+  { enrich, labels }: { enrich?: boolean; labels?: readonly string[] },
+  name: Naming,
+): readonly string[] | undefined {
+  if (enrich === false && labels) {
+    throw new UsageError(`${name('labels')} needs look-ups, but ${name('enrich')} is false. Remove one of them.`);
+  }
+  return labels ?? (enrich ? [] : undefined);
+}
 
 /** How the Lambda reaches a cluster, where it is not to ask EKS's DescribeCluster. */
 export const accessSettings = z.object({

@@ -1,6 +1,7 @@
 import type { Gap } from '../archive/gap.js';
 import type { Trigger } from '../archive/header.js';
 import { LogbookError, messageOf } from '../errors.js';
+import type { EnrichmentSummary } from './enrich/enricher.js';
 import type { Mode } from './settings.js';
 
 /** What a run did: its log line, and the output of `collect --json`. */
@@ -24,6 +25,8 @@ export interface RunSummary {
   caughtUp: boolean;
   /** How far the run's clock was ahead of the API server's. Absent where the server did not tell its time. */
   clockSkewSeconds?: number;
+  /** With enrichment on: how the records that this run read came out. */
+  enrichment?: EnrichmentSummary;
   resourceVersion: string | null;
   coveredUntil: string | null;
 }

@@ -42,6 +42,13 @@ export function redactLabels(labels: Record<string, string>, rules: Rules = DEFA
   return Object.fromEntries(Object.entries(labels).map(([key, value]) => [redact(key), redact(value, key)]));
 }
 
+/** A name from outside an Event, redacted as its own would be. */
+export function redactName(name: string | undefined, rules: Rules = DEFAULT_RULES): string | undefined {
+  if (name === undefined) return undefined;
+  const redact = redactorFor(JSON.stringify(name), rules);
+  return redact ? redact(name) : name;
+}
+
 /** Of an Event that may hold a credential, most texts still hold none. */
 const redactIfSuspect: Redactor = (text, label) =>
   label !== undefined || mayHoldCredential(JSON.stringify(text)) ? redactByDefault(text, label) : text;

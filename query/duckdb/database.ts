@@ -16,7 +16,8 @@ export const SQL_TYPES = { string: 'VARCHAR', bigint: 'BIGINT', boolean: 'BOOLEA
 /** What Athena has under another name. */
 const MACROS = [
   'regexp_like(text, pattern) AS regexp_matches(text, pattern)',
-  'json_extract_scalar(text, path) AS json_extract_string(text, path)',
+  // For a key with dots in it, Athena has $["a.b"] and DuckDB $."a.b".
+  String.raw`json_extract_scalar(text, path) AS json_extract_string(text, regexp_replace(path, '\[("[^"]*")\]', '.\1', 'g'))`,
 ];
 
 /** How often a closing database asks its statements to stop. One that has not quite begun misses the request. */
@@ -87,7 +88,10 @@ export function columnsStruct(columns: readonly Column[]): string {
 const toJson: DuckDBValueConverter<Json> = (value, type, converter) => {
   if (value === null || typeof value === 'string') return value;
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  if (type.typeId === DuckDBTypeId.DECIMAL) return Number(String(value));
+  if (type.typeId === DuckDBTypeId.DECIMAL) {
+    const number = Number(String(value));
+    return Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : String(value);
+  }
   if (type.typeId === DuckDBTypeId.TIMESTAMP || type.typeId === DuckDBTypeId.TIMESTAMP_TZ) {
     return new Date(Number((value as DuckDBTimestampValue).micros / 1000n)).toJSON() ?? String(value);
   }

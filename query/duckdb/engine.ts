@@ -16,6 +16,7 @@ import {
   WIDER_SCHEMA,
 } from '../engine.js';
 import { sqlInRange } from '../range.js';
+import { sqlSelected } from '../selector.js';
 import { Cache } from './cache.js';
 import { Database, SQL_TYPES } from './database.js';
 import { listSegments, type Segment, segmentName, writeSegment } from './segments.js';
@@ -76,6 +77,7 @@ async function fetchSegments(scope: Scope, choose: ChooseDays, database: Databas
       const write = (to: string): Promise<void> => writeSegment({ archive, database, signal }, segment, to);
       const path = await cache.get(segmentName(archive, segment), write);
       objectsRead += segment.objects.length;
+      onProgress?.({ objectsRead, objectsTotal });
       return [path];
     } catch (error) {
       failure.abort(error);
@@ -90,15 +92,16 @@ async function fetchSegments(scope: Scope, choose: ChooseDays, database: Databas
   return paths.flat();
 }
 
-/** Athena's tables and views, held to the range. */
-async function createTables(database: Database, files: string[], { gaps, range }: Scope): Promise<void> {
+/** Athena's tables and views, held to the range and the selector. */
+async function createTables(database: Database, files: string[], { gaps, range, selector = [] }: Scope): Promise<void> {
   const views = [{ name: EVENTS_RAW.name, sql: sqlRecords(files) }, EVENTS, OCCURRENCES_ACROSS_DAYS];
-  const inRange = sqlInRange(range, `${WIDER_SCHEMA}.${EVENTS_RAW.name}`);
+  const records = `${WIDER_SCHEMA}.${EVENTS_RAW.name}`;
+  const inScope = `${sqlInRange(range, records)} AND ${sqlSelected(selector, records)}`;
   const statements = [
     `CREATE SCHEMA ${WIDER_SCHEMA}`,
     `SET search_path = '${WIDER_SCHEMA},main'`,
     ...views.map(({ name, sql }) => `CREATE VIEW ${WIDER_SCHEMA}.${name} AS ${sql}`),
-    ...views.map(({ name }) => `CREATE VIEW main.${name} AS SELECT * FROM ${WIDER_SCHEMA}.${name} WHERE ${inRange}`),
+    ...views.map(({ name }) => `CREATE VIEW main.${name} AS SELECT * FROM ${WIDER_SCHEMA}.${name} WHERE ${inScope}`),
     `CREATE VIEW main.${GAPS.name} AS ${sqlRows(GAPS, gaps)}`,
   ];
   await database.run(statements.join(';\n'));

@@ -25,7 +25,13 @@ const MAX_ERROR_BYTES = 64 * 1024;
 
 export type Query = Record<string, string | undefined>;
 
-/** GET requests to one API server, over one kept-alive connection. */
+interface GetOptions {
+  signal?: AbortSignal;
+  accept?: string;
+  attempts?: number;
+}
+
+/** GET requests to one API server, over kept-alive connections. */
 export class ApiClient {
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
@@ -55,22 +61,22 @@ export class ApiClient {
     path: string,
     query: Query,
     consume: (body: Readable) => Promise<T>,
-    signal: AbortSignal = this.#signal,
+    { signal = this.#signal, accept = 'application/json', attempts = ATTEMPTS }: GetOptions = {},
   ): Promise<T> {
     for (let attempt = 1; ; attempt++) {
       try {
-        const response = await this.#send(path, query, signal);
+        const response = await this.#send(path, query, accept, signal);
         return await consume(await bodyOf(response));
       } catch (error) {
         const backoff = this.#timing.backoffMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
         const wait = (error instanceof StatusError && error.retryAfterMs) || backoff;
-        if (attempt === ATTEMPTS || signal.aborted || !isTransient(error) || wait > MAX_RETRY_AFTER_MS) throw error;
+        if (attempt === attempts || signal.aborted || !isTransient(error) || wait > MAX_RETRY_AFTER_MS) throw error;
         await sleep(wait, undefined, { signal });
       }
     }
   }
 
-  #send(path: string, query: Query, signal: AbortSignal): Promise<IncomingMessage> {
+  #send(path: string, query: Query, accept: string, signal: AbortSignal): Promise<IncomingMessage> {
     const { server, options } = this.#connection;
     const { connectMs, requestMs } = this.#timing;
     // A server's URL can have a path of its own, as behind Rancher.
@@ -78,7 +84,7 @@ export class ApiClient {
     for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
     const headers = {
       ...options.headers,
-      Accept: 'application/json',
+      Accept: accept,
       'Accept-Encoding': query.watch ? 'identity' : 'gzip',
       'User-Agent': 'kube-logbook',
     };

@@ -96,7 +96,7 @@ export class KubernetesSource implements EventSource {
     const timer = setTimeout(() => silence.abort(), Math.max(patience?.ms ?? 0, MAX_QUIET_FACTOR * quietMs));
     try {
       const signal = AbortSignal.any([this.#signal, silence.signal]);
-      const body = await this.#client.get(EVENTS_PATH, query, async (it) => it, signal);
+      const body = await this.#client.get(EVENTS_PATH, query, async (it) => it, { signal });
       clearTimeout(timer);
       yield* readChanges(body, quietMs, patience);
     } catch (error) {

@@ -1,0 +1,55 @@
+import type { KubeEvent } from '../../lambda/archive/event.js';
+import type { ObjectReference } from '../../lambda/archive/object-source.js';
+import type { Enriched } from '../../lambda/archive/record.js';
+import { CRON_TIME, HASH } from '../../lambda/archive/workload.js';
+import type { Rules } from '../../lambda/rules/apply.js';
+import { redactName } from '../../lambda/rules/apply.js';
+import type { Labels } from '../../lambda/rules/labels.js';
+import { labelPicker, labelsColumn } from '../../lambda/rules/labels.js';
+import type { Fields } from '../../lambda/settings.js';
+import { isFields } from '../../lambda/settings.js';
+
+const JOB_ENDING = new RegExp(`${CRON_TIME}$`);
+const REPLICA_SET_ENDING = new RegExp(`${HASH}$`);
+
+/** Reads the enriched columns from what kubernetes-event-exporter adds to `involvedObject`. */
+export class ExporterColumns {
+  /** How many Events had any of the labels. */
+  labelled = 0;
+  readonly #pick: (labels: Labels) => Labels;
+  readonly #rules: Rules | undefined;
+
+  constructor(keys: readonly string[], rules: Rules | undefined) {
+    this.#pick = labelPicker(keys);
+    this.#rules = rules;
+  }
+
+  of({ involvedObject }: KubeEvent): Enriched {
+    const { labels, ownerReferences }: Fields = involvedObject ?? {};
+    const texts = Object.entries(isFields(labels) ? labels : {}).map(([key, value]) => [key, String(value ?? '')]);
+    const all: Labels = Object.fromEntries(texts);
+    const column = labelsColumn(this.#pick(all), this.#rules);
+    if (column !== undefined) this.labelled += 1;
+
+    const owner = ownerOf(Array.isArray(ownerReferences) ? ownerReferences : [], all);
+    return {
+      owner_kind: redactName(owner?.kind, this.#rules),
+      owner_name: redactName(owner?.name, this.#rules),
+      labels: column,
+    };
+  }
+}
+
+/** The log has only the nearest owner, whose name tells what is above it. Undefined where it does not. */
+function ownerOf(references: unknown[], labels: Labels): Pick<ObjectReference, 'kind' | 'name'> | undefined {
+  const owners = references.filter(isFields);
+  const only = owners.length === 1 && owners[0]?.controller === undefined ? owners[0] : undefined;
+  const { kind, name } = owners.find(({ controller }) => controller === true) ?? only ?? {};
+  if (typeof kind !== 'string' || typeof name !== 'string' || kind === 'Node') return undefined;
+
+  if (kind === 'Job' && JOB_ENDING.test(name)) return { kind: 'CronJob', name: name.replace(JOB_ENDING, '') };
+  if (kind !== 'ReplicaSet') return { kind, name };
+  if (!REPLICA_SET_ENDING.test(name)) return undefined;
+  const maker = 'rollouts-pod-template-hash' in labels ? 'Rollout' : 'Deployment';
+  return { kind: maker, name: name.replace(REPLICA_SET_ENDING, '') };
+}

@@ -1,0 +1,46 @@
+// What the user should know of a file that was imported.
+
+import { DEFAULT_FIRST_DAY } from '../../lambda/archive/keys.js';
+import { counted } from '../../lambda/text.js';
+import { DAY, dayOf } from '../../lambda/time.js';
+import { note } from '../terminal.js';
+import type { EventsFile } from './events-file.js';
+
+export function warnOfEncoding({ name, windows1252 }: EventsFile): void {
+  if (!windows1252) return;
+  const { firstLine, lines } = windows1252;
+  const others = lines > 1 ? ` and ${counted(lines - 1, 'later line')}` : '';
+  note(
+    `${name}, line ${firstLine}${others}: not UTF-8, so read as Windows-1252. Check any letters that are not ASCII.`,
+  );
+}
+
+export function warnOfMisfiled(name: string, keys: string[]): void {
+  if (keys.length === 0) return;
+  note(
+    `${name} has Events that an earlier import stored without their time, so they were not added again. To correct them, delete ${keys.join(' and ')} from the archive, and import the same files again.`,
+  );
+}
+
+export function warnOfUnprojected(name: string, days: string[]): void {
+  const first = days[0] ?? DEFAULT_FIRST_DAY;
+  const last = days.at(-1) ?? '';
+  if (first < DEFAULT_FIRST_DAY) {
+    note(
+      `${name} has Events of ${first}. Athena's projection starts at firstDay, by default ${DEFAULT_FIRST_DAY}: deploy with -c firstDay=${first} to reach them.`,
+    );
+  }
+  if (last > dayOf(Date.now() + DAY)) {
+    note(`${name} has Events of ${last}. Athena's projection ends tomorrow, and will not reach them before that day.`);
+  }
+}
+
+export function warnOfLabels(name: string, labelled: number, importedBefore: number): void {
+  if (labelled === 0) {
+    note(`${name}: no Event has any of these labels in involvedObject.labels, where an exporter would put them.`);
+  } else if (importedBefore > 0) {
+    note(
+      `${name}: ${counted(importedBefore, 'version')} had been imported before, and got no labels now. If they have none, delete those imports from the archive, and import again.`,
+    );
+  }
+}

@@ -1,0 +1,104 @@
+// The enriched columns of one record.
+import type { Exit, ObjectFacts } from '../../archive/object-source.js';
+import type { Enriched, EventRecord } from '../../archive/record.js';
+import type { Rules } from '../../rules/apply.js';
+import { redactName } from '../../rules/apply.js';
+import { labelsColumn } from '../../rules/labels.js';
+import { SECOND } from '../../time.js';
+import type { Lookups } from './lookups.js';
+import { type Ancestry, ancestryOf, type Find, type Link, orItsMaker } from './owners.js';
+
+/** The kubelet and the container runtime each cut their times to the second. */
+const TIME_MARGIN = 5 * SECOND;
+
+/** `partial`: some columns are known, and an owner or the namespace could not be read. The rest are archived plain. */
+export type Outcome = 'enriched' | 'partial' | 'missing' | 'denied' | 'skipped' | 'failed' | 'late';
+
+export interface Described {
+  outcome: Outcome;
+  columns?: Enriched;
+}
+
+export interface Describer {
+  lookups: Lookups;
+  keepsLabels: boolean;
+  rules?: Rules;
+  timeLeft(): number;
+}
+
+/** `record` is as it was before any redaction. */
+export async function describe(record: EventRecord, describer: Describer): Promise<Described> {
+  const { api_version: apiVersion, kind, namespace, name, object_uid: uid } = record;
+  if (kind === undefined || name === undefined) return { outcome: 'skipped' };
+  const time = Date.parse(record.last_seen ?? record.collected_at);
+  const find = finder(describer, time);
+
+  // A Pod's node and exits change, and without a uid it may even be another Pod by now.
+  const isEnough = ({ nodeName }: ObjectFacts): boolean =>
+    kind !== 'Pod' || (nodeName !== undefined && uid !== undefined && !isCrashLoop(record));
+  const own = await find({ apiVersion, kind, namespace, name, uid }, isEnough);
+  const first = await orItsMaker(own, find);
+  if ('why' in first) return { outcome: first.why === 'throttled' ? 'failed' : first.why };
+
+  const ancestry = await ancestryOf(first, find);
+  const { labels, isWhole } = await labelsOf(ancestry, namespace, describer, find);
+  const object = 'why' in own ? undefined : own.object;
+  const exit = object && exitOf(record, object, time);
+  const { rules } = describer;
+  const columns = {
+    owner_kind: redactName(ancestry.owner?.kind, rules),
+    owner_name: redactName(ancestry.owner?.name, rules),
+    node_name: redactName(object?.nodeName, rules),
+    exit_reason: redactName(exit?.reason, rules),
+    exit_code: exit?.code,
+    labels,
+  };
+  return { outcome: isWhole && !ancestry.unread ? 'enriched' : 'partial', columns };
+}
+
+function finder({ lookups, timeLeft }: Describer, time: number): Find {
+  return async (reference, isEnough = () => true) => {
+    const isMeant = ({ uids, createdAt = 0 }: ObjectFacts): boolean => {
+      if (reference.uid !== undefined) return uids.includes(reference.uid);
+      // A StatefulSet's next Pod can be made in the very second of the last one's eviction.
+      return reference.kind === 'Pod' ? createdAt + SECOND <= time : createdAt <= time + TIME_MARGIN;
+    };
+    const answer = await lookups.get(reference, timeLeft(), (object) => isMeant(object) && isEnough(object));
+    if (answer.kind !== 'found') return { reference, why: answer.kind };
+    return isMeant(answer.object) ? { reference, object: answer.object } : { reference, why: 'missing' };
+  };
+}
+
+async function labelsOf(
+  { links, owner, unread }: Ancestry,
+  namespace: string | undefined,
+  { keepsLabels, rules }: Describer,
+  find: Find,
+): Promise<{ labels?: string; isWhole: boolean }> {
+  if (!keepsLabels) return { isWhole: true };
+  // The namespace must not stand in for an owner that may yet be read, and may say otherwise.
+  const isTopKnown = owner !== undefined || unread === undefined || unread.why === 'missing';
+  const home = namespace !== undefined && isTopKnown ? await find({ kind: 'Namespace', name: namespace }) : undefined;
+  const isHomeUnread = home !== undefined && 'why' in home;
+  const layers: Link[] = home === undefined || isHomeUnread ? links : [...links, home];
+
+  const merged = Object.fromEntries(layers.toReversed().flatMap(({ object }) => Object.entries(object.labels)));
+  const labels = labelsColumn(merged, rules);
+  const isLeftOut = labels === undefined && Object.keys(merged).length > 0;
+  return { labels, isWhole: !isHomeUnread && !isLeftOut };
+}
+
+/** The kubelet also backs off from pulling an image, which no exit explains. */
+function isCrashLoop({ kind, reason, message = '' }: EventRecord): boolean {
+  return kind === 'Pod' && reason === 'BackOff' && !/pulling image/i.test(message);
+}
+
+/** An exit explains a crash loop of its own container, and only if it came before the Event. */
+function exitOf(record: EventRecord, { containers = [] }: ObjectFacts, time: number): Exit | undefined {
+  if (!isCrashLoop(record)) return undefined;
+  const name =
+    /\{(.+)\}/.exec(record.field_path ?? '')?.[1] ?? /failed container (\S+) in pod/.exec(record.message ?? '')?.[1];
+  const candidates = containers.filter((container) => name === undefined || container.name === name);
+  if (candidates.length !== 1) return undefined;
+  return candidates[0]?.exits.find(({ at = 0 }) => at <= time + TIME_MARGIN);
+}

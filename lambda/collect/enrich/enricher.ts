@@ -1,0 +1,128 @@
+import type { ObjectSource } from '../../archive/object-source.js';
+import type { Clock } from '../../archive/ports.js';
+import type { EventRecord } from '../../archive/record.js';
+import type { Rules } from '../../rules/apply.js';
+import { labelPicker } from '../../rules/labels.js';
+import { SECOND } from '../../time.js';
+import { type Described, describe, type Outcome } from './describe.js';
+import { type LookupCache, Lookups } from './lookups.js';
+
+const CONNECTIONS = 4;
+
+/** The time that a run may spend on look-ups. While it is still reading, only warnings may use the second half. */
+const BUDGET = 10 * SECOND;
+
+export interface EnrichOptions {
+  objects: ObjectSource;
+  cache: LookupCache;
+  /** Globs for the keys of the labels to keep. */
+  labels: readonly string[];
+}
+
+/** How many of a run's records had each outcome, and how many objects it asked for. */
+export type EnrichmentSummary = Record<Outcome | 'requests', number>;
+
+/** A record that waits for its columns. It is `late` until it has been described. */
+export interface Job extends Described {
+  record: EventRecord;
+}
+
+interface Surroundings {
+  clock: Clock;
+  rules?: Rules;
+  timeLeft(): number;
+}
+
+/** Describes one run's records beside its reading, warnings first, for as long as the budget lasts. */
+export class Enricher {
+  readonly #run: Surroundings;
+  readonly #lookups: Lookups;
+  readonly #keepsLabels: boolean;
+  readonly #warnings: Job[] = [];
+  readonly #others: Job[] = [];
+  readonly #workers = new Set<Promise<void>>();
+  #isReading = true;
+  #isSettling = false;
+  #spent = 0;
+  #busySince = 0;
+
+  constructor(run: Surroundings, { objects, cache, labels }: EnrichOptions) {
+    // The run may later go by the server's time, and a budget needs one clock.
+    this.#run = { clock: run.clock, rules: run.rules, timeLeft: run.timeLeft };
+    this.#lookups = new Lookups({ objects, cache, clock: run.clock, pickLabels: labelPicker(labels) });
+    this.#keepsLabels = labels.length > 0;
+  }
+
+  get requests(): number {
+    return this.#lookups.requests;
+  }
+
+  add(record: EventRecord): Job {
+    const job: Job = { record, outcome: 'late' };
+    (isWarning(record) ? this.#warnings : this.#others).push(job);
+    this.#startWorkers();
+    return job;
+  }
+
+  /** Ends every job so far. Those that the budget does not reach get only what is already known. */
+  async settle({ isLast }: { isLast: boolean }): Promise<void> {
+    if (isLast) this.#isReading = false;
+    this.#isSettling = true;
+    while (this.#workers.size + this.#warnings.length + this.#others.length > 0) {
+      this.#startWorkers();
+      await Promise.all(this.#workers);
+    }
+    this.#isSettling = false;
+  }
+
+  /** Once the run is over, nothing more is asked for. */
+  stop(): void {
+    this.#spent = BUDGET;
+  }
+
+  #startWorkers(): void {
+    if (this.#workers.size === 0) this.#busySince = this.#run.clock();
+    while (this.#workers.size < CONNECTIONS) {
+      const worker = this.#work().finally(() => {
+        this.#workers.delete(worker);
+        if (this.#workers.size === 0) this.#spent += this.#run.clock() - this.#busySince;
+      });
+      this.#workers.add(worker);
+    }
+  }
+
+  async #work(): Promise<void> {
+    // The rest of the page comes first, since its warnings go before what is already waiting.
+    await Promise.resolve();
+    for (let job = this.#next(); job; job = this.#next()) {
+      const { record } = job;
+      const describer = {
+        lookups: this.#lookups,
+        keepsLabels: this.#keepsLabels,
+        rules: this.#run.rules,
+        timeLeft: () => this.#timeLeft(isWarning(record)),
+      };
+      // Not even a bug here may cost an Event.
+      const described = await describe(record, describer).catch((): Described => ({ outcome: 'failed' }));
+      Object.assign(job, described);
+    }
+  }
+
+  #next(): Job | undefined {
+    if (this.#warnings.length > 0) return this.#warnings.shift();
+    return this.#isSettling || this.#timeLeft(false) > 0 ? this.#others.shift() : undefined;
+  }
+
+  #timeLeft(isForWarning: boolean): number {
+    const { clock, timeLeft } = this.#run;
+    const budget = isForWarning || !this.#isReading ? BUDGET : BUDGET / 2;
+    const spent = this.#spent + clock() - this.#busySince;
+    // Where the run is short of time, reading Events comes first.
+    const spare = this.#isReading ? timeLeft() - spent : timeLeft();
+    return Math.min(budget - spent, spare);
+  }
+}
+
+function isWarning({ type }: EventRecord): boolean {
+  return type?.toLowerCase() === 'warning';
+}
