@@ -8,13 +8,14 @@ import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';
 import { TOKENS } from '../test/support/servers/kubernetes.js';
 import { BenchCluster } from './cluster.js';
+import { benchEnriching } from './enriching.js';
 import { type Figures, interleave, type Way } from './measure.js';
 import { atMost, printTable } from './results.js';
 
 const NEW_EVENTS = 1700;
 const FLAGS = ['--event-ttl', '24h', '--json'];
 
-/** With `events`, only that size is measured, and no target applies. */
+/** With `events`, only that size is measured, and only enrichment's targets apply. */
 export async function benchCollecting(rounds: number, events?: number): Promise<void> {
   const cluster = await BenchCluster.start();
   const measure = async (size: number, rivals: Way[] = []): Promise<Figures[]> => {
@@ -23,7 +24,10 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
     return Object.values(results);
   };
   try {
-    if (events !== undefined) return void (await measure(events));
+    if (events !== undefined) {
+      await measure(events);
+      return await benchEnriching(cluster, rounds);
+    }
     const [, smallFirst, smallList] = await measure(10_000);
     const [floor, first, list, follow, , kubectl] = await measure(100_000, rivalWays(cluster));
     atMost(2, 'first run ÷ floor', first.wall / floor.wall);
@@ -36,6 +40,7 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
     atMost(10, 'first run, time at 100,000 ÷ at 10,000', first.wall / smallFirst.wall);
     atMost(10, 'list, time at 100,000 ÷ at 10,000', list.wall / smallList.wall);
     atMost(1.5, 'list, memory at 100,000 ÷ at 10,000', list.memory / smallList.memory);
+    await benchEnriching(cluster, rounds);
   } finally {
     await cluster.stop();
   }

@@ -1,5 +1,6 @@
-import { readFileSync, truncateSync } from 'node:fs';
-import { gzipSync } from 'node:zlib';
+import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import yaml from 'js-yaml';
 import { describe, expect, test } from 'vitest';
 import { folderWorld } from '../support/archives.js';
@@ -131,6 +132,16 @@ test('an import moves no checkpoint, and collect and verify go on beside it', as
   await world.run();
   expect(batchKeys(objectsIn(folder))).toHaveLength(3);
   expect((await run('verify')).stdout).toMatch(/^prod: ok: 4 records in 2 batches, 1 import, /);
+});
+
+test('verify finds an import that has lost a line, though it still unzips', async () => {
+  const { folder, summary } = await importing([fixture('kubectl.json')]);
+  const path = join(folder, summary.objects[0]);
+  writeFileSync(path, gzipSync(String(gunzipSync(readFileSync(path))).replace(/.*\n/, '')));
+  expect(await cli(['verify', '--archive', folder])).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('the hash in its name'),
+  });
 });
 
 test('rules and the default redaction apply', async () => {

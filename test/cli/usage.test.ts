@@ -22,6 +22,8 @@ test.each([
   [['collect', '--mode', 'watch'], /--mode must be list or follow/],
   [['collect', '--cluster', '../up'], /--cluster must be 1 to 100 letters/],
   [['collect', '--event-ttl', '60'], /--event-ttl must be a duration/],
+  [['collect', '--labels', 'team=shop'], /--labels must be keys of labels.*no values/],
+  [['events', '-l', 'team in shop'], /--selector must be a label selector/],
   [['collect', '--every', '45m'], /--every is 45m, too near the Event TTL of 1h.*30m or less/],
   [['collect', '--every', '5m', '--mode', 'follow'], /follow mode needs a run every 2m/],
   [['status', '--archive', 'gs://bucket'], /--archive must be a folder, s3:/],

@@ -1,9 +1,11 @@
 import { describe } from 'vitest';
 import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
 import { FakeCluster } from '../support/fakes/cluster.js';
+import { FakeObjects } from '../support/fakes/objects.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
 import { archiveContract } from './archive.js';
 import { checkpointContract } from './checkpoints.js';
+import { objectsContract } from './objects.js';
 import { compactionContract, sourceContract } from './source.js';
 
 describe('the fake archive', () => archiveContract(() => new MemoryArchive()));
@@ -24,4 +26,10 @@ describe('a recording', () =>
     const history = [];
     cluster.history.push = ({ type, event }) => history.push({ type, object: event });
     return { source: new RecordedSource(history), cluster };
+  }));
+
+describe('the fake objects', () =>
+  objectsContract(() => {
+    const source = new FakeObjects();
+    return { source, put: (object) => source.put(object) };
   }));

@@ -1,5 +1,5 @@
 // needs: kubernetes minio moto trino
-import { CreateDatabaseCommand, CreateTableCommand, GetTableCommand, GlueClient } from '@aws-sdk/client-glue';
+import { GetTableCommand } from '@aws-sdk/client-glue';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { S3Archive } from '../../lambda/adapters/aws/s3.js';
@@ -15,7 +15,7 @@ import { loseNode } from '../support/lost-node.js';
 import { blocksOf } from '../support/manual.js';
 import { all, openInTest } from '../support/reader.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
-import { startTrino } from '../support/servers/trino.js';
+import { createCatalog, startTrino } from '../support/servers/trino.js';
 import { recordsOf } from '../support/stored.js';
 import { at, MIDNIGHT, TODAY, WORKLOADS, writeStory, YESTERDAY } from '../support/story.js';
 import { forSuite } from '../support/suite.js';
@@ -28,9 +28,7 @@ const bucket = await minio.createBucket();
 const firstDay = dayOf(MIDNIGHT - 45 * DAY);
 const stack = synth({ extraClusters: 'sample,cases,names,trap,answers,lost', firstDay }, { 'AWS::S3::Bucket': bucket });
 
-const glue = new GlueClient({ endpoint: moto.url });
-await glue.send(new CreateDatabaseCommand(stack.one('Glue::Database')));
-for (const table of stack.all('Glue::Table')) await glue.send(new CreateTableCommand(table));
+const glue = await createCatalog(moto, stack);
 const archive = new S3Archive(minio.client, { bucket, prefix: '' }, new AbortController().signal);
 await writeStory(archive);
 await writeAnswers(archive, 'answers');

@@ -22,7 +22,7 @@ await deployUnschedulable(cluster, 'shop', 'web');
 
 const [cwd, bin] = [scratchFolder(), scratchFolder()];
 for (const name of ['kube-logbook', 'kubectl-logbook']) symlinkSync(BIN, join(bin, name));
-for (const path of ['examples', 'rbac.yaml']) cpSync(path, join(cwd, path), { recursive: true });
+for (const path of ['examples', 'rbac.yaml', 'rbac-enrich.yaml']) cpSync(path, join(cwd, path), { recursive: true });
 writeFileSync(join(cwd, 'exporter.log.gz'), gzipSync(readFileSync('test/fixtures/imports/event-exporter.log')));
 const env = {
   HOME: scratchFolder(),

@@ -56,6 +56,20 @@ describe('answers', () => {
     });
   });
 
+  test('a NUL in a filter is text, and a decimal that a number would round is text too', async () => {
+    const archive = await open();
+    expect(await all(archive.events({ grep: 'a\0b' }))).toEqual([]);
+    expect(await all(archive.query('SELECT 9007199254740993::DECIMAL(38, 0) AS n'))).toEqual([
+      { n: '9007199254740993' },
+    ]);
+  });
+
+  test('progress ends at the total', async () => {
+    const seen = [];
+    await open({ onProgress: (progress) => seen.push(progress) });
+    expect(seen.at(-1)).toEqual({ objectsRead: 4, objectsTotal: 4 });
+  });
+
   test('an answer can be read again, and left half read', async () => {
     const rows = (await open()).query('SELECT range AS n FROM range(5000)');
     expect(await rows.columns()).toEqual(['n']);

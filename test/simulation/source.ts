@@ -59,6 +59,8 @@ export function faultySource(sim, run, { gate, call }) {
     async *watch(after, patience) {
       await gate(`begins watch ${after}`);
       const opened = cluster.moment;
+      // After a restore, what the list showed may never come.
+      run.hasWaitedInVain ||= patience !== undefined && opened.epoch !== run.head.epoch;
       if (!(await outlasts(firstPause(), patience))) return;
       await stillConnected('watch', opened);
       const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));

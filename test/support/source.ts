@@ -3,17 +3,21 @@ import { connect } from '../../lambda/adapters/kubernetes/connection.js';
 import { selectContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
 import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
 
+/** A connection for one test. */
+export async function connectionFor(kubeconfigText) {
+  const context = selectContext([{ text: kubeconfigText, source: 'kubeconfig', folder: '.' }]);
+  const connection = await connect(context, {}, new AbortController().signal);
+  onTestFinished(() => connection.options.agent.destroy());
+  return connection;
+}
+
 /** The real adapter for one test, with small pages and short pauses. */
 export async function sourceFor(kubeconfigText, limits = {}) {
-  const { signal } = new AbortController();
-  const context = selectContext([{ text: kubeconfigText, source: 'kubeconfig', folder: '.' }]);
-  const source = new KubernetesSource(await connect(context, {}, signal), signal, {
+  return new KubernetesSource(await connectionFor(kubeconfigText), new AbortController().signal, {
     pageSize: 2,
     backoffMs: 2,
     ...limits,
   });
-  onTestFinished(() => source.close());
-  return source;
 }
 
 export async function listAll(source, request = {}, afterPage = async () => {}) {

@@ -1,3 +1,4 @@
+import { TOKENS } from './servers/kubernetes.js';
 import { waitFor } from './servers/process.js';
 
 /** Makes a Deployment in a cluster with no nodes, and waits until the scheduler has failed each of its Pods. */
@@ -10,4 +11,12 @@ export async function deployUnschedulable(cluster, namespace, name) {
   const isFailure = ({ reason, involvedObject }) =>
     reason === 'FailedScheduling' && involvedObject.name.startsWith(`${name}-`);
   await waitFor('the scheduler', async () => (await cluster.live()).filter(isFailure).length >= 3);
+}
+
+/** Applies rbac-enrich.yaml, and waits until it holds. */
+export async function grantEnrichment(cluster) {
+  cluster.kubectl('apply', '--validate=false', '-f', 'rbac-enrich.yaml');
+  await waitFor('RBAC', () =>
+    cluster.request('GET', '/api/v1/namespaces/shop', undefined, TOKENS.collector).catch(() => false),
+  );
 }

@@ -1,8 +1,17 @@
 import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
+import { CreateDatabaseCommand, CreateTableCommand, GlueClient } from '@aws-sdk/client-glue';
 import { program } from '../../../scripts/programs.js';
 import { scratchFolder } from '../scratch.js';
 import { freePort, startServer } from './process.js';
+
+/** Makes the template's own Glue database and tables in moto. */
+export async function createCatalog(moto, stack) {
+  const glue = new GlueClient({ endpoint: moto.url });
+  await glue.send(new CreateDatabaseCommand(stack.one('Glue::Database')));
+  for (const table of stack.all('Glue::Table')) await glue.send(new CreateTableCommand(table));
+  return glue;
+}
 
 /** The stand-in for Athena: Trino, with moto as its Glue catalog and MinIO as S3. */
 export async function startTrino(moto, minio, schema) {
