@@ -20,6 +20,8 @@ import {
   withQuotes,
 } from './values.js';
 
+const COLOUR = raw`(?:\x1b|\\{1,8}(?:u001b|x1b))\[[\d;]{0,16}m`;
+
 /** A short flag means a password only to some programs: to most, `-p` is a port. */
 function flagOf(programs: string, flag: string): RegExp {
   return exactCase(raw`(?<=[ "'])(?=${flag})(?<=(?:${programs})[ \\"'](?:[^|;&\n]{0,200}))${flag}`);
@@ -54,6 +56,12 @@ export const IN_COMMANDS: Kind[] = [
 ];
 
 export const AFTER_KEYS: Kind[] = [
+  {
+    name: 'key=value, in a log with colours',
+    pattern: anyCase(`${KEY}${COLOUR}=(?:${COLOUR})?`),
+    value: firstOf(withQuotes, bareWord),
+    unless: isOrdinaryValue,
+  },
   {
     name: 'key=value',
     pattern: anyCase(`${KEY}(?: = | ?=(?![>=] |>))`),

@@ -19,6 +19,11 @@ export const IN_URLS: Kind[] = [
   },
   { name: "the password in a MySQL driver's address", pattern: /\w:/g, value: matching(raw`[^\s:]{1,128}(?=@tcp\()`) },
   {
+    name: "the password in an Oracle driver's address",
+    pattern: anyCase(raw`jdbc:oracle:\w{1,8}:[\w$#]{1,64}/`),
+    value: matching(raw`[^\s@]{1,128}(?=@)`),
+  },
+  {
     name: 'the signature of a URL or a request',
     pattern: anyCase(raw`(?:(?<=[?&;]|\\u0026)(?:sig|hmac)|signature)=`),
     value: firstOf(withQuotes, bareWord),

@@ -5,7 +5,7 @@ import { raw } from './kind.js';
 // and is four times slower with all of these in one expression.
 
 const WORDS = new RegExp(
-  raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' ]*[=:>%]|bearer|hook|telegram`,
+  raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' ]*[=:>%]|bearer|hook|telegram|1b\[`,
   'i',
 );
 const STEMS = /pass|pwd|secret|token|key|cred|auth|cookie|docker|value|data(?<!metadata)|sig|hmac|code|bear|hook|tele/i;
