@@ -82,11 +82,16 @@ function aboutEnd(checkpoint: Checkpoint | undefined, { until = LATEST }: Range,
     if (checkpoint?.pass) return 'the first read of this cluster is not finished, so any Event may be missing.';
     return 'no run has read this cluster, so nothing says what time is covered.';
   }
-  const { coveredUntil, pass } = checkpoint;
+  const { coveredUntil, pass, unconfirmed } = checkpoint;
   const lag = now - Date.parse(coveredUntil);
   if (lag < -MAX_CLOCK_SKEW)
     return `it claims to cover until ${coveredUntil}, so a clock is wrong. Run "kube-logbook doctor".`;
-  if (Date.parse(coveredUntil) >= until || (lag <= USUAL_LAG && !pass)) return undefined;
+  if (lag <= USUAL_LAG && !pass) return undefined;
+  if (Date.parse(coveredUntil) >= until) {
+    const proven = unconfirmed?.provenUntil ?? coveredUntil;
+    if (Date.parse(proven) >= until) return undefined;
+    return `after ${proven}, no run has yet confirmed that the watch had sent everything, so Events may be missing.`;
+  }
   const ago = formatDuration(Math.max(0, lag));
   return `covered until ${coveredUntil} (${ago} ago). The range runs past that, and later Events may be missing.`;
 }

@@ -40,12 +40,14 @@ export function listedNew(reader: Reader, pages: Listed, reason?: GapReason): Fo
 
 /** Carries on with the list that an earlier run began. */
 export async function resume(reader: Reader, pass: Pass): Promise<Found> {
-  if (isNewer(pass.revision, await reader.source.head())) return resyncIfRewound(reader, pass.revision);
-  const outcome = await readRest(reader, pass);
-  if (outcome.kind === 'ahead') throw unsureOfRestore(pass.revision);
+  const outcome = await readRest(reader, pass).catch(async (error: unknown) => {
+    // Not every server says why a token from before a restore fails.
+    const isRewound = reader.timeLeft() > 0 && isNewer(pass.revision, await reader.source.head());
+    if (!isRewound) throw error;
+    return { kind: 'ahead' } as const;
+  });
   // The server no longer knows where the list stood, and only a resync may store its first pages again.
-  if (outcome.kind === 'expired') return resync(reader, 'revision-rewound');
-
+  if (outcome.kind !== 'read') return resync(reader, 'revision-rewound');
   return found(reader, pass, outcome.pages, gapInRest(reader, pass, outcome.pages));
 }
 

@@ -109,11 +109,11 @@ test('a replay that is still flowing at the deadline commits what has come', asy
 test('a timeout blames the network only where the server did not answer', async () => {
   const { start } = newArchive('--timeout', '6s');
   const begun = ({ response }) => response.writeHead(200).write('{"kind":');
-  for (const [act, message] of [
-    [begun, /gave up before its --timeout of 6s .* It was answering, but too slowly\. Raise the timeout/],
-    [() => {}, /gave up before its --timeout of 6s .*the network/],
+  for (const [matches, act, message] of [
+    [isList, begun, /gave up before its --timeout of 6s .* It was answering, but too slowly\. Raise the timeout/],
+    [() => true, () => {}, /gave up before its --timeout of 6s .*the network/],
   ]) {
-    const { status, stderr } = await start(...(await through(strike(isList, act)))).done;
+    const { status, stderr } = await start(...(await through(strike(matches, act)))).done;
     expect([status, stderr]).toEqual([1, expect.stringMatching(message)]);
   }
 });

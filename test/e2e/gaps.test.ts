@@ -126,7 +126,7 @@ describe('a watch', () => {
     await shared.rewrite(lost.metadata.name, { count: 2 });
     const { url } = await startRelay(shared, strike(isWatch, act, 99));
     const through = ['--kubeconfig', shared.kubeconfig(undefined, { server: url })];
-    await expectGap('history-expired', lost, ...through, '--timeout', '12s');
+    await expectGap('history-expired', lost, ...through, '--event-ttl', '30s');
   });
 
   test('that sends a BOOKMARK moves the checkpoint to it', async () => {

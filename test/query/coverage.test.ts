@@ -58,6 +58,18 @@ test.each([
   expect(await warningsOf(world)).toEqual(expected);
 });
 
+test('a replay that no later run has confirmed vouches for nothing', async () => {
+  const world = new World({ request: { mode: 'follow' } });
+  await world.run();
+  world.source.create('a');
+  world.source.touch();
+  await world.run();
+  const range = { since: START + MINUTE, until: START + 2 * MINUTE };
+  expect(await warningsOf(world, range)).toEqual([expect.stringContaining('no run has yet confirmed')]);
+  await world.run();
+  expect(await warningsOf(world, range)).toEqual([]);
+});
+
 test('a first read that is under way covers nothing', async () => {
   const world = new World();
   for (const name of 'abc') world.source.create(name);

@@ -91,7 +91,7 @@ export class Oracle {
         run.timeLeft() <= 0 ||
         from.pass?.gap === 'if-new' ||
         run.head?.revision - lastHead > 50_000,
-      'revision-rewound': run.head?.epoch > 0 && run.head.revision < lastHead,
+      'revision-rewound': run.epochOfList > 0 && (run.head?.revision < lastHead || (from.pass && run.wasAhead)),
       'cluster-replaced': run.identified !== from.clusterUid,
     }[gap.reason];
     assert(isTrue, `a gap with a false reason: ${JSON.stringify(gap)}`);

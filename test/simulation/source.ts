@@ -18,7 +18,7 @@ export function faultySource(sim, run, { gate, call }) {
     const waited = Math.min(pause, patience?.ms ?? SECOND, run.timeLeft());
     await scheduler.sleep(waited);
     run.isStalled ||= waited < pause;
-    run.hasWaitedInVain ||= waited < pause && patience !== undefined;
+    run.hasWaitedInVain ||= waited < pause && patience?.ms > 3 * SECOND;
     if (run.timeLeft() <= 0) throw new Error('deadline');
     return waited === pause;
   }
@@ -53,6 +53,7 @@ export function faultySource(sim, run, { gate, call }) {
           await stillConnected('page', moment);
           await onPage(page);
         });
+        run.wasAhead ||= outcome.kind === 'ahead';
         run.hasLostSnapshot ||= outcome.kind === 'expired';
         return outcome;
       }),

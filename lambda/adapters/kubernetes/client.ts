@@ -37,7 +37,6 @@ export class ApiClient {
   readonly #signal: AbortSignal;
   readonly #timing: Timing;
   #lastAnswer: { at: number; serverTime: number } | undefined;
-  #waitingSince: number | undefined;
 
   constructor(connection: Connection, signal: AbortSignal, timing: Timing) {
     this.#connection = connection;
@@ -50,10 +49,9 @@ export class ApiClient {
     return this.#lastAnswer && this.#lastAnswer.serverTime + performance.now() - this.#lastAnswer.at;
   }
 
-  /** Whether the way to the server is known to be open: the last request was answered, or has only just gone out. */
-  get isAnswering(): boolean {
-    if (this.#waitingSince === undefined) return this.#lastAnswer !== undefined;
-    return this.#lastAnswer !== undefined && performance.now() - this.#waitingSince < SECOND;
+  /** Whether the way to the server is known to be open. */
+  get hasAnswered(): boolean {
+    return this.#lastAnswer !== undefined;
   }
 
   /** Asks again, from the start, if the request or `consume` fails in a way that may pass. */
@@ -89,7 +87,6 @@ export class ApiClient {
       'User-Agent': 'kube-logbook',
     };
 
-    this.#waitingSince ??= performance.now();
     return new Promise((resolve, reject) => {
       let response: IncomingMessage | undefined;
       const request = (url.protocol === 'https:' ? https : http).get(url, { ...options, headers });
@@ -116,7 +113,6 @@ export class ApiClient {
         clearTimeout(connecting);
         // A long replay is no fault, and its reader judges its silences.
         if (query.watch) clearTimeout(deadline);
-        this.#waitingSince = undefined;
         // The header is cut to the second.
         this.#lastAnswer = { at: performance.now(), serverTime: Date.parse(incoming.headers.date ?? '') + SECOND / 2 };
         response = incoming;

@@ -67,27 +67,27 @@ export function isTransient(error: unknown): boolean {
 export interface Circumstances {
   connection: Connection;
   signal: AbortSignal;
-  /** Whether the server was answering, so that the network is not to blame. */
-  isAnswering: boolean;
+  /** Whether the server has answered in this run, so that the network is not to blame. */
+  hasAnswered: boolean;
 }
 
 /** `action` completes "may not …", as in "list Events". */
 export function explain(
   error: unknown,
   action: string,
-  { connection, signal, isAnswering }: Circumstances,
+  { connection, signal, hasAnswered }: Circumstances,
 ): LogbookError {
   if (error instanceof LogbookError) return error;
   const server = `the API server at ${connection.server.origin}`;
   const network = 'Check that it is up, and that the network, the security groups and any proxy let us through.';
   const slow = 'It was answering, but too slowly.';
   if (signal.aborted) {
-    const fix = isAnswering ? `${slow} Raise the timeout, or check its load.` : network;
+    const fix = hasAnswered ? `${slow} Raise the timeout, or check its load.` : network;
     return new TransientError(`${messageOf(signal.reason)} while waiting for ${server} to ${action}. ${fix}`);
   }
   if (error instanceof StatusError) return explainStatus(error, action, server, connection);
   if (error instanceof DeadlineError) {
-    return new TransientError(`${server} ${error.message}. ${isAnswering ? `${slow} Check its load.` : network}`);
+    return new TransientError(`${server} ${error.message}. ${hasAnswered ? `${slow} Check its load.` : network}`);
   }
 
   const code = codeOf(error) ?? '';

@@ -134,7 +134,7 @@ export class KubernetesSource implements EventSource {
     return explain(error, action, {
       connection: this.#connection,
       signal: this.#signal,
-      isAnswering: this.#client.isAnswering,
+      hasAnswered: this.#client.hasAnswered,
     });
   }
 }

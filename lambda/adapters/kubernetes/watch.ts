@@ -18,7 +18,8 @@ export async function* readChanges(body: Readable, quietMs: number, patience?: P
   try {
     for (;;) {
       const asked = performance.now();
-      const next = await nextOrQuiet(chunks, Math.max(awaited?.ms ?? 0, longestPause(quietMs, longestWait)));
+      const pause = splitter.pendingBytes > 0 ? MAX_QUIET_FACTOR * quietMs : longestPause(quietMs, longestWait);
+      const next = await nextOrQuiet(chunks, Math.max(awaited?.ms ?? 0, pause));
       longestWait = Math.max(longestWait ?? 0, performance.now() - asked);
       // Half a line is dropped at a stall: the checkpoint stays before it, so the next run reads it.
       if (next === 'quiet') return;

@@ -62,6 +62,25 @@ describe('follow mode', () => {
     expect(versionsOf(world.records)).toEqual(versionsOf(events));
   });
 
+  test('an Event that was made and deleted is in no list, and a late watch still brings it', async () => {
+    const { world, source } = await following();
+    source.create('brief');
+    source.remove('brief');
+    expect(await world.run({}, late(source))).toMatchObject({ archived: 1, gaps: [] });
+  });
+
+  test('a wait that the deadline cuts short is left to the next run, until a third of the TTL has passed', async () => {
+    const { world, source } = await following();
+    source.create('second');
+    const watch = async function* (_, patience) {
+      if (patience) yield await crash();
+    };
+    const cutShort = () => world.run({ timeLeft: () => 0 }, { source: { watch } });
+    expect(await cutShort()).toMatchObject({ archived: 0, caughtUp: false, gaps: [] });
+    world.now += HOUR / 3;
+    expect(await cutShort()).toMatchObject({ archived: 1, gaps: [{ reason: 'history-expired' }] });
+  });
+
   test('if it never comes, the list is committed with a gap', async () => {
     const { world, source } = await following();
     source.create('second');
