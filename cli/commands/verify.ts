@@ -16,9 +16,8 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 
   const verdicts: Verdict[] = [];
   for (const cluster of clusters) {
-    const verdict = await new Verification(storage.archive, cluster, Date.now()).run(
-      storage.checkpoints,
-      (day, sofar) => showProgress(`${cluster}: verifying ${day}, ${counted(sofar.batches, 'batch')} so far`),
+    const verdict = await new Verification(storage.archive, cluster, Date.now).run(storage.checkpoints, (day, sofar) =>
+      showProgress(`${cluster}: verifying ${day}, ${counted(sofar.batches, 'batch')} so far`),
     );
     verdicts.push(verdict);
     if (!flags.json) printVerdict(verdict);

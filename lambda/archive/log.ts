@@ -1,4 +1,3 @@
-import { DAY, dayOf } from '../time.js';
 import { decodeGap, type Gap } from './gap.js';
 import { decodeHeader, type Header, MAX_HEADER_BYTES } from './header.js';
 import {
@@ -58,24 +57,6 @@ export async function newestBatch(archive: Archive, cluster: string): Promise<Ba
     if (place) return findBatch(archive, cluster, place);
   }
   return undefined;
-}
-
-/**
- * The last of the days that retention may be in the middle of deleting, or '' for none. S3 expires a day's objects in
- * any order, two days after it at the soonest. The batch that ends a day was put on a later one, and goes with that.
- */
-export async function lastExpiringDay(archive: Archive, cluster: string, days: string[], now: number): Promise<string> {
-  const oldest: BatchPlace[][] = [];
-  for (const day of days) {
-    const batches = await listBatches(archive, cluster, day);
-    if (batches.length > 0) oldest.push(batches);
-    if (oldest.length === 3) break;
-  }
-  const [first = []] = oldest;
-  const isRemnant = first.length === 1 && first[0]?.batch !== 1;
-  // The newest day is still open, whatever its age.
-  const candidates = oldest.slice(0, -1).slice(0, isRemnant ? 2 : 1);
-  return candidates.flatMap((batches) => batches[0]?.day ?? []).findLast((day) => day <= dayOf(now - 2 * DAY)) ?? '';
 }
 
 /** Oldest first. */

@@ -1,30 +1,18 @@
 import { pMapIterable } from 'p-map';
 import { DamagedError, NewerFormatError } from '../errors.js';
-import { DAY, dayOf } from '../time.js';
 import type { Checkpoint } from './checkpoint.js';
-import { describeFuture } from './checkpoint.js';
+import { describeFuture, nextPlace } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
 import type { Inspected } from './inspect.js';
 import { inspectBatch, inspectGapRecord, inspectImport } from './inspect.js';
-import {
-  type BatchPlace,
-  batchKey,
-  dayPrefix,
-  gapKey,
-  gapsPrefix,
-  isImportKey,
-  placeOfBatchKey,
-  placeOfGapKey,
-} from './keys.js';
-import { lastExpiringDay, listDays, listObjects } from './log.js';
+import { type BatchPlace, dayPrefix, gapKey, gapsPrefix, isImportKey, placeOfBatchKey, placeOfGapKey } from './keys.js';
+import { listDays, listObjects } from './log.js';
+import { Numbering } from './numbering.js';
 import type { OpenObject } from './objects.js';
 import { openObject } from './objects.js';
-import type { Archive, CheckpointStore, StoredObject } from './ports.js';
+import type { Archive, CheckpointStore, Clock, StoredObject } from './ports.js';
 
 const READ_AHEAD = 8;
-
-/** Of a longer run of missing batches, the rest are named as a range. */
-const MAX_NAMED = 100;
 
 export interface Verdict {
   cluster: string;
@@ -44,17 +32,18 @@ export interface Verdict {
 /** Walks one cluster's log. It holds a day's listing and a few objects at a time, however long the log is. */
 export class Verification {
   readonly #archive: Archive;
-  readonly #now: number;
+  readonly #clock: Clock;
+  readonly #numbering: Numbering;
   readonly #verdict: Verdict;
   #checkpoint: Checkpoint | undefined;
   /** The batch that was last seen. It is not `inspected` if it was damaged. */
   #last: (BatchPlace & { inspected?: Inspected }) | undefined;
   #isInFuture = false;
-  #expiringUntil = '';
 
-  constructor(archive: Archive, cluster: string, now: number) {
+  constructor(archive: Archive, cluster: string, clock: Clock) {
     this.#archive = archive;
-    this.#now = now;
+    this.#clock = clock;
+    this.#numbering = new Numbering(archive, cluster, clock(), (key, message) => this.#report(key, message));
     const counts = { batches: 0, imports: 0, records: 0, expiredBatches: 0 };
     this.#verdict = { cluster, ok: true, ...counts, coveredFrom: null, coveredUntil: null, gaps: [], problems: [] };
   }
@@ -66,9 +55,7 @@ export class Verification {
     this.#checkpoint = await this.#attempt('checkpoint', async () => checkpoints?.load(cluster));
     await this.#readGaps();
 
-    const days = await listDays(this.#archive, cluster);
-    this.#expiringUntil = await lastExpiringDay(this.#archive, cluster, days, this.#now);
-    for (const day of days) {
+    for (const day of await listDays(this.#archive, cluster)) {
       const objects = await listObjects(this.#archive, dayPrefix(cluster, day));
       const open = async (listed: StoredObject) => ({
         key: listed.key,
@@ -79,8 +66,8 @@ export class Verification {
         onProgress?.(day, this.#verdict);
       }
     }
-    this.#checkEnd();
-    return this.#verdict;
+    await this.#checkEnd();
+    return { ...this.#verdict, expiredBatches: this.#numbering.expired };
   }
 
   async #readGaps(): Promise<void> {
@@ -110,7 +97,7 @@ export class Verification {
         `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
       );
     }
-    this.#checkFollows(place);
+    await this.#checkFollows(place);
     this.#last = place;
     verdict.batches += 1;
 
@@ -118,7 +105,7 @@ export class Verification {
     const { header } = inspected;
     this.#last = { ...place, inspected };
     this.#checkTime(key, header.checkpoint);
-    if (!last) this.#checkStart(place, header.checkpoint.createdAt);
+    if (!last) this.#numbering.checkStart(place, header.checkpoint.createdAt);
     verdict.records += header.count;
     verdict.coveredFrom ??= header.checkpoint.coveredUntil ?? null;
     verdict.coveredUntil = header.checkpoint.coveredUntil ?? verdict.coveredUntil;
@@ -133,51 +120,29 @@ export class Verification {
   }
 
   /** Accounts for the batches between the last one that was seen and `next`. */
-  #checkFollows(next: BatchPlace): void {
-    const last = this.#last;
-    if (!last) return;
-    const day = last.inspected?.header.checkpoint.day ?? last.day;
-    if (day <= this.#expiringUntil) this.#verdict.expiredBatches += Math.max(0, next.batch - last.batch - 1);
-    else this.#reportMissing(last.batch + 1, next, day);
+  async #checkFollows(next: BatchPlace): Promise<void> {
+    if (!this.#last) return;
+    const { batch, day, inspected } = this.#last;
+    await this.#numbering.checkNext({ batch: batch + 1, day: inspected?.header.checkpoint.day ?? day }, next);
   }
 
   /** Only where it begins: all that follows is in the future too. */
   #checkTime(key: string, checkpoint: Checkpoint): void {
-    const future = describeFuture(checkpoint, this.#now);
+    const future = describeFuture(checkpoint, this.#clock());
     if (future === undefined || this.#isInFuture) return;
     this.#isInFuture = true;
     this.#report(key, `from ${key === 'checkpoint' ? 'the checkpoint' : this.#url(key)} on, ${future}`);
   }
 
-  /** Retention counts in whole days, so it has deleted nothing from a younger log. */
-  #checkStart(oldest: BatchPlace, createdAt: string): void {
-    if (this.#now - Date.parse(createdAt) > DAY) this.#verdict.expiredBatches = oldest.batch - 1;
-    else this.#reportMissing(1, oldest, createdAt.slice(0, 10));
-  }
-
-  #checkEnd(): void {
+  async #checkEnd(): Promise<void> {
     const checkpoint = this.#checkpoint;
     if (!checkpoint) return;
     this.#checkTime('checkpoint', checkpoint);
-    const end = { day: checkpoint.day, batch: checkpoint.nextBatch };
-    if (this.#last) this.#checkFollows(end);
-    else if (checkpoint.day < dayOf(this.#now)) this.#checkStart(end, checkpoint.createdAt);
-    else this.#reportMissing(1, end, checkpoint.createdAt.slice(0, 10));
+    if (this.#last) await this.#checkFollows(nextPlace(checkpoint));
+    else this.#numbering.checkEmpty(checkpoint);
 
     const { coveredUntil = '' } = checkpoint;
     if (coveredUntil > (this.#verdict.coveredUntil ?? '')) this.#verdict.coveredUntil = coveredUntil;
-  }
-
-  /** The batches from `first`, which belongs under `firstDay`, up to the one before `next`. */
-  #reportMissing(first: number, next: BatchPlace, firstDay: string): void {
-    for (let batch = first; batch < next.batch && batch < first + MAX_NAMED; batch++) {
-      // Only a missing header could say where the day turned.
-      const day = batch === first || firstDay === next.day ? firstDay : '*';
-      const key = batchKey(this.#verdict.cluster, { day, batch });
-      const isRange = batch === first + MAX_NAMED - 1 && batch < next.batch - 1;
-      const rest = isRange ? `, and so is each batch up to ${next.batch - 1}` : '';
-      this.#report(key, `${this.#url(key)} is missing${rest}. Restore from a copy, or count the records as lost.`);
-    }
   }
 
   async #attempt<T>(key: string, check: () => Promise<T>): Promise<T | undefined> {

@@ -111,7 +111,7 @@ export class Oracle {
     this.#checkLosses(this.#checkDuplicates());
     this.#checkAlarms();
 
-    const { problems } = await new Verification(archive, 'prod', now).run(checkpoints);
+    const { problems } = await new Verification(archive, 'prod', () => now).run(checkpoints);
     const expected = this.#hasTwoStarts ? [true] : [];
     const found = problems.map(({ message }) => /0{11}1\.ndjson\.gz comes after batch 1/.test(message) || message);
     assert.deepEqual(found, expected);

@@ -20,7 +20,7 @@ async function archived() {
     await world.run();
   }
   const verify = (checkpoints = world.checkpoints) =>
-    new Verification(world.archive, 'prod', world.now).run(checkpoints);
+    new Verification(world.archive, 'prod', () => world.now).run(checkpoints);
   const faulty = async () => (await verify()).problems.map(({ key }) => key);
   return { world, objects: world.archive.objects, keys: batchKeys(world.archive.objects), verify, faulty };
 }
@@ -160,7 +160,7 @@ test('a large batch is checked as it streams', async () => {
   const sound = world.archive.objects.get(key);
   const verify = (bytes) => {
     world.archive.objects.set(key, bytes);
-    return new Verification(world.archive, 'prod', world.now).run();
+    return new Verification(world.archive, 'prod', () => world.now).run();
   };
   expect(sound.length).toBeGreaterThan(400_000);
   expect(await verify(sound)).toMatchObject({ ok: true, records: 50 });
@@ -182,7 +182,7 @@ describe('a day that retention is in the middle of', () => {
     }
     const keys = batchKeys(world.archive.objects);
     for (const batch of batches) world.archive.objects.delete(keys[batch - 1]);
-    return new Verification(world.archive, 'prod', world.now + 30 * DAY).run(world.checkpoints);
+    return new Verification(world.archive, 'prod', () => world.now + 30 * DAY).run(world.checkpoints);
   }
 
   test.each([[[2]], [[1, 3]], [[1, 2, 3, 5, 7]], [[1, 2, 3, 4, 6]]])('is no fault: %j', async (batches) => {

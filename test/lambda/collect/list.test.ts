@@ -11,7 +11,7 @@ import { crash, World } from '../../support/world.js';
 const ONE_PAGE = { timeLeft: () => 0 };
 const reasons = (world) => world.gaps.map(({ reason }) => reason);
 const problemsOf = async (world) =>
-  (await new Verification(world.archive, 'prod', world.now).run(world.checkpoints)).problems;
+  (await new Verification(world.archive, 'prod', () => world.now).run(world.checkpoints)).problems;
 
 /** Six new Events, of which a run has listed the first page. */
 async function underWay({ isFirstRead = false } = {}) {

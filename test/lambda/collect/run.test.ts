@@ -270,7 +270,7 @@ describe('clocks', () => {
     const { now } = world;
     world.now += 30 * DAY;
     expect(await world.run({}, serverBehind(world, 30 * DAY))).toMatchObject({ clockSkewSeconds: 30 * 86_400 });
-    expect((await new Verification(world.archive, 'prod', now).run(world.checkpoints)).problems).toEqual([
+    expect((await new Verification(world.archive, 'prod', () => now).run(world.checkpoints)).problems).toEqual([
       { key: key(2), message: expect.stringMatching(/in the future: its batches go under 2026-04-03/) },
     ]);
   });
