@@ -1,14 +1,11 @@
-import type { Checkpoint } from '../lambda/archive/checkpoint.js';
-import { MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
-import type { Gap } from '../lambda/archive/gap.js';
-import { describeGap } from '../lambda/archive/gap.js';
+import { type Checkpoint, MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
+import { describeGap, type Gap } from '../lambda/archive/gap.js';
 import type { BatchPlace } from '../lambda/archive/keys.js';
 import { findBatch, listBatches, listDays, newestBatch, readGaps } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { dayOf, formatDuration, MINUTE } from '../lambda/time.js';
 import { aboutHoles } from './holes.js';
-import type { Range } from './range.js';
-import { EARLIEST, LATEST } from './range.js';
+import { EARLIEST, LATEST, type Range } from './range.js';
 import type { Snapshot } from './snapshot.js';
 
 /** A collector that runs each minute is always this far behind. To say so would teach people to ignore warnings. */

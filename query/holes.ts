@@ -7,8 +7,7 @@ import { findBatch, listBatches, listDays } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { counted } from '../lambda/text.js';
 import { MINUTE } from '../lambda/time.js';
-import type { Range } from './range.js';
-import { daysOf, EARLIEST, LATEST } from './range.js';
+import { daysOf, EARLIEST, LATEST, type Range } from './range.js';
 
 /** Each costs two requests to place in time. */
 const MAX_DESCRIBED = 10;

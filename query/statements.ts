@@ -2,8 +2,7 @@
 
 import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../lambda/archive/identity.js';
 import { IS_UNPLACED, sqlPlaced } from '../lambda/archive/node.js';
-import type { SavedQuery } from '../lambda/archive/saved-queries.js';
-import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
+import { SAVED_QUERIES, type SavedQuery } from '../lambda/archive/saved-queries.js';
 import { RECORD_TIME, sqlText } from '../lambda/archive/sql.js';
 import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../lambda/archive/views.js';
 import { UsageError } from '../lambda/errors.js';

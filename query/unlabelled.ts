@@ -2,8 +2,7 @@ import { EVENT_IDENTITY } from '../lambda/archive/identity.js';
 import { counted, formatCount } from '../lambda/text.js';
 import { type Engine, WIDER_SCHEMA } from './engine.js';
 import { type Range, sqlInRange } from './range.js';
-import type { Selector } from './selector.js';
-import { sqlLabel } from './selector.js';
+import { type Selector, sqlLabel } from './selector.js';
 
 /** What a selector cannot tell. An Event whose labels were never stored must not pass for another team's. */
 export async function aboutUnlabelled(engine: Engine, selector: Selector, range: Range): Promise<string[]> {

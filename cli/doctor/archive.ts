@@ -5,8 +5,7 @@ import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../lambd
 import { newestBatch } from '../../lambda/archive/log.js';
 import { codeOf } from '../../lambda/errors.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
-import type { Storage } from '../../query/storage.js';
-import { isBucket } from '../../query/storage.js';
+import { isBucket, type Storage } from '../../query/storage.js';
 import type { CollectFlags } from '../collect-flags.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';

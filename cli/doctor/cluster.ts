@@ -4,8 +4,7 @@ import { describeSkew } from '../../lambda/collect/clock.js';
 import { enrichedLabels } from '../../lambda/collect/settings.js';
 import { asFlag } from '../../lambda/settings.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
-import type { CollectFlags } from '../collect-flags.js';
-import { logIn } from '../collect-flags.js';
+import { type CollectFlags, logIn } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 import { judgeKinds, probeKinds } from './enrich.js';
 

@@ -1,8 +1,7 @@
 import pMap from 'p-map';
 import type { Connection } from '../../lambda/adapters/kubernetes/connection.js';
 import { KubernetesObjects } from '../../lambda/adapters/kubernetes/objects.js';
-import type { Lookup } from '../../lambda/archive/object-source.js';
-import { groupOf, KNOWN_KINDS } from '../../lambda/archive/object-source.js';
+import { groupOf, KNOWN_KINDS, type Lookup } from '../../lambda/archive/object-source.js';
 import { SECOND } from '../../lambda/time.js';
 import { type Finding, ok, warn } from './checklist.js';
 

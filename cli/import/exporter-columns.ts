@@ -2,12 +2,9 @@ import type { KubeEvent } from '../../lambda/archive/event.js';
 import type { ObjectReference } from '../../lambda/archive/object-source.js';
 import type { Enriched } from '../../lambda/archive/record.js';
 import { CRON_TIME, HASH } from '../../lambda/archive/workload.js';
-import type { Rules } from '../../lambda/rules/apply.js';
-import { redactName } from '../../lambda/rules/apply.js';
-import type { Labels } from '../../lambda/rules/labels.js';
-import { labelPicker, labelsColumn } from '../../lambda/rules/labels.js';
-import type { Fields } from '../../lambda/settings.js';
-import { isFields } from '../../lambda/settings.js';
+import { type Rules, redactName } from '../../lambda/rules/apply.js';
+import { type Labels, labelPicker, labelsColumn } from '../../lambda/rules/labels.js';
+import { type Fields, isFields } from '../../lambda/settings.js';
 
 const JOB_ENDING = new RegExp(`${CRON_TIME}$`);
 const REPLICA_SET_ENDING = new RegExp(`${HASH}$`);

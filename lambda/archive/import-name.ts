@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
-import type { EventRecord } from './record.js';
-import { versionOf } from './record.js';
+import { type EventRecord, versionOf } from './record.js';
 
 /** Some exporters drop what names a version. Then only the same content is the same version. */
 export function identityOf(record: EventRecord): string {

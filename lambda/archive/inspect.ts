@@ -8,8 +8,7 @@ import { decodeGap } from './gap.js';
 import { decodeHeader, type Header } from './header.js';
 import { ImportHash, identityOf } from './import-name.js';
 import { type BatchPlace, gapKey } from './keys.js';
-import type { OpenObject } from './objects.js';
-import { readRecords } from './objects.js';
+import { type OpenObject, readRecords } from './objects.js';
 import type { Archive } from './ports.js';
 import { versionOf } from './record.js';
 

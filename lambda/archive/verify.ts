@@ -1,15 +1,12 @@
 import { pMapIterable } from 'p-map';
 import { DamagedError, NewerFormatError } from '../errors.js';
-import type { Checkpoint } from './checkpoint.js';
-import { describeFuture, nextPlace } from './checkpoint.js';
+import { type Checkpoint, describeFuture, nextPlace } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
-import type { Inspected } from './inspect.js';
-import { inspectBatch, inspectGapRecord, inspectImport } from './inspect.js';
+import { type Inspected, inspectBatch, inspectGapRecord, inspectImport } from './inspect.js';
 import { type BatchPlace, dayPrefix, gapKey, gapsPrefix, isImportKey, placeOfBatchKey, placeOfGapKey } from './keys.js';
 import { listDays, listObjects } from './log.js';
 import { Numbering } from './numbering.js';
-import type { OpenObject } from './objects.js';
-import { openObject } from './objects.js';
+import { type OpenObject, openObject } from './objects.js';
 import type { Archive, CheckpointStore, Clock, StoredObject } from './ports.js';
 
 const READ_AHEAD = 8;

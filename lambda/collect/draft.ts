@@ -1,12 +1,9 @@
 import type { Checkpoint } from '../archive/checkpoint.js';
-import type { KubeEvent } from '../archive/event.js';
-import { isNewer, revisionOf } from '../archive/event.js';
+import { isNewer, type KubeEvent, revisionOf } from '../archive/event.js';
 import type { GapReason } from '../archive/gap.js';
-import type { Lines } from '../archive/line-writer.js';
-import { LineWriter } from '../archive/line-writer.js';
+import { type Lines, LineWriter } from '../archive/line-writer.js';
 import type { Page } from '../archive/ports.js';
-import type { Origin, Provenance } from '../archive/record.js';
-import { toLine, toRecord } from '../archive/record.js';
+import { type Origin, type Provenance, toLine, toRecord } from '../archive/record.js';
 import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
 import type { Reader } from './context.js';

@@ -6,8 +6,7 @@ import type { Reader } from './context.js';
 import { isPastTtl } from './coverage.js';
 import { Draft, type Found } from './draft.js';
 import { listedNew, listNew, listOrFail, resyncIfRewound } from './list.js';
-import type { Replay } from './replay.js';
-import { provenSoFar, replayed, watch } from './replay.js';
+import { provenSoFar, type Replay, replayed, watch } from './replay.js';
 
 /** etcd's cost to replay a watch grows with the square of the backlog. Past this, a list is kinder. */
 const MAX_REPLAY_REVISIONS = 50_000n;

@@ -12,8 +12,7 @@ import { asVariable } from '../settings.js';
 import type { LookupCache } from './enrich/lookups.js';
 import { collect } from './run.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
-import type { RunLabels, RunSummary } from './summary.js';
-import { asRunFailure, RunFailure } from './summary.js';
+import { asRunFailure, RunFailure, type RunLabels, type RunSummary } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
 /** What one invocation gives its run. */

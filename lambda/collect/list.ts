@@ -8,8 +8,7 @@ import type { Origin } from '../archive/record.js';
 import type { Reader } from './context.js';
 import { isPastTtl, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';
-import type { Pages } from './pages.js';
-import { readFromStart, readRest, unsureOfRestore } from './pages.js';
+import { type Pages, readFromStart, readRest, unsureOfRestore } from './pages.js';
 
 type Listed = Pages & { revision: string };
 

@@ -1,7 +1,6 @@
 // Reading a list's pages into a draft, as far as the run's limits allow.
 
-import type { NextPage, Pass } from '../archive/checkpoint.js';
-import { newerThan } from '../archive/checkpoint.js';
+import { type NextPage, newerThan, type Pass } from '../archive/checkpoint.js';
 import { isNewer } from '../archive/event.js';
 import type { ListOutcome, ListRequest, Page } from '../archive/ports.js';
 import type { Origin } from '../archive/record.js';

@@ -2,8 +2,7 @@ import * as z from 'zod';
 import { bucketLocation, clusterName, tableName } from '../archive/location.js';
 import { UsageError } from '../errors.js';
 import { labelKeys } from '../rules/labels.js';
-import type { Naming } from '../settings.js';
-import { asVariable, duration, parseSettings } from '../settings.js';
+import { asVariable, duration, type Naming, parseSettings } from '../settings.js';
 import { formatDuration, HOUR, MINUTE } from '../time.js';
 
 export type Mode = 'list' | 'follow';

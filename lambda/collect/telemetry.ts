@@ -1,8 +1,7 @@
 import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
 import type { CheckpointStore, Clock } from '../archive/ports.js';
 import type { RunObserver } from './context.js';
-import type { RunSummary } from './summary.js';
-import { RunFailure } from './summary.js';
+import { RunFailure, type RunSummary } from './summary.js';
 
 export const METRIC_NAMESPACE = 'KubeLogbook';
 export const METRIC_DIMENSION = 'Cluster';

@@ -2,8 +2,7 @@ import { join } from 'node:path';
 import pMap from 'p-map';
 import type { Column } from '../../lambda/archive/columns.js';
 import { sqlText } from '../../lambda/archive/sql.js';
-import type { Table } from '../../lambda/archive/views.js';
-import { EVENTS, EVENTS_RAW, GAPS, OCCURRENCES_ACROSS_DAYS } from '../../lambda/archive/views.js';
+import { EVENTS, EVENTS_RAW, GAPS, OCCURRENCES_ACROSS_DAYS, type Table } from '../../lambda/archive/views.js';
 import { messageOf } from '../../lambda/errors.js';
 import { type ChooseDays, daysBefore, daysInRange } from '../days.js';
 import {

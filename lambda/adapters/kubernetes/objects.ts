@@ -1,7 +1,12 @@
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
-import type { Lookup, ObjectReference, ObjectSource } from '../../archive/object-source.js';
-import { groupOf, KNOWN_KINDS } from '../../archive/object-source.js';
+import {
+  groupOf,
+  KNOWN_KINDS,
+  type Lookup,
+  type ObjectReference,
+  type ObjectSource,
+} from '../../archive/object-source.js';
 import { ApiClient, DEFAULT_TIMING } from './client.js';
 import type { Connection } from './connection.js';
 import { isForbidden, isNotFound, StatusError } from './failures.js';

@@ -1,8 +1,7 @@
 // Most Events of a list were archived by an earlier run. Finding an item's end and its resourceVersion in the bytes
 // is several times cheaper than parsing it, and makes no garbage. Whatever is used still goes through JSON.parse.
 
-import type { KubeEvent } from '../../archive/event.js';
-import { isNewer, isRevision } from '../../archive/event.js';
+import { isNewer, isRevision, type KubeEvent } from '../../archive/event.js';
 import type { Page } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
 import { CLOSE_ARRAY, CLOSE_OBJECT, JsonCursor, OPEN_ARRAY, OPEN_OBJECT } from './json-cursor.js';

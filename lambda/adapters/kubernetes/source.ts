@@ -13,8 +13,7 @@ import {
   isRevisionTooLarge,
   offeredToken,
 } from './failures.js';
-import type { FetchedPage, PageLimits } from './pager.js';
-import { EVENTS_PATH, Pager } from './pager.js';
+import { EVENTS_PATH, type FetchedPage, type PageLimits, Pager } from './pager.js';
 import { MAX_QUIET_FACTOR, readChanges } from './watch.js';
 
 export interface SourceLimits extends Timing, PageLimits {

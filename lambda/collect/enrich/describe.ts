@@ -1,8 +1,7 @@
 // The enriched columns of one record.
 import type { Exit, ObjectFacts } from '../../archive/object-source.js';
 import type { Enriched, EventRecord } from '../../archive/record.js';
-import type { Rules } from '../../rules/apply.js';
-import { redactName } from '../../rules/apply.js';
+import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import type { Lookups } from './lookups.js';

@@ -1,5 +1,10 @@
-import type { Lookup, ObjectFacts, ObjectReference, ObjectSource } from '../../archive/object-source.js';
-import { groupOf } from '../../archive/object-source.js';
+import {
+  groupOf,
+  type Lookup,
+  type ObjectFacts,
+  type ObjectReference,
+  type ObjectSource,
+} from '../../archive/object-source.js';
 import type { Clock } from '../../archive/ports.js';
 import type { Labels } from '../../rules/labels.js';
 import { MINUTE, SECOND } from '../../time.js';
