@@ -78,7 +78,7 @@ export function sqlAbout(subject: string): string {
 
 function sqlOwned(controller: string, name: string): string[] {
   const named = (kind: string, pattern: string): string =>
-    `kind = '${kind}' AND regexp_like(name, ${sqlWhole(pattern)}) AND ${sqlMayBeOwnedBy(controller)}`;
+    `kind = '${kind}' AND regexp_like(name, ${sqlWhole(pattern)}) AND ${sqlMayBeOwnedBy(controller, name)}`;
   const own = literally(name);
   const conditions = [
     `kind IN ${sqlList(NAMESAKES)} AND name = ${sqlText(name)}`,
@@ -89,16 +89,18 @@ function sqlOwned(controller: string, name: string): string[] {
   if (controller === 'job') {
     // The Jobs that were made with this name as their generateName.
     const runs = [named('Job', own + SUFFIX), named('Pod', own + SUFFIX + JOB_POD)];
-    conditions.push(...runs.map((it) => `${it} AND workload = ${sqlText(name)}`));
+    conditions.push(...runs.map((it) => `${it} AND (workload = ${sqlText(name)} OR owner_name IS NOT NULL)`));
   }
   return conditions;
 }
 
 /** An owner that was looked up overrules the name, unless the controller can be below it. Any can be below a custom kind. */
-function sqlMayBeOwnedBy(controller: string): string {
+function sqlMayBeOwnedBy(controller: string, name: string): string {
   const possible = [controller, ...(ABOVE[controller] ?? [])];
   const others = ['pod', ...Object.keys(OWNED)].filter((kind) => !possible.includes(kind));
-  return `lower(coalesce(owner_kind, '')) NOT IN ${sqlList(others)}`;
+  const ownName = literally(name) + (controller === 'job' ? `(?:${SUFFIX})?` : '');
+  return `CASE WHEN lower(owner_kind) = '${controller}' THEN regexp_like(owner_name, ${sqlWhole(ownName)})
+    ELSE lower(coalesce(owner_kind, '')) NOT IN ${sqlList(others)} END`;
 }
 
 /** Patterns for the controller's Pods whose names were cut to fit. */

@@ -22,7 +22,7 @@ export async function aboutUnlabelled(engine: Engine, selector: Selector, range:
   for await (const [counts = {}] of blocks) {
     const absent = keys.filter((_, index) => counts[`with_${index}`] === 0);
     for (const key of absent) {
-      warnings.push(`no Event in the range has the label "${key}". Only those that --labels names are stored.`);
+      warnings.push(`no Event in the range has the label "${key}". Only those that --labels names can be selected.`);
     }
     if (absent.length === keys.length || counts.unknown === 0) continue;
     const share = `${formatCount(Number(counts.unknown))} of the range's ${counted(Number(counts.events), 'Event')}`;

@@ -1,12 +1,11 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
 import type { ObjectReference } from '../../lambda/archive/object-source.js';
 import type { Enriched } from '../../lambda/archive/record.js';
-import { CRON_TIME, HASH } from '../../lambda/archive/workload.js';
+import { cronJobOf, HASH } from '../../lambda/archive/workload.js';
 import { type Rules, redactName } from '../../lambda/rules/apply.js';
 import { type Labels, labelPicker, labelsColumn } from '../../lambda/rules/labels.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 
-const JOB_ENDING = new RegExp(`${CRON_TIME}$`);
 const REPLICA_SET_ENDING = new RegExp(`${HASH}$`);
 
 /** Reads the enriched columns from what kubernetes-event-exporter adds to `involvedObject`. */
@@ -44,7 +43,8 @@ function ownerOf(references: unknown[], labels: Labels): Pick<ObjectReference, '
   const { kind, name } = owners.find(({ controller }) => controller === true) ?? only ?? {};
   if (typeof kind !== 'string' || typeof name !== 'string' || kind === 'Node') return undefined;
 
-  if (kind === 'Job' && JOB_ENDING.test(name)) return { kind: 'CronJob', name: name.replace(JOB_ENDING, '') };
+  const cronJob = kind === 'Job' ? cronJobOf(name, Date.now()) : undefined;
+  if (cronJob !== undefined) return { kind: 'CronJob', name: cronJob };
   if (kind !== 'ReplicaSet') return { kind, name };
   if (!REPLICA_SET_ENDING.test(name)) return undefined;
   const maker = 'rollouts-pod-template-hash' in labels ? 'Rollout' : 'Deployment';

@@ -1,5 +1,6 @@
 // An object's workload: its owner where that was looked up, else a guess from its name, which is all that outlives it.
 
+import { DAY, MINUTE, SECOND } from '../time.js';
 import { sqlList, sqlText, sqlWhole } from './sql.js';
 
 /** The alphabet of the suffixes that Kubernetes generates. */
@@ -23,6 +24,8 @@ export const CUT_LENGTH = MAX_STEM + 5;
 
 /** What is left of a hash or a time that was cut, with the five characters after it. */
 export const CUT_ENDING = `(?:${GENERATED}{1,10}|[0-9]{1,10})${GENERATED}{5}`;
+
+const FIRST_CRON_JOBS = Date.parse('2016-01-01');
 
 const RUN = `(?:${HASH}|${CRON_TIME}|${SUFFIX})`;
 
@@ -68,6 +71,14 @@ function sqlRule({ kinds, namespace, length, pattern }: Rule): string {
     `regexp_like(name, ${sqlWhole(pattern)})`,
   ];
   return `WHEN ${conditions.filter(Boolean).join(' AND ')}\n      THEN regexp_extract(name, ${sqlWhole(pattern)}, 1)`;
+}
+
+/** The CronJob that a Job's name points to, if it ends in a time that a run can have had by `now`, and not in a date. */
+export function cronJobOf(job: string, now: number): string | undefined {
+  const [, name, digits = ''] = /^(.+)-([0-9]{8}|[0-9]{10})$/.exec(job) ?? [];
+  // Before Kubernetes 1.21 it was in seconds.
+  const scheduled = Number(digits) * (digits.length === 8 ? MINUTE : SECOND);
+  return scheduled >= FIRST_CRON_JOBS && scheduled <= now + DAY ? name : undefined;
 }
 
 /** Whether the column `name` is that of a static Pod on this node. */

@@ -1,5 +1,5 @@
 // The enriched columns of one record.
-import type { Exit, ObjectFacts } from '../../archive/object-source.js';
+import type { Exit, ObjectFacts, ObjectReference } from '../../archive/object-source.js';
 import type { Enriched, EventRecord } from '../../archive/record.js';
 import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
@@ -10,7 +10,7 @@ import { type Ancestry, ancestryOf, type Find, type Link, orItsMaker } from './o
 /** The kubelet and the container runtime each cut their times to the second. */
 const TIME_MARGIN = 5 * SECOND;
 
-/** `partial`: some columns are known, and an owner or the namespace could not be read. The rest are archived plain. */
+/** `partial`: some columns are known, and the object, an owner or the namespace could not be read. The rest are archived plain. */
 export type Outcome = 'enriched' | 'partial' | 'missing' | 'denied' | 'skipped' | 'failed' | 'late';
 
 export interface Described {
@@ -30,16 +30,16 @@ export async function describe(record: EventRecord, describer: Describer): Promi
   const { api_version: apiVersion, kind, namespace, name, object_uid: uid } = record;
   if (kind === undefined || name === undefined) return { outcome: 'skipped' };
   const time = Date.parse(record.last_seen ?? record.collected_at);
-  const find = finder(describer, time);
+  const find = finder(describer, record, time);
 
   // A Pod's node and exits change, and without a uid it may even be another Pod by now.
   const isEnough = ({ nodeName }: ObjectFacts): boolean =>
     kind !== 'Pod' || (nodeName !== undefined && uid !== undefined && !isCrashLoop(record));
   const own = await find({ apiVersion, kind, namespace, name, uid }, isEnough);
-  const first = await orItsMaker(own, find);
+  const first = await orItsMaker(own, find, time);
   if ('why' in first) return { outcome: first.why === 'throttled' ? 'failed' : first.why };
 
-  const ancestry = await ancestryOf(first, find);
+  const ancestry = await ancestryOf(first, find, time);
   const { labels, isWhole } = await labelsOf(ancestry, namespace, describer, find);
   const object = 'why' in own ? undefined : own.object;
   const exit = object && exitOf(record, object, time);
@@ -52,20 +52,27 @@ export async function describe(record: EventRecord, describer: Describer): Promi
     exit_code: exit?.code,
     labels,
   };
-  return { outcome: isWhole && !ancestry.unread ? 'enriched' : 'partial', columns };
+  return { outcome: object && isWhole && !ancestry.unread ? 'enriched' : 'partial', columns };
 }
 
-function finder({ lookups, timeLeft }: Describer, time: number): Find {
+function finder({ lookups, timeLeft }: Describer, record: EventRecord, time: number): Find {
   return async (reference, isEnough = () => true) => {
-    const isMeant = ({ uids, createdAt = 0 }: ObjectFacts): boolean => {
-      if (reference.uid !== undefined) return uids.includes(reference.uid);
-      // A StatefulSet's next Pod can be made in the very second of the last one's eviction.
-      return reference.kind === 'Pod' ? createdAt + SECOND <= time : createdAt <= time + TIME_MARGIN;
-    };
+    const isMeant = (object: ObjectFacts): boolean =>
+      reference.uid === undefined ? wasThere(reference, object, record, time) : object.uids.includes(reference.uid);
     const answer = await lookups.get(reference, timeLeft(), (object) => isMeant(object) && isEnough(object));
     if (answer.kind !== 'found') return { reference, why: answer.kind };
     return isMeant(answer.object) ? { reference, object: answer.object } : { reference, why: 'missing' };
   };
+}
+
+/** With no uid, only its age tells an object from a later one of the same name. */
+function wasThere({ kind }: ObjectReference, object: ObjectFacts, record: EventRecord, time: number): boolean {
+  const { createdAt = 0, controller } = object;
+  // A StatefulSet's next Pod can be made in the very second of the last one's eviction.
+  if (kind === 'Pod' && controller?.kind === 'StatefulSet') return createdAt + SECOND <= time;
+  if (kind === 'Namespace' || createdAt <= time) return true;
+  // The Event's own times are by its sender's clock, and this one by the API server's.
+  return createdAt <= Date.parse(JSON.parse(record.raw).metadata?.creationTimestamp);
 }
 
 async function labelsOf(

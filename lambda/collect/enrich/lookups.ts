@@ -15,7 +15,7 @@ const MAX_KEPT = 50_000;
 
 const REQUEST_MS = 3 * SECOND;
 
-/** After so many, the server is in trouble, and this run leaves it alone. */
+/** After so many, this run leaves the kind alone. A slow one counts as half of them. */
 const MAX_FAILURES = 8;
 
 /** `late`: the run had no time left to ask. */
@@ -37,7 +37,9 @@ export class Lookups {
   requests = 0;
   readonly #tools: LookupTools;
   readonly #asked = new Map<string, Promise<Lookup>>();
-  #failures = 0;
+  /** By kind, since a custom one can have a server of its own. */
+  readonly #failures = new Map<string, number>();
+  #isThrottled = false;
 
   constructor(tools: LookupTools) {
     this.#tools = tools;
@@ -58,7 +60,7 @@ export class Lookups {
 
     const known = (cache.get(key) ?? cache.get(refusalKeyOf(reference)))?.lookup;
     if (known && (known.kind !== 'found' || isEnough(known.object))) return known;
-    if (this.#failures >= MAX_FAILURES) return { kind: 'failed' };
+    if (this.#isThrottled || this.#failuresOf(reference) >= MAX_FAILURES) return { kind: 'failed' };
     if (timeLeft <= 0) return { kind: 'late' };
 
     const asking = this.#ask(reference, Math.min(timeLeft, REQUEST_MS));
@@ -67,11 +69,15 @@ export class Lookups {
   }
 
   async #ask(reference: ObjectReference, withinMs: number): Promise<Lookup> {
-    const { objects, cache, pickLabels } = this.#tools;
+    const { objects, cache, clock, pickLabels } = this.#tools;
+    const started = clock();
     const lookup = await objects.get(reference, withinMs);
     if (lookup.kind !== 'skipped') this.requests += 1;
-    if (lookup.kind === 'failed') this.#failures += 1;
-    if (lookup.kind === 'throttled') this.#failures = MAX_FAILURES;
+    if (lookup.kind === 'failed') {
+      const weight = clock() - started > withinMs / 2 ? MAX_FAILURES / 2 : 1;
+      this.#failures.set(reference.kind, this.#failuresOf(reference) + weight);
+    }
+    if (lookup.kind === 'throttled') this.#isThrottled = true;
     if (lookup.kind === 'denied') this.#keep(refusalKeyOf(reference), lookup);
     // That an object is missing is not kept: the next Event may be about a new one of its name.
     cache.delete(keyOf(reference));
@@ -80,6 +86,10 @@ export class Lookups {
     const found = { ...lookup, object: { ...lookup.object, labels: pickLabels(lookup.object.labels) } };
     this.#keep(keyOf(reference), found);
     return found;
+  }
+
+  #failuresOf({ kind }: ObjectReference): number {
+    return this.#failures.get(kind) ?? 0;
   }
 
   #keep(key: string, lookup: Lookup): void {

@@ -1,6 +1,7 @@
 // From an Event's object to its topmost controller.
+
 import type { ObjectFacts, ObjectReference } from '../../archive/object-source.js';
-import { CRON_TIME, HASH, JOB_POD, ORDINAL, SUFFIX } from '../../archive/workload.js';
+import { cronJobOf, HASH, ORDINAL, SUFFIX } from '../../archive/workload.js';
 import type { Answer } from './lookups.js';
 
 /** References can form a circle. */
@@ -9,21 +10,27 @@ const MAX_DEPTH = 8;
 /** These are nearly always made by something else, so one that cannot be read must not pass for the top. */
 const MIDDLE_KINDS = ['ReplicaSet', 'Job', 'ReplicationController'];
 
-/** What a name says of who made it: `ending` is what that owner adds to its own. The nearest owners come first. */
-const MAKERS: { of: string; kind: string; ending: string }[] = [
-  { of: 'Pod', kind: 'ReplicaSet', ending: `(?<=${HASH})${SUFFIX}` },
-  { of: 'Pod', kind: 'Job', ending: SUFFIX },
-  { of: 'Pod', kind: 'Deployment', ending: HASH + SUFFIX },
-  { of: 'Pod', kind: 'CronJob', ending: CRON_TIME + JOB_POD },
-  { of: 'Pod', kind: 'DaemonSet', ending: SUFFIX },
-  { of: 'Pod', kind: 'Job', ending: ORDINAL + SUFFIX },
-  { of: 'Pod', kind: 'StatefulSet', ending: ORDINAL },
-  { of: 'Pod', kind: 'Rollout', ending: HASH + SUFFIX },
-  { of: 'ReplicaSet', kind: 'Deployment', ending: HASH },
-  { of: 'ReplicaSet', kind: 'Rollout', ending: HASH },
-  { of: 'Job', kind: 'CronJob', ending: CRON_TIME },
+/** Gives the name of the owner that would have made an object of this name, by this time. */
+type MakerName = (name: string, time: number) => string | undefined;
+
+function less(ending: string): MakerName {
+  const pattern = new RegExp(`^(.+)${ending}$`);
+  return (name) => pattern.exec(name)?.[1];
+}
+
+const jobOfPod = less(SUFFIX);
+
+/** What a name says of who made it. The nearest owners come first, and those of one line cannot be told apart. */
+const MAKERS: { of: string; kinds: string[]; name: MakerName }[] = [
+  { of: 'Pod', kinds: ['ReplicaSet'], name: less(`(?<=${HASH})${SUFFIX}`) },
+  { of: 'Pod', kinds: ['Job', 'DaemonSet'], name: jobOfPod },
+  { of: 'Pod', kinds: ['Deployment', 'Rollout'], name: less(HASH + SUFFIX) },
+  { of: 'Pod', kinds: ['CronJob'], name: (pod, time) => cronJobOf(jobOfPod(pod, time) ?? '', time) },
+  { of: 'Pod', kinds: ['Job'], name: less(ORDINAL + SUFFIX) },
+  { of: 'Pod', kinds: ['StatefulSet'], name: less(ORDINAL) },
+  { of: 'ReplicaSet', kinds: ['Deployment', 'Rollout'], name: less(HASH) },
+  { of: 'Job', kinds: ['CronJob'], name: cronJobOf },
 ];
-const COMPILED_MAKERS = MAKERS.map((it) => ({ ...it, ending: new RegExp(`${it.ending}$`) }));
 
 export interface Link {
   reference: ObjectReference;
@@ -48,7 +55,7 @@ export interface Ancestry {
   unread?: Unread;
 }
 
-export async function ancestryOf(first: Link, find: Find): Promise<Ancestry> {
+export async function ancestryOf(first: Link, find: Find, time: number): Promise<Ancestry> {
   const links = [first];
   let top = first;
   while (top.object.controller && links.length < MAX_DEPTH) {
@@ -56,7 +63,7 @@ export async function ancestryOf(first: Link, find: Find): Promise<Ancestry> {
     // A static Pod's controller is its Node. Its name tells its workload better.
     if (reference.kind === 'Node') return { links };
 
-    const next = await orItsMaker(await find(reference), find);
+    const next = await orItsMaker(await find(reference), find, time);
     if ('why' in next) {
       const isSurelyUnread = next.why === 'missing' || next.why === 'denied' || next.why === 'skipped';
       const isTop = isSurelyUnread && !MIDDLE_KINDS.includes(reference.kind);
@@ -68,15 +75,21 @@ export async function ancestryOf(first: Link, find: Find): Promise<Ancestry> {
   return { links, owner: top.object.controller ? undefined : top.reference };
 }
 
-/** In place of an object that is gone, the owner that its name points to, if that exists. */
-export async function orItsMaker(result: Link | Unread, find: Find): Promise<Link | Unread> {
+/** In place of an object that is gone, the owner that its name points to, if just one such exists. */
+export async function orItsMaker(result: Link | Unread, find: Find, time: number): Promise<Link | Unread> {
   if (!('why' in result) || result.why !== 'missing') return result;
-  const { kind, name, namespace } = result.reference;
-  for (const maker of COMPILED_MAKERS) {
-    if (maker.of !== kind || !maker.ending.test(name)) continue;
-    const found = await find({ kind: maker.kind, namespace, name: name.replace(maker.ending, '') });
+  const { reference } = result;
+  for (const maker of MAKERS.filter(({ of }) => of === reference.kind)) {
+    const name = maker.name(reference.name, time);
+    if (name === undefined) continue;
+    const answers: (Link | Unread)[] = [];
+    for (const kind of maker.kinds) answers.push(await find({ kind, namespace: reference.namespace, name }));
+
+    const [found, rival] = answers.filter((it) => !('why' in it));
+    if (found) return rival ? result : found;
     // Only a maker that is known not to be there leaves the way open to the next.
-    if (!('why' in found) || found.why !== 'missing') return found;
+    const unread = answers.find((it) => 'why' in it && it.why !== 'missing');
+    if (unread) return unread;
   }
   return result;
 }

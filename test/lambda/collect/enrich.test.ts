@@ -79,9 +79,12 @@ describe('an object that is gone', () => {
     ['Pod', 'agent-x2k8q', 'DaemonSet', 'agent'],
     ['Pod', 'render-3-x2k8q', 'Job', 'render'],
     ['Pod', 'web-0', undefined, undefined],
+    ['Pod', 'backup-20260301-x2k8q', undefined, undefined],
+    ['Pod', 'both-x2k8q', undefined, undefined],
   ])('%s %s gets the owner %s %s, and no node', async (kind, name, owner_kind, owner_name) => {
     const { put, columnsFor } = shop();
-    for (const it of ['CronJob/backup', 'DaemonSet/agent', 'Job/render']) put(...it.split('/'));
+    for (const it of ['CronJob/backup', 'DaemonSet/agent', 'Job/render', 'Job/both', 'DaemonSet/both'])
+      put(...it.split('/'));
     const { labels: _, ...columns } = await columnsFor(gone(kind, name));
     expect(columns).toEqual({ owner_kind, owner_name });
   });
@@ -102,6 +105,12 @@ describe('an object that is gone', () => {
       labels: '{"env":"prod","team":"platform","tier":"none"}',
     });
   });
+});
+
+test('an owner that is newer than the Event did not make its object', async () => {
+  const { deployment, columnsFor } = shop();
+  deployment.metadata.creationTimestamp = '2026-03-04T10:00:01Z';
+  expect(await columnsFor(gone('Pod', 'web-5f4bcdfgh-zzzzz'))).toEqual({});
 });
 
 describe('the way up', () => {
@@ -190,6 +199,14 @@ describe('it never costs an Event', () => {
     for (let index = 0; index < 50; index++) post(gone('Pod', `p${index}`));
     expect(await world.run()).toMatchObject({ archived: 50, enrichment: { enriched: 0, failed: 50 } });
     expect(objects.asked.length).toBeLessThan(12);
+  });
+
+  test('a kind that keeps failing does not stop the look-ups of the others', async () => {
+    const { world, objects, post, pod } = shop();
+    objects.answers.Kafka = 'failed';
+    for (let index = 0; index < 20; index++) post(gone('Kafka', `k${index}`));
+    post(pod);
+    expect((await world.run()).enrichment).toMatchObject({ enriched: 1, failed: 20 });
   });
 
   test('a storm is enriched as it passes, without being held', async () => {
