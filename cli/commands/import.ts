@@ -14,7 +14,7 @@ import { isBucket, openStorage } from '../../query/storage.js';
 import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
 import { ExporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
-import { warnOfEncoding, warnOfLabels, warnOfMisfiled, warnOfUnprojected } from '../import/warnings.js';
+import { warnOfEncoding, warnOfLabels, warnOfMisfiled, warnOfTimeless, warnOfUnprojected } from '../import/warnings.js';
 import { describeCounts } from '../output/run-summary.js';
 import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
@@ -101,6 +101,7 @@ async function importFile(file: EventsFile, { archive, cluster, rules, labels }:
   const { objects, archived } = await draft.commit();
   if (file.unread) note(`${file.name}: skipped ${describeUnread(file.unread)}`);
   if (columns) warnOfLabels(file.name, columns.labelled, draft.importedBefore);
+  warnOfTimeless(file.name, draft.timeless);
   warnOfEncoding(file);
   warnOfMisfiled(file.name, [...draft.misfiledIn]);
   warnOfUnprojected(file.name, draft.days);

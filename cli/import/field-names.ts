@@ -1,4 +1,5 @@
 import type { KubeEvent } from '../../lambda/archive/event.js';
+import { KNOWN_KINDS } from '../../lambda/archive/object-source.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 
 /** From a name, as it is or folded, to the name that core/v1 has for that field. */
@@ -54,7 +55,22 @@ export function asCoreEvent(fields: Fields): KubeEvent {
     const member = event[name];
     if (isFields(member)) event[name] = rename(member, names);
   }
-  return event;
+  return isFields(event.timestamp) ? fromBeats(event, event.timestamp) : event;
+}
+
+/** Elastic's Beats keep the times together, and name the namespace only in `metadata`. */
+function fromBeats(event: KubeEvent, times: Fields): KubeEvent {
+  const { metadata, involvedObject } = event;
+  const isClusterScoped = KNOWN_KINDS.some(({ kind, isNamespaced }) => kind === involvedObject?.kind && !isNamespaced);
+  const namespace = isClusterScoped ? undefined : metadata?.namespace;
+  const created = (metadata as { timestamp?: { created?: unknown } } | undefined)?.timestamp?.created;
+  return {
+    firstTimestamp: times.first_occurrence,
+    lastTimestamp: times.last_occurrence,
+    ...event,
+    metadata: { creationTimestamp: created, ...metadata },
+    involvedObject: { namespace, ...involvedObject },
+  };
 }
 
 /** A field keeps its own name where the core name has a value already, so that neither is lost. */

@@ -28,6 +28,8 @@ export class ImportDraft {
   readonly misfiledIn = new Set<string>();
   /** How many of this file's versions an earlier import holds. */
   importedBefore = 0;
+  /** How many of its records have no time of their own. */
+  timeless = 0;
   readonly #archive: Archive;
   readonly #cluster: string;
   readonly #days = new Map<string, { earlier: Set<string>; versions: Set<string>; part?: Part }>();
@@ -45,6 +47,7 @@ export class ImportDraft {
 
   async add(record: EventRecord): Promise<void> {
     const day = record.last_seen?.slice(0, 10) ?? TIMELESS_DAY;
+    if (record.last_seen === undefined) this.timeless += 1;
     const state = this.#days.get(day) ?? { earlier: await this.#imported(day), versions: new Set() };
     this.#days.set(day, state);
     const identity = identityOf(record);

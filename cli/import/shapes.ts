@@ -31,9 +31,10 @@ export function holdsEarlierVersion(key: string): boolean {
 }
 
 /** Its kind is `Event` too, and the body of its request may be an Event that the server refused. */
-function isAuditRecord({ apiVersion, auditID, '@type': googleType }: Fields): boolean {
+function isAuditRecord({ apiVersion, auditID, protoPayload, '@type': googleType }: Fields): boolean {
   const isOfKubernetes = typeof apiVersion === 'string' && apiVersion.startsWith('audit.k8s.io/');
-  return isOfKubernetes || auditID !== undefined || googleType === 'type.googleapis.com/google.cloud.audit.AuditLog';
+  const isOfGoogle = isFields(protoPayload) || googleType === 'type.googleapis.com/google.cloud.audit.AuditLog';
+  return isOfKubernetes || isOfGoogle || auditID !== undefined;
 }
 
 function isEvent(fields: Fields): boolean {

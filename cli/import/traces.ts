@@ -30,11 +30,13 @@ export function textResemblesEvent(text: string): boolean {
 
 /** As an exporter's own layout, or a pipeline that flattens fields, would have it. `fields` has its core names. */
 export function fieldsResembleEvent(fields: Fields): boolean {
-  const hasType = fields.type === 'Normal' || fields.type === 'Warning';
+  if (Object.keys(fields).some((key) => FLATTENED_KEY.test(key))) return true;
+  if (typeof fields.reason !== 'string') return false;
+  const hasType = Object.entries(fields).some(
+    ([key, value]) => /type$/i.test(key) && (value === 'Normal' || value === 'Warning'),
+  );
   const hasMessage = fields.message !== undefined || fields.msg !== undefined;
-  if (typeof fields.reason === 'string' && hasType && hasMessage) return true;
-  if (typeof fields.reason === 'string' && fields.lastTimestamp !== undefined) return true;
-  return Object.keys(fields).some((key) => FLATTENED_KEY.test(key));
+  return (hasType && hasMessage) || fields.lastTimestamp !== undefined;
 }
 
 /** False only for text in which no search could find an Event, or anything like one. */

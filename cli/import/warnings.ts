@@ -44,3 +44,10 @@ export function warnOfLabels(name: string, labelled: number, importedBefore: num
     );
   }
 }
+
+export function warnOfTimeless(name: string, count: number): void {
+  if (count === 0) return;
+  note(
+    `${name}: no time was found in ${counted(count, 'Event')}, so no question with --since will find them. Times are read from lastTimestamp, firstTimestamp, eventTime, series and creationTimestamp.`,
+  );
+}
