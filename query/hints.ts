@@ -61,6 +61,12 @@ async function hintsForSubject(ask: AskAll, subject: string): Promise<Hint[]> {
     const message = `"${name}" has Events as: ${others.join(', ')}. For all of them, ask for ${suggestion}.`;
     return [{ option: 'for', value: subject, suggestion, message }];
   }
+  const [workload] = await valuesOf(ask, 'workload', `name = ${sqlText(name)}`);
+  if (workload !== undefined) {
+    const suggestion = `workload/${workload}`;
+    const message = `"${name}" belongs to the workload ${workload}. For all of it, ask for ${suggestion}.`;
+    return [{ option: 'for', value: subject, suggestion, message }];
+  }
   const names = await valuesOf(ask, 'name', `lower(kind) IN ${sqlList(kinds)}`);
   return about(noSuch('for', 'name', name, [...names, ...(await valuesOf(ask, 'workload'))]));
 }

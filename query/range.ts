@@ -32,7 +32,7 @@ function sqlSince(since: number | undefined): string {
   return `(last_seen >= ${sqlTime(since)} OR last_seen IS NULL) AND ${RECORD_TIME} >= ${sqlTime(since)}`;
 }
 
-function sqlTime(ms: number): string {
+export function sqlTime(ms: number): string {
   return `TIMESTAMP '${formatTime(ms).replace('T', ' ').replace('Z', '')}'`;
 }
 

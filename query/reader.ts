@@ -4,11 +4,12 @@ import { DERIVED_COLUMNS } from '../lambda/archive/views.js';
 import { parseOptions } from '../lambda/settings.js';
 import type { Coverage } from './coverage.js';
 import type { AskAll, Engine, Result, Row } from './engine.js';
-import { type Filters, filtersSchema } from './filters.js';
+import { type Filters, filtersSchema, sqlFilters } from './filters.js';
 import { hintsForFilters, hintsForLike } from './hints.js';
 import { unplacedPods } from './notes.js';
 import type { Range } from './range.js';
 import { savedQuery, sqlEvents, sqlOccurrences, sqlSaved } from './statements.js';
+import { straddlingCounts } from './straddling.js';
 import { isAboutNode } from './subject.js';
 import type { ArchiveReader, EventsOptions, Occurrence, Rows } from './types.js';
 
@@ -93,6 +94,10 @@ export function createReader({ engine, clusters, range, coverage, closed, close 
     return rowsOf({ sql, looksBack, shape: withoutNulls, notes, hints: () => hintsForFilters(askAll, filters) });
   }
 
+  function notesOfCounts(sql: string): Rows<unknown>['notes'] {
+    return /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => straddlingCounts(askAll, range) : none;
+  }
+
   return {
     clusters,
     coverage,
@@ -102,16 +107,22 @@ export function createReader({ engine, clusters, range, coverage, closed, close 
     },
     occurrences(options = {}) {
       const selection = parseOptions(occurrencesOptions, options);
-      return filtered<Occurrence>(sqlOccurrences(selection), selection);
+      const rows = filtered<Occurrence>(sqlOccurrences(selection), selection);
+      const where = sqlFilters(selection);
+      return {
+        ...rows,
+        notes: async () => [...(await rows.notes()), ...(await straddlingCounts(askAll, range, where))],
+      };
     },
-    query: (sql) => rowsOf(parseOptions(queryOptions, { sql })),
+    query: (sql) => rowsOf({ ...parseOptions(queryOptions, { sql }), notes: notesOfCounts(sql) }),
     savedQuery(name, options = {}) {
       const { like } = parseOptions(savedOptions, options);
       const saved = savedQuery(name);
+      const sql = sqlSaved(saved, like, range);
       return rowsOf({
-        sql: sqlSaved(saved, like, range),
+        sql,
         looksBack: saved.looksBack,
-        notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : none,
+        notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : notesOfCounts(sql),
         hints: () => hintsForLike(askAll, saved.subject, like),
       });
     },

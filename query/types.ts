@@ -80,13 +80,14 @@ export interface Rows<T> extends AsyncIterable<T> {
   hints(): Promise<Hint[]>;
 }
 
-/** No Event says which node these Pods were on, so theirs are in no node's story. */
-export interface Note {
-  type: 'unplaced-pods';
-  /** For people. It quotes Event text. */
-  message: string;
-  pods: Pick<EventRow, 'cluster' | 'namespace' | 'name'>[];
-}
+/** Each `message` is for people, and may quote Event text. */
+export type Note =
+  /** No Event says which node these Pods were on, so theirs are in no node's story. */
+  | { type: 'unplaced-pods'; message: string; pods: PodName[] }
+  /** A good part of the occurrences lies on the wrong side of an end of the range. */
+  | { type: 'straddling-counts'; message: string };
+
+export type PodName = Pick<EventRow, 'cluster' | 'namespace' | 'name'>;
 
 export interface Hint {
   option: keyof Filters | 'like';
