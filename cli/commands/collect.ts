@@ -8,7 +8,7 @@ import { describeGap } from '../../lambda/archive/gap.js';
 import type { LookupCache } from '../../lambda/collect/enrich/lookups.js';
 import { collect } from '../../lambda/collect/run.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels, sizeLimits } from '../../lambda/collect/settings.js';
-import { asRunFailure, RunFailure, type RunLabels, type RunSummary } from '../../lambda/collect/summary.js';
+import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from '../../lambda/collect/summary.js';
 import { UsageError } from '../../lambda/errors.js';
 import type { Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
@@ -62,22 +62,22 @@ async function repeat(job: Job, interval: number): Promise<number> {
 }
 
 async function runOnce(job: Job, deadline: Deadline): Promise<RunSummary | RunFailure> {
-  const labels: RunLabels = { cluster: job.cluster, runId: randomUUID(), trigger: 'cli', mode: job.mode };
+  const info: RunInfo = { cluster: job.cluster, runId: randomUUID(), trigger: 'cli', mode: job.mode };
   if (job.timeout !== undefined) deadline.endWithin(job.timeout, `its --timeout of ${formatDuration(job.timeout)}`);
   try {
-    return await collectFromCluster(job, labels, deadline);
+    return await collectFromCluster(job, info, deadline);
   } catch (error) {
-    return asRunFailure(error, labels);
+    return asRunFailure(error, info);
   } finally {
     deadline.clear();
   }
 }
 
-async function collectFromCluster(job: Job, labels: RunLabels, deadline: Deadline): Promise<RunSummary> {
+async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): Promise<RunSummary> {
   const { cluster, startFrom, eventTtl = DEFAULT_EVENT_TTL, rules } = job;
   const { maxPageBytes, maxBatchBytes } = sizeLimits();
   const request = {
-    ...labels,
+    ...info,
     startFrom,
     eventTtl,
     rules,
@@ -91,11 +91,11 @@ async function collectFromCluster(job: Job, labels: RunLabels, deadline: Deadlin
   showProgress(`${cluster}: connecting`);
   const connection = await logIn(loadContext(job), deadline.reading);
   const source = new KubernetesSource(connection, deadline.reading, { maxPageBytes });
-  const kept = enrichedLabels(job, asFlag);
-  const enrich = kept && {
+  const labels = enrichedLabels(job, asFlag);
+  const enrich = labels && {
     objects: new KubernetesObjects(connection, deadline.reading),
     cache: job.cache,
-    labels: kept,
+    labels,
   };
   const { archive, checkpoints, close } = await openStorage(job, deadline.storing);
   try {

@@ -12,18 +12,18 @@ import { asVariable } from '../settings.js';
 import type { LookupCache } from './enrich/lookups.js';
 import { collect } from './run.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
-import { asRunFailure, RunFailure, type RunLabels, type RunSummary } from './summary.js';
+import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
 /** What one invocation gives its run. */
 interface Invocation {
-  labels: RunLabels;
+  info: RunInfo;
   telemetry: Telemetry;
   deadline: Deadline;
   memoryMb: number | undefined;
 }
 
-interface Collector extends Pick<RunLabels, 'cluster' | 'mode'> {
+interface Collector extends Pick<RunInfo, 'cluster' | 'mode'> {
   run(invocation: Invocation): Promise<RunSummary>;
   checkpoints?(signal: AbortSignal): CheckpointStore;
 }
@@ -33,14 +33,14 @@ const collector = await start(process.env);
 export async function handler(event: unknown, context: LambdaContext): Promise<RunSummary> {
   const { cluster, mode } = collector;
   // Not Lambda's request id, which a second delivery of one invocation shares.
-  const labels = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
+  const info = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
   const telemetry = new Telemetry(cluster, Date.now, logLine);
   const deadline = new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
   const memoryMb = Number(context.memoryLimitInMB ?? process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined;
 
   const outcome = await collector
-    .run({ labels, telemetry, deadline, memoryMb })
-    .catch((error: unknown) => asRunFailure(error, labels));
+    .run({ info, telemetry, deadline, memoryMb })
+    .catch((error: unknown) => asRunFailure(error, info));
   telemetry.onEnd(outcome);
   if (collector.checkpoints) await telemetry.markGapsReported(collector.checkpoints(deadline.storing));
   deadline.clear();
@@ -62,7 +62,7 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
   const rules = settings.rules
     ? (await import('../rules/parse.js')).parseRules(settings.rules, asVariable('rules'))
     : undefined;
-  const keptLabels = enrichedLabels(settings, asVariable);
+  const labels = enrichedLabels(settings, asVariable);
   const cache: LookupCache = new Map();
   const s3 = createS3Client(env);
   const dynamo = createDynamoClient();
@@ -76,29 +76,29 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
   const checkpointsUntil = (signal: AbortSignal): CheckpointStore =>
     new DynamoCheckpointStore(dynamo, settings.table, bucketUrl(settings.archive), signal);
 
-  async function run({ labels, telemetry, deadline, memoryMb }: Invocation): Promise<RunSummary> {
+  async function run({ info, telemetry, deadline, memoryMb }: Invocation): Promise<RunSummary> {
     const archive = new S3Archive(s3, settings.archive, deadline.storing);
     const checkpoints = checkpointsUntil(deadline.storing);
     const opened = await access.open(deadline.reading).catch(async (error: unknown) => {
       // The lag matters most when the cluster is gone.
-      const checkpoint = await checkpoints.load(labels.cluster).catch(() => undefined);
+      const checkpoint = await checkpoints.load(info.cluster).catch(() => undefined);
       if (checkpoint) telemetry.onLoad(checkpoint);
       throw error;
     });
     const { maxPageBytes, maxBatchBytes } = sizeLimits(memoryMb);
     const source = new KubernetesSource(opened.connection, deadline.reading, { maxPageBytes });
     const request = {
-      ...labels,
+      ...info,
       startFrom: settings.startFrom,
       eventTtl: settings.eventTtl ?? opened.eventTtl ?? DEFAULT_EVENT_TTL,
       rules,
       acceptReplacedCluster: true,
       maxBatchBytes,
       timeLeft: deadline.timeLeft,
-      enrich: keptLabels && {
+      enrich: labels && {
         objects: new KubernetesObjects(opened.connection, deadline.reading),
         cache,
-        labels: keptLabels,
+        labels,
       },
     };
     try {

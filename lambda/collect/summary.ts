@@ -31,9 +31,9 @@ export interface RunSummary {
   coveredUntil: string | null;
 }
 
-export type RunLabels = Pick<RunSummary, 'cluster' | 'runId' | 'trigger' | 'mode'>;
+export type RunInfo = Pick<RunSummary, 'cluster' | 'runId' | 'trigger' | 'mode'>;
 
-export function emptySummary({ cluster, runId, trigger, mode }: RunLabels): RunSummary {
+export function emptySummary({ cluster, runId, trigger, mode }: RunInfo): RunSummary {
   return {
     cluster,
     runId,
@@ -71,6 +71,6 @@ export class RunFailure extends LogbookError {
 }
 
 /** A run that failed before its first step, say for want of credentials, is still a run. */
-export function asRunFailure(error: unknown, labels: RunLabels): RunFailure {
-  return error instanceof RunFailure ? error : new RunFailure(emptySummary(labels), error);
+export function asRunFailure(error: unknown, info: RunInfo): RunFailure {
+  return error instanceof RunFailure ? error : new RunFailure(emptySummary(info), error);
 }

@@ -1,5 +1,6 @@
 import type { ListRequest, Page } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
+import { SECOND } from '../../time.js';
 import { BodyBuffer } from './body.js';
 import type { ApiClient, Query } from './client.js';
 import { countEventsIn, parsePage } from './page.js';
@@ -10,6 +11,9 @@ const MIB = 1024 * 1024;
 
 /** Until a page has shown how large the Events are. 5,000 of the largest would be 7 GB for the server to build. */
 const FIRST_PAGE_SIZE = 100;
+
+/** The API server cuts a request off after a minute. */
+const MAX_PAGE_MS = 20 * SECOND;
 
 export interface PageLimits {
   /** The most Events in a page. etcd counts the remaining keys for each, so small ones cost it several times the CPU. */
@@ -56,10 +60,8 @@ export class Pager {
     const { bytes, ms, page } = reply;
     if (!page) return this.#fetch(request, this.#smallerSize(size, bytes));
 
-    const growth = Math.min(
-      this.#limits.maxPageBytes / 2 / bytes.length,
-      (request.withinMs ?? Infinity) / 4 / Math.max(ms, 1),
-    );
+    const targetMs = Math.min(MAX_PAGE_MS, (request.withinMs ?? Number.POSITIVE_INFINITY) / 4);
+    const growth = Math.min(this.#limits.maxPageBytes / 2 / bytes.length, targetMs / Math.max(ms, 1));
     const pageSize = Math.max(1, Math.min(Math.floor(size * growth), this.#limits.pageSize));
     return { ...page, next: page.next === undefined ? undefined : { token: page.next, pageSize } };
   }

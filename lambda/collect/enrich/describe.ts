@@ -10,7 +10,7 @@ import { type Ancestry, ancestryOf, type Find, type Link, orItsMaker } from './o
 /** The kubelet and the container runtime each cut their times to the second. */
 const TIME_MARGIN = 5 * SECOND;
 
-/** `partial`: some columns are known, and the object, an owner or the namespace could not be read. The rest are archived plain. */
+/** `partial`: the object, an owner or the namespace could not be read. The outcomes after it give no column. */
 export type Outcome = 'enriched' | 'partial' | 'missing' | 'denied' | 'skipped' | 'failed' | 'late';
 
 export interface Described {
