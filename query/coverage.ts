@@ -1,9 +1,10 @@
 import { type Checkpoint, MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
 import { describeGap, type Gap } from '../lambda/archive/gap.js';
 import type { BatchPlace } from '../lambda/archive/keys.js';
-import { findBatch, listBatches, listDays, newestBatch, readGaps } from '../lambda/archive/log.js';
+import { listBatches, listDays, newestBatch, readGaps } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { dayOf, formatDuration, MINUTE } from '../lambda/time.js';
+import { readableHeader } from './headers.js';
 import { aboutHoles } from './holes.js';
 import { EARLIEST, LATEST, type Range } from './range.js';
 import type { Snapshot } from './snapshot.js';
@@ -59,7 +60,7 @@ async function aboutStart(
   const start = since ?? (isWhole ? until : EARLIEST);
   if (start === undefined || oldest.day < dayOf(start)) return undefined;
 
-  const { coveredUntil, pass } = (await findBatch(archive, cluster, oldest))?.header.checkpoint ?? {};
+  const { coveredUntil, pass } = (await readableHeader(archive, cluster, oldest))?.checkpoint ?? {};
   const begins = coveredUntil ?? pass?.startedAt;
   if (begins !== undefined && Date.parse(begins) <= start) return undefined;
   const gone = isWhole ? '' : ` It is batch ${oldest.batch}: those before it have expired, or were deleted.`;

@@ -3,11 +3,12 @@
 import pMap from 'p-map';
 import type { GapReason } from '../lambda/archive/gap.js';
 import { type BatchPlace, dayPrefix, placeOfBatchKey } from '../lambda/archive/keys.js';
-import { findBatch, listDays, listObjects, readGaps } from '../lambda/archive/log.js';
+import { listDays, listObjects, readGaps } from '../lambda/archive/log.js';
 import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
 import { openObject, readRecords } from '../lambda/archive/objects.js';
 import type { Archive, StoredObject } from '../lambda/archive/ports.js';
 import { DAY, HOUR } from '../lambda/time.js';
+import { readableHeader } from './headers.js';
 import { daysOf, LATEST, type Range } from './range.js';
 
 const PARALLEL_LISTINGS = 8;
@@ -79,7 +80,7 @@ function batchesOf({ objects }: ListedDay): { place: BatchPlace; object: StoredO
  */
 async function endsAfter(archive: Archive, day: ListedDay, time: number): Promise<boolean> {
   for (const { place, object } of batchesOf(day).reverse()) {
-    const header = (await findBatch(archive, day.cluster, place))?.header;
+    const header = await readableHeader(archive, day.cluster, place);
     const coveredUntil = header?.checkpoint.coveredUntil;
     if (coveredUntil === undefined || Date.parse(coveredUntil) < time) return false;
     if (header?.count !== 0) return holdsEventAfter(archive, object, time);

@@ -3,10 +3,11 @@
 import pMap from 'p-map';
 import type { Checkpoint } from '../lambda/archive/checkpoint.js';
 import type { BatchPlace } from '../lambda/archive/keys.js';
-import { findBatch, listBatches, listDays } from '../lambda/archive/log.js';
+import { listBatches, listDays } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { counted } from '../lambda/text.js';
 import { MINUTE } from '../lambda/time.js';
+import { readableHeader } from './headers.js';
 import { daysOf, EARLIEST, LATEST, type Range } from './range.js';
 
 /** Each costs two requests to place in time. */
@@ -38,7 +39,7 @@ export async function aboutHoles(
     return [`Events may be missing: ${counted(count, 'batch')} of ${days} are gone. ${ADVICE}`];
   }
   const timeOf = async (place: BatchPlace): Promise<string | undefined> =>
-    (await findBatch(archive, cluster, place))?.header.checkpoint.coveredUntil;
+    (await readableHeader(archive, cluster, place))?.checkpoint.coveredUntil;
 
   const warnings: string[] = [];
   for (const { before, after, last } of holes) {
