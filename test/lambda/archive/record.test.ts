@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { RECORD_COLUMNS } from '../../../lambda/archive/columns.js';
+import { ENRICHED_COLUMNS, RECORD_COLUMNS } from '../../../lambda/archive/columns.js';
 import { toLine, toRecord } from '../../../lambda/archive/record.js';
 import { formatDuration, normalizeTime, parseDuration } from '../../../lambda/time.js';
 import { anEvent, RECORDING } from '../../support/events.js';
@@ -38,7 +38,8 @@ test("a controller's Event becomes this line", () => {
 });
 
 test("a record's fields are the columns, in their order", () => {
-  const columns = RECORD_COLUMNS.map(({ name }) => name).filter((name) => name !== 'redacted');
+  const addedLater = ['redacted', ...ENRICHED_COLUMNS.map(({ name }) => name)];
+  const columns = RECORD_COLUMNS.map(({ name }) => name).filter((name) => !addedLater.includes(name));
   expect(Object.keys(toRecord({}, provenance))).toEqual(columns);
 });
 
@@ -89,11 +90,12 @@ describe('times', () => {
     ['90s', 90_000, '1m30s'],
     ['1h0m0s', 3_600_000, '1h'],
     ['1.5d', 129_600_000, '1d12h'],
+    ['1w', 604_800_000, '7d'],
   ])('the duration %s is %i ms', (text, ms, shown) => {
     expect([parseDuration(text), formatDuration(ms)]).toEqual([ms, shown]);
   });
 
-  test.each(['', '5', '5ms', '-1m', '1 h', '1w'])('"%s" is no duration', (text) => {
+  test.each(['', '5', '5ms', '-1m', '1 h', '1y'])('"%s" is no duration', (text) => {
     expect(parseDuration(text)).toBeUndefined();
   });
 });

@@ -45,13 +45,14 @@ const aRecord = fc.record(
       joined.map((name) => 'a'.repeat(Math.max(0, 63 - [...name].length)) + name),
     ),
     host: part,
+    owner_name: fc.oneof(fc.constant(undefined), joined),
   },
   { requiredKeys: ['kind'] },
 );
 
 test('SQL and JavaScript give any record the same workload', async () => {
   const records = fc.sample(aRecord, 10_000);
-  const shape = `'[{"kind":"VARCHAR","namespace":"VARCHAR","name":"VARCHAR","host":"VARCHAR"}]'`;
+  const shape = `'[{"kind":"VARCHAR","namespace":"VARCHAR","name":"VARCHAR","host":"VARCHAR","owner_name":"VARCHAR"}]'`;
   const database = await Database.open(scratchFolder());
   const { blocks } = await database.run(`SELECT *, ${WORKLOAD} AS workload
     FROM (SELECT unnest(from_json(${sqlText(JSON.stringify(records))}, ${shape}), recursive := true))`);
