@@ -77,7 +77,8 @@ test("the template's function gives real controllers' Pods their owner, node and
   const stack = stackWith({ labels: 'team' });
   const warm = await deploy(stack);
   const { result } = await warm.invoke();
-  expect(result.enrichment).toMatchObject({ enriched: result.archived });
+  // The replaced Pod's record has its owner, but no node.
+  expect(result.enrichment).toMatchObject({ enriched: result.archived - 1, partial: 1 });
   const lookups = requests.splice(0).filter((path) => path !== '/api/v1/events');
   expect(new Set(lookups).size).toBe(lookups.length);
   await crash(podOf('web'), 'later');
