@@ -1,7 +1,6 @@
 import { type Checkpoint, MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
 import { describeGap, type Gap } from '../lambda/archive/gap.js';
-import type { BatchPlace } from '../lambda/archive/keys.js';
-import { listBatches, listDays, newestBatch, readGaps } from '../lambda/archive/log.js';
+import { listDays, nearestBatches, newestBatch, readGaps } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { dayOf, formatDuration, MINUTE } from '../lambda/time.js';
 import { readableHeader } from './headers.js';
@@ -50,7 +49,7 @@ async function aboutStart(
   { since, until }: Range,
   checkpoint: Checkpoint | undefined,
 ): Promise<string | undefined> {
-  const oldest = await oldestPlace(archive, cluster);
+  const [oldest] = await nearestBatches(archive, cluster, await listDays(archive, cluster));
   if (!oldest) {
     const count = (checkpoint?.nextBatch ?? 1) - 1;
     return count > 0 ? 'Events may be missing: every batch of its log is gone.' : undefined;
@@ -65,14 +64,6 @@ async function aboutStart(
   if (begins !== undefined && Date.parse(begins) <= start) return undefined;
   const gone = isWhole ? '' : ` It is batch ${oldest.batch}: those before it have expired, or were deleted.`;
   return `the oldest batch is from ${begins ?? oldest.day}, so earlier Events may be missing.${gone}`;
-}
-
-async function oldestPlace(archive: Archive, cluster: string): Promise<BatchPlace | undefined> {
-  for (const day of await listDays(archive, cluster)) {
-    const [place] = await listBatches(archive, cluster, day);
-    if (place) return place;
-  }
-  return undefined;
 }
 
 function aboutEnd(checkpoint: Checkpoint | undefined, { until = LATEST }: Range, now: number): string | undefined {

@@ -7,11 +7,12 @@ import { listDays, listObjects, readGaps } from '../lambda/archive/log.js';
 import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
 import { openObject, readRecords } from '../lambda/archive/objects.js';
 import type { Archive, StoredObject } from '../lambda/archive/ports.js';
+import { recordTime } from '../lambda/archive/record.js';
 import { DAY, HOUR } from '../lambda/time.js';
 import { readableHeader } from './headers.js';
 import { daysOf, LATEST, type Range } from './range.js';
 
-const PARALLEL_LISTINGS = 8;
+export const PARALLEL_LISTINGS = 8;
 
 /** Clients write a series up to half an hour late. */
 const LATE_WRITES = HOUR;
@@ -92,7 +93,7 @@ async function holdsEventAfter(archive: Archive, listed: StoredObject, time: num
   const object = await openObject(archive, listed);
   if (!object) return false;
   for await (const records of readRecords(object)) {
-    if (records.some((record) => Date.parse(record.last_seen ?? record.collected_at) >= time)) return true;
+    if (records.some((record) => recordTime(record) >= time)) return true;
   }
   return false;
 }

@@ -1,5 +1,6 @@
 // Why an answer is empty, where the cause is a value and not a quiet cluster.
 
+import { USUAL_TYPES } from '../lambda/archive/event.js';
 import { sqlList, sqlText } from '../lambda/archive/sql.js';
 import { closestName } from '../lambda/settings.js';
 import { type AskAll, HISTORY } from './engine.js';
@@ -7,7 +8,6 @@ import type { Filters } from './filters.js';
 import { isAboutNode, parseSubject, sqlAbout, USUAL_KINDS } from './subject.js';
 import type { Hint } from './types.js';
 
-const USUAL_TYPES = ['Normal', 'Warning'];
 const WILDCARD = /[*?%]/;
 const REGEX_SYNTAX = /[*|^$]|\.\+/;
 

@@ -3,10 +3,11 @@
 import pMap from 'p-map';
 import type { Checkpoint } from '../lambda/archive/checkpoint.js';
 import type { BatchPlace } from '../lambda/archive/keys.js';
-import { listBatches, listDays } from '../lambda/archive/log.js';
+import { listBatches, listDays, nearestBatches } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { counted } from '../lambda/text.js';
 import { MINUTE } from '../lambda/time.js';
+import { PARALLEL_LISTINGS } from './days.js';
 import { readableHeader } from './headers.js';
 import { daysOf, EARLIEST, LATEST, type Range } from './range.js';
 
@@ -59,16 +60,10 @@ async function findHoles(archive: Archive, cluster: string, range: Range, checkp
   const { firstDay, lastDay } = daysOf(range);
   const days = await listDays(archive, cluster);
   const batchesOf = (day: string): Promise<BatchPlace[]> => listBatches(archive, cluster, day);
-  const nearest = async (candidates: string[]): Promise<BatchPlace[]> => {
-    for (const day of candidates) {
-      const batches = await batchesOf(day);
-      if (batches.length > 0) return batches;
-    }
-    return [];
-  };
+  const nearest = (candidates: string[]): Promise<BatchPlace[]> => nearestBatches(archive, cluster, candidates);
 
   const within = days.filter((day) => day >= firstDay && day <= lastDay);
-  const places = (await pMap(within, batchesOf, { concurrency: 8 })).flat();
+  const places = (await pMap(within, batchesOf, { concurrency: PARALLEL_LISTINGS })).flat();
   // A hole can swallow whole days, and then only a day beyond them shows it.
   const earlier = places[0]?.day === firstDay ? [] : await nearest(days.filter((day) => day < firstDay).reverse());
   const later = await nearest(days.filter((day) => day > lastDay));

@@ -29,3 +29,6 @@ export function isNewer(revision: string, than: string): boolean {
 export function revisionsBetween(from: string, to: string): bigint {
   return BigInt(to) - BigInt(from);
 }
+
+/** The values of `type` that Kubernetes defines. A sender can write another. */
+export const USUAL_TYPES = ['Normal', 'Warning'];

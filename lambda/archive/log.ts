@@ -45,6 +45,15 @@ export async function listBatches(archive: Archive, cluster: string, day: string
   return objects.flatMap(({ key }) => placeOfBatchKey(key) ?? []);
 }
 
+/** The batches of the first of these days that has any. A day may hold only imports. */
+export async function nearestBatches(archive: Archive, cluster: string, days: string[]): Promise<BatchPlace[]> {
+  for (const day of days) {
+    const batches = await listBatches(archive, cluster, day);
+    if (batches.length > 0) return batches;
+  }
+  return [];
+}
+
 export async function findBatch(archive: Archive, cluster: string, place: BatchPlace): Promise<Batch | undefined> {
   const key = batchKey(cluster, place);
   const start = await archive.read(key, MAX_HEADER_BYTES);
@@ -52,11 +61,9 @@ export async function findBatch(archive: Archive, cluster: string, place: BatchP
 }
 
 export async function newestBatch(archive: Archive, cluster: string): Promise<Batch | undefined> {
-  for (const day of (await listDays(archive, cluster)).reverse()) {
-    const place = (await listBatches(archive, cluster, day)).at(-1);
-    if (place) return findBatch(archive, cluster, place);
-  }
-  return undefined;
+  const newestFirst = (await listDays(archive, cluster)).reverse();
+  const place = (await nearestBatches(archive, cluster, newestFirst)).at(-1);
+  return place && findBatch(archive, cluster, place);
 }
 
 /** Oldest first. */

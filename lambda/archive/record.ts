@@ -56,6 +56,11 @@ export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord 
   };
 }
 
+/** When a version happened, in milliseconds. In SQL it is `RECORD_TIME`. */
+export function recordTime({ last_seen, collected_at }: EventRecord): number {
+  return Date.parse(last_seen ?? collected_at);
+}
+
 /** What names a version. */
 export function versionOf({ uid, resource_version }: EventRecord): string {
   return `${uid}@${resource_version}`;

@@ -1,8 +1,7 @@
+import { USUAL_TYPES } from '../archive/event.js';
 import { closestName } from '../settings.js';
 import type { Subject } from './apply.js';
 import { isPlain } from './globs.js';
-
-const USUAL_TYPES = ['Normal', 'Warning'];
 
 /**
  * Why a glob is most likely a typo, which would match nothing: in `include`, that loses Events for good and in silence.

@@ -1,6 +1,7 @@
 // The enriched columns of one record.
+
 import type { Exit, ObjectFacts, ObjectReference } from '../../archive/object-source.js';
-import type { Enriched, EventRecord } from '../../archive/record.js';
+import { type Enriched, type EventRecord, recordTime } from '../../archive/record.js';
 import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
@@ -29,7 +30,7 @@ export interface Describer {
 export async function describe(record: EventRecord, describer: Describer): Promise<Described> {
   const { api_version: apiVersion, kind, namespace, name, object_uid: uid } = record;
   if (kind === undefined || name === undefined) return { outcome: 'skipped' };
-  const time = Date.parse(record.last_seen ?? record.collected_at);
+  const time = recordTime(record);
   const find = finder(describer, record, time);
 
   // A Pod's node and exits change, and without a uid it may even be another Pod by now.
