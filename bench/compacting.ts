@@ -1,11 +1,13 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
+import { FolderArchive } from '../lambda/adapters/folder/archive.js';
+import { listDays } from '../lambda/archive/log.js';
 import { DAY, dayOf, formatTime } from '../lambda/time.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';
 import { startBucket } from './bucket.js';
-import { RUNS_A_DAY, warningsIn, writeLog } from './log.js';
+import { CLUSTER, RUNS_A_DAY, warningsIn, writeLog } from './log.js';
 import { type Figures, timeProcess } from './measure.js';
 import { totalOf, WARNINGS_BY_WORKLOAD } from './month.js';
 import { atMost, printTable } from './results.js';
@@ -32,22 +34,29 @@ export async function benchLargeDay(): Promise<void> {
   for (const [name, { memory }] of Object.entries(results)) atMost(512, `${name}, MB`, memory);
 }
 
-/** The month's log for a year, in a folder, with so many `records` in each batch. It has no target, and runs only when it is named. */
-export async function benchYear(records: number): Promise<void> {
-  const archive = scratchFolder();
-  const log = { start: daysAgo(366), runs: 365 * RUNS_A_DAY + 1, records };
-  await writeLog(log, (key, body) => {
-    mkdirSync(dirname(join(archive, key)), { recursive: true });
-    writeFileSync(join(archive, key), body);
-  });
+/**
+ * The month's log for a year, in a folder, with so many `records` in each batch. It has no target, and runs only when it
+ * is named. A `kept` folder saves writing and compacting it the next time.
+ */
+export async function benchYear(records: number, kept?: string): Promise<void> {
+  const archive = kept ?? scratchFolder();
+  const [firstDay] = await listDays(new FolderArchive(archive), CLUSTER);
+  const log = { start: firstDay ? Date.parse(firstDay) : daysAgo(366), runs: 365 * RUNS_A_DAY + 1, records };
+  if (!firstDay) {
+    await writeLog(log, (key, body) => {
+      mkdirSync(dirname(join(archive, key)), { recursive: true });
+      writeFileSync(join(archive, key), body);
+    });
+  }
   const command = (args: string[], check: (answer: never) => boolean): Promise<Figures> =>
     timeProcess([program('node'), BIN, ...args, '--archive', archive], (stdout) => check(JSON.parse(stdout) as never), {
       XDG_CACHE_HOME: scratchFolder(),
     });
   const query = (sql: string, total: number): Promise<Figures> =>
     command(['query', sql, '--since', formatTime(log.start), '-o', 'json'], (rows) => totalOf(rows) === total);
-  printTable('A year in a folder', {
-    '`compact`': await command(['compact', '--json'], ({ compacted }: { compacted: [] }) => compacted.length >= 365),
+  const compactsAll = ({ compacted }: { compacted: [] }): boolean => firstDay !== undefined || compacted.length >= 365;
+  printTable('A year in a folder', { '`compact`': await command(['compact', '--json'], compactsAll) });
+  printTable('A year in a folder, cold', {
     'Count by reason': await query('SELECT reason, count(*) AS n FROM events GROUP BY 1', log.runs * log.records),
     'Warnings by workload': await query(WARNINGS_BY_WORKLOAD, warningsIn(log, log.runs)),
   });

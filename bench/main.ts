@@ -10,6 +10,7 @@ import { benchForwarding, benchStorm } from './forwarding.js';
 import { benchMonth, benchTrino } from './month.js';
 import { benchLargeBatch, benchReading } from './reading.js';
 import { benchStarting } from './starting.js';
+import { benchSummary } from './summary.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -31,8 +32,9 @@ const PARTS: Record<string, () => Promise<void>> = {
   batch: () => benchLargeBatch(rounds),
   month: () => benchMonth(rounds, values.data),
   trino: () => benchTrino(rounds, values.data),
+  summary: () => benchSummary(rounds, values.data),
   day: benchLargeDay,
-  year: () => benchYear(Number(values.batch)),
+  year: () => benchYear(Number(values.batch), values.data && join(values.data, 'year')),
   forward: () => benchForwarding(rounds),
   storm: benchStorm,
 };

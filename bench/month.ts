@@ -21,7 +21,7 @@ export const WARNINGS_BY_WORKLOAD =
 export const totalOf = (rows: Figures[]): number => rows.reduce((sum, { n }) => sum + Number(n), 0);
 
 /** Thirty closed days, which are compacted, and half of an open one. A `folder` keeps them for the next time. */
-async function openMonth(folder: string | undefined): Promise<{ bucket: Bucket; log: Log }> {
+export async function openMonth(folder: string | undefined): Promise<{ bucket: Bucket; log: Log }> {
   const bucket = await startBucket(folder);
   const [kept] = await listDays(bucket.archive, CLUSTER);
   const start = Date.parse(kept ?? dayOf(Date.now() - (CLOSED_DAYS + 1) * DAY));

@@ -18,6 +18,9 @@ const from = (): Option =>
 const table = (): Option => new Option('--table <name>', "the DynamoDB table of a bucket's checkpoints");
 const anyCluster = (): Option => new Option('--cluster <name>', 'only this cluster (default: every one)');
 const rules = (): Option => new Option('--rules <file>', 'what to include, exclude and redact, in YAML');
+const allVersions = (): Option => new Option('--all-versions', 'every version of an Event, and not just its latest');
+const baseline = (): Option =>
+  new Option('--baseline <duration>', 'how much time before the range tells what is usual (default: 7d)');
 const json = (): Option => new Option('--json', 'print JSON');
 
 /** The commands and their flags. A command's code is loaded only when it runs, which keeps `--help` quick. */
@@ -58,8 +61,21 @@ export function createProgram(): Command {
     .addOption(json());
 
   withFilterFlags(add('events', 'show archived Events, as "kubectl events" does', () => import('./commands/events.js')))
+    .addOption(allVersions())
     .option('--tail <count>', 'only the newest so many')
+    .addOption(new Option('-w, --watch', 'go on to show new ones as they are archived').conflicts(['until', 'athena']))
     .option('-o, --output <format>', 'table, wide, json, ndjson or csv (default: table)');
+
+  withFilterFlags(
+    add(
+      'summary',
+      'show which warnings are new or worse, and what changed just before',
+      () => import('./commands/summary.js'),
+    ),
+  )
+    .addOption(baseline())
+    .option('--all', 'every group of warnings and every change, and not just one screen')
+    .option('-o, --output <format>', 'table, markdown or json (default: table)');
 
   withReaderFlags(add('query', "run SQL on Athena's tables and views", () => import('./commands/query.js')))
     .argument('[sql]', 'a query of events, occurrences, events_raw or gaps')
@@ -67,9 +83,10 @@ export function createProgram(): Command {
     .option('--like <pattern>', "a saved query's workload or node, with % for any text (default: %)")
     .option('-o, --output <format>', 'table, json, ndjson or csv (default: table)');
 
-  withFilterFlags(
-    add('report', 'write one HTML file to attach to a postmortem', () => import('./commands/report.js')),
-  ).requiredOption('--out <file>', 'the file to write, such as incident.html');
+  withFilterFlags(add('report', 'write one HTML file to attach to a postmortem', () => import('./commands/report.js')))
+    .addOption(allVersions())
+    .addOption(baseline())
+    .requiredOption('--out <file>', 'the file to write, such as incident.html');
 
   withForwardFlags(
     add(
@@ -141,8 +158,7 @@ function withFilterFlags(command: Command): Command {
     .option('--for <kind/name>', 'only this object and what it made or ran, such as deploy/web or node/node-a')
     .option('--types <types>', 'only these types, such as Warning')
     .option('--reason <reasons>', 'only these reasons, such as BackOff,Unhealthy')
-    .option('--grep <text>', 'only messages that hold this text, in any case')
-    .option('--all-versions', 'every version of an Event, and not just its latest');
+    .option('--grep <text>', 'only messages that hold this text, in any case');
 }
 
 function withCollectFlags(command: Command): void {

@@ -1,4 +1,4 @@
-// What `events`, `query` and `report` have in common.
+// What `events`, `summary`, `query` and `report` have in common.
 
 import * as z from 'zod';
 import { clusterName } from '../lambda/archive/location.js';
@@ -11,6 +11,7 @@ import { openArchive } from '../query/open.js';
 import { checkRange, EARLIEST, type Range } from '../query/range.js';
 import { selectorText } from '../query/selector.js';
 import { athenaSetting, isBucket } from '../query/storage.js';
+import { baselineSetting } from '../query/summary/summary.js';
 import type { ArchiveReader, Rows } from '../query/types.js';
 import { AthenaMeter, archiveForAthena, warnIfLarge } from './athena.js';
 import { beforeExit } from './exit.js';
@@ -32,7 +33,7 @@ function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
 
 const { namespace, types, reasons, ...plainFilters } = filtersSchema.shape;
 
-/** Of `events` and `report`. */
+/** Of `events`, `summary` and `report`. */
 export const filterFlags = readerFlags.extend({
   ...plainFilters,
   namespace: commaList(namespace.unwrap()).optional(),
@@ -40,6 +41,8 @@ export const filterFlags = readerFlags.extend({
   reason: commaList(reasons.unwrap()).optional(),
   allVersions: z.boolean().default(false),
 });
+
+export const baselineFlag = baselineSetting;
 
 export function filtersOf(flags: z.output<typeof filterFlags>): Filters {
   return { namespace: flags.namespace, for: flags.for, types: flags.types, reasons: flags.reason, grep: flags.grep };

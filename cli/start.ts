@@ -23,11 +23,6 @@ await runAndExit(async () => {
   if (process.exitCode) return;
 
   note(`The archive is in ${archive}`);
-  print('\nIts newest warnings:');
-  const recent = isLive ? ['--since', '1d'] : [];
-  await createProgram().parseAsync(['events', '--archive', archive, '--types', 'Warning', '--tail', '10', ...recent], {
-    from: 'user',
-  });
   const where = `--archive ${/^[\w./:-]+$/.test(archive) ? archive : `"${archive}"`}`;
   const next = [
     isLive ? 'events --since 1h' : 'events --for deploy/web',
@@ -35,7 +30,9 @@ await runAndExit(async () => {
     'report --out report.html',
     'verify',
   ];
-  print(`\nTry next:\n${next.map((command) => `  node dist/cli/main.js ${command} ${where}`).join('\n')}`);
+  print(`\nTry next:\n${next.map((command) => `  node dist/cli/main.js ${command} ${where}`).join('\n')}\n`);
+  const recent = isLive ? ['--since', '1d'] : [];
+  await createProgram().parseAsync(['summary', '--archive', archive, ...recent], { from: 'user' });
 });
 
 function hasKubeconfig(): boolean {

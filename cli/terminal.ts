@@ -37,3 +37,7 @@ export function clearProgress(): void {
   if (progressShownAt !== 0) process.stderr.write(CLEAR_LINE);
   progressShownAt = 0;
 }
+
+export function hasColour(): boolean {
+  return process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}

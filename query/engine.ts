@@ -1,3 +1,4 @@
+import * as z from 'zod';
 import type { Gap } from '../lambda/archive/gap.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { LogbookError } from '../lambda/errors.js';
@@ -25,8 +26,20 @@ export interface Engine {
    * `batch` of the records whose `raw` is needed. In other rows of `events_raw` it may then be NULL.
    */
   ask(sql: string, rawOf?: string): Promise<Result>;
+  /**
+   * As `ask`, for a batch that is newer than the engine. `events_raw` holds only its records. They join the other
+   * tables, for this call and its like. Athena has no such method.
+   */
+  askOfBatch?(sql: string, batch: NewBatch): Promise<Result>;
   /** Stops what is under way, and frees all that the engine holds. */
   close(): Promise<void>;
+}
+
+export interface NewBatch {
+  cluster: string;
+  day: string;
+  key: string;
+  bytes: Buffer;
 }
 
 /** The part of an archive that an engine answers from. */
@@ -52,6 +65,9 @@ export interface Observers {
   /** Called each time that Athena is asked how a query is doing. */
   onAthena?(progress: AthenaProgress): void;
 }
+
+/** @internal */
+export const callback = <T>() => z.custom<T>((it) => typeof it === 'function', 'must be a function').optional();
 
 export interface Progress {
   objectsRead: number;

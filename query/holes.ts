@@ -5,10 +5,11 @@ import type { Checkpoint } from '../lambda/archive/checkpoint.js';
 import type { BatchPlace } from '../lambda/archive/keys.js';
 import { listDays, nearestBatches, readableHeader } from '../lambda/archive/log.js';
 import { counted } from '../lambda/text.js';
-import { MINUTE } from '../lambda/time.js';
+import { DAY, MINUTE } from '../lambda/time.js';
 import { PARALLEL_LISTINGS } from './days.js';
 import { daysOf, EARLIEST, LATEST, type Range } from './range.js';
 import { batchesOf, type Snapshot } from './snapshot.js';
+import type { Span } from './spans.js';
 
 /** Each costs two requests to place in time. */
 const MAX_DESCRIBED = 10;
@@ -25,24 +26,27 @@ interface Hole {
   last: number;
 }
 
-/** A warning for each run of missing batches that may have held Events of the range. */
+/** Each run of missing batches that may have held Events of the range: a warning, and the time that it took. */
 export async function aboutHoles(
   snapshot: Snapshot,
   cluster: string,
   range: Range,
   checkpoint: Checkpoint | undefined,
-): Promise<string[]> {
+): Promise<{ warnings: string[]; spans: Span[] }> {
   const holes = await findHoles(snapshot, cluster, range, checkpoint);
   if (holes.length > MAX_DESCRIBED) {
     const count = holes.reduce((sum, { before, last }) => sum + last - before.batch, 0);
     const days = `${holes[0]?.before.day} to ${holes.at(-1)?.before.day}`;
-    return [`Events may be missing: ${counted(count, 'batch')} of ${days} are gone. ${ADVICE}`];
+    const warning = `Events may be missing: ${counted(count, 'batch')} of ${days} are gone. ${ADVICE}`;
+    return { warnings: [warning], spans: holes.map(daysAround) };
   }
   const timeOf = async (place: BatchPlace): Promise<string | undefined> =>
     (await readableHeader(snapshot.archive, cluster, place))?.checkpoint.coveredUntil;
 
   const warnings: string[] = [];
-  for (const { before, after, last } of holes) {
+  const spans: Span[] = [];
+  for (const hole of holes) {
+    const { before, after, last } = hole;
     const start = await timeOf(before);
     const end = after ? await timeOf(after) : checkpoint?.coveredUntil;
     // An Event can be written well after its own time, so a hole that follows the range counts too.
@@ -51,8 +55,14 @@ export async function aboutHoles(
     const first = before.batch + 1;
     const which = first === last ? `batch ${first} is` : `batches ${first} to ${last} are`;
     warnings.push(`Events may be missing from ${start ?? before.day} to ${end ?? 'now'}: ${which} gone. ${ADVICE}`);
+    const days = daysAround(hole);
+    spans.push({ start: start ? Date.parse(start) : days.start, end: end ? Date.parse(end) : days.end });
   }
-  return warnings;
+  return { warnings, spans };
+}
+
+function daysAround({ before, after }: Hole): Span {
+  return { start: Date.parse(before.day), end: after ? Date.parse(after.day) + DAY : LATEST };
 }
 
 async function findHoles(snapshot: Snapshot, cluster: string, range: Range, checkpoint?: Checkpoint): Promise<Hole[]> {

@@ -12,4 +12,15 @@ export type { Coverage } from './coverage.js';
 export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engine.js';
 export type { Filters } from './filters.js';
 export { openArchive } from './open.js';
-export type { ArchiveReader, EventRow, EventsOptions, Hint, Note, Occurrence, OpenOptions, Rows } from './types.js';
+export type { Change, Finding, Status, Summary, SummaryOptions } from './summary/types.js';
+export type {
+  ArchiveReader,
+  EventRow,
+  EventsOptions,
+  Hint,
+  Note,
+  Occurrence,
+  OpenOptions,
+  Rows,
+  WatchOptions,
+} from './types.js';

@@ -36,6 +36,11 @@ export function sqlTime(ms: number): string {
   return `TIMESTAMP '${formatTime(ms).replace('T', ' ').replace('Z', '')}'`;
 }
 
+/** A timestamp as milliseconds since 1970. It is a double, so that division means the same on both engines. */
+export function sqlEpochMs(time: string): string {
+  return `CAST(date_diff('millisecond', ${sqlTime(0)}, ${time}) AS double)`;
+}
+
 /**
  * A version is in the range if its time is. A repeating Event that had begun by the end of the range, and has no such
  * version, is there in its first later one. `records` is a table with all the days that the range needs.

@@ -10,7 +10,7 @@ import { didYouMean } from '../lambda/settings.js';
 import { type Filters, sqlFilters } from './filters.js';
 import { daysOf, type Range } from './range.js';
 import { isAboutNode } from './subject.js';
-import { HISTORY, WIDER_EVENTS } from './tables.js';
+import { HISTORY, WIDER_EVENTS, WIDER_OCCURRENCES } from './tables.js';
 
 const EVENT = `${EVENT_IDENTITY}, CASE WHEN ${STANDS_ALONE} THEN last_seen END`;
 const VERSION = [EVENT, 'uid', ...VERSION_ORDER].join(', ');
@@ -46,6 +46,12 @@ function withNodes({ table, columns }: Source, subject: string | undefined): str
   return `(${sqlPlaced(columns, table, isAboutNode(subject) ? HISTORY : WIDER_EVENTS)}) AS placed`;
 }
 
+/** `occurrences` of all the days at hand, with what it takes to apply a filter on this subject. */
+export function sqlWiderOccurrences(subject: string | undefined): string {
+  const source = { ...OCCURRENCES_SOURCE, table: WIDER_OCCURRENCES };
+  return isAboutNode(subject) ? withNodes(source, subject) : source.table;
+}
+
 /** The latest matching row of each partition. A resync or an import can repeat a version: `amongCopies` picks one. */
 function sqlLatest(table: string, filters: Filters, partition: string, amongCopies: string): string {
   return `SELECT * FROM (
@@ -61,9 +67,17 @@ export interface Selection extends Filters {
 }
 
 export function sqlEvents(selection: Selection): string {
-  const { columns } = selection;
-  const matches = sqlMatches(columns.includes('raw') ? RECORDS_SOURCE : EVENTS_SOURCE, selection);
-  return `SELECT ${columns.join(', ')} FROM (${matches}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
+  return sqlInOrder(selection.columns.includes('raw') ? RECORDS_SOURCE : EVENTS_SOURCE, selection);
+}
+
+/** For `askOfBatch`. */
+export function sqlNewEvents(selection: Selection): string {
+  return sqlInOrder(RECORDS_SOURCE, selection);
+}
+
+function sqlInOrder(source: Source, selection: Selection): string {
+  const matches = sqlMatches(source, selection);
+  return `SELECT ${selection.columns.join(', ')} FROM (${matches}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
 }
 
 /** Where the records of `sqlEvents` are stored, if it needs their `raw`. */

@@ -3,6 +3,7 @@ import type { EventRecord } from '../lambda/archive/record.js';
 import type { Coverage } from './coverage.js';
 import type { Observers, Row } from './engine.js';
 import type { Filters } from './filters.js';
+import type { Change, Summary, SummaryOptions } from './summary/types.js';
 
 export interface OpenOptions extends Observers {
   /** A folder, `s3://bucket` or `s3://bucket/prefix`. */
@@ -31,6 +32,18 @@ export interface ArchiveReader {
   events<Name extends keyof EventRow>(
     options: EventsOptions & { columns: readonly Name[] },
   ): Rows<Pick<EventRow, Name>>;
+  /**
+   * The matching records of each batch that is written after those that `events` answers from. It ends when the loop is
+   * left, and rejects when the archive is closed.
+   */
+  watch(options?: WatchOptions): AsyncIterable<EventRecord[]>;
+  watch<Name extends keyof EventRow>(
+    options: WatchOptions & { columns: readonly Name[] },
+  ): AsyncIterable<Pick<EventRow, Name>[]>;
+  /** The range's warnings by workload and reason, held against the time before it, which it fetches. */
+  summary(options?: SummaryOptions): Promise<Summary>;
+  /** Every rollout, scaling and node's trouble in the range, oldest first. The selector does not apply. */
+  changes(): Promise<Change[]>;
   /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
   occurrences(options?: Filters & { limit?: number }): Rows<Occurrence>;
   /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */
@@ -46,6 +59,13 @@ export interface EventsOptions extends Filters {
   allVersions?: boolean;
   /** Only the newest so many. */
   tail?: number;
+}
+
+export interface WatchOptions extends Omit<EventsOptions, 'tail'> {
+  /** The pause between polls. @default 2000 */
+  intervalMs?: number;
+  /** Gets each gap, long silence and passing fault. @default - they are added to `coverage.warnings` */
+  onWarning?(message: string): void;
 }
 
 /** The columns that `events` can give. One that has no value is left out. */

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import type { Row } from '../../query/engine.js';
 import type { Rows } from '../../query/types.js';
-import { printAnswer } from '../output/answer.js';
+import { inBlocks, printBlocks } from '../output/answer.js';
 import { eventTable, TABLE_COLUMNS, WIDE_COLUMNS } from '../output/event-table.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { note } from '../terminal.js';
@@ -18,23 +18,38 @@ const eventsFlags = filterFlags.extend({
   output: z
     .enum(['table', 'wide', 'json', 'ndjson', 'csv'], 'must be table, wide, json, ndjson or csv')
     .default('table'),
+  watch: z.boolean().default(false),
 });
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(eventsFlags, options, asFlag);
   const { reader } = await openReader(flags, options);
-  const selection = { ...filtersOf(flags), allVersions: flags.allVersions, tail: flags.tail };
+  const selection = { ...filtersOf(flags), allVersions: flags.allVersions };
 
   const format = flags.output === 'wide' ? 'table' : flags.output;
   const hasOneNamespace = [flags.namespace ?? []].flat().length === 1;
-  const show = { cluster: reader.clusters.length > 1, namespace: !hasOneNamespace, wide: flags.output === 'wide' };
-  const columns = show.wide ? WIDE_COLUMNS : TABLE_COLUMNS;
-  const answer: Rows<Row> = format === 'table' ? reader.events({ ...selection, columns }) : reader.events(selection);
-
+  // A watch also takes up a cluster that appears later.
+  const hasClusters = reader.clusters.length > 1 || (flags.watch && flags.cluster === undefined);
+  const show = { cluster: hasClusters, namespace: !hasOneNamespace, wide: flags.output === 'wide' };
+  const layout = format === 'table' ? eventTable(show) : undefined;
+  const columns = layout && (show.wide ? WIDE_COLUMNS : TABLE_COLUMNS);
+  const chosen = { ...selection, ...(columns && { columns }) };
+  const answer: Rows<Row> = reader.events({ ...chosen, tail: flags.tail });
   await printNotes(answer);
-  const count = await printAnswer(answer, format, format === 'table' ? eventTable(show) : undefined);
-  if (count > 0) return 0;
-  note('No archived Event matches.');
-  await printHints(answer);
+
+  async function* blocks(): AsyncGenerator<Row[]> {
+    let isEmpty = true;
+    for await (const rows of inBlocks(answer)) {
+      isEmpty = false;
+      yield rows;
+    }
+    if (isEmpty) {
+      note(`No archived Event matches${flags.watch ? ' yet' : ''}.`);
+      await printHints(answer);
+    }
+    if (flags.watch) yield* reader.watch({ ...chosen, onWarning: note });
+  }
+  // A list would never end. As kubectl does, a watch prints one object after another.
+  await printBlocks(await answer.columns(), blocks(), flags.watch && format === 'json' ? 'ndjson' : format, layout);
   return 0;
 }

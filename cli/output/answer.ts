@@ -20,7 +20,16 @@ export interface Layout {
 
 /** Prints to stdout, and returns the number of rows. */
 export async function printAnswer(answer: Rows<Row>, format: Format, layout?: Layout): Promise<number> {
-  const columns = await answer.columns();
+  return printBlocks(await answer.columns(), inBlocks(answer), format, layout);
+}
+
+/** Each block is printed as it comes. */
+export async function printBlocks(
+  columns: string[],
+  blocks: AsyncIterable<Row[]>,
+  format: Format,
+  layout?: Layout,
+): Promise<number> {
   const table = layout ?? { headings: columns, cells: (row: Row) => columns.map((name) => asText(row[name])) };
   const aligned = new Columns();
   const encoders: Record<Format, (rows: Row[], isFirst: boolean) => string> = {
@@ -36,7 +45,7 @@ export async function printAnswer(answer: Rows<Row>, format: Format, layout?: La
 
   let count = 0;
   if (format === 'csv') await write(asCsv([columns]));
-  for await (const rows of inBlocks(answer)) {
+  for await (const rows of blocks) {
     await write(encoders[format](rows, count === 0));
     count += rows.length;
   }
@@ -44,7 +53,7 @@ export async function printAnswer(answer: Rows<Row>, format: Format, layout?: La
   return count;
 }
 
-async function* inBlocks(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
+export async function* inBlocks(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
   let block: Row[] = [];
   for await (const row of rows) {
     block.push(row);

@@ -1,6 +1,8 @@
-import { formatDuration, MINUTE } from '../../lambda/time.js';
+import { formatDuration } from '../../lambda/time.js';
 import type { Row } from '../../query/engine.js';
+import { hasColour } from '../terminal.js';
 import { asText, type Layout } from './answer.js';
+import { localTime, localZone } from './local-time.js';
 
 /** The columns that the table needs. */
 export const TABLE_COLUMNS = [
@@ -27,7 +29,7 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
   const columns: [boolean, string, (row: Row) => string][] = [
     [show.cluster, 'CLUSTER', field('cluster')],
     [show.namespace, 'NAMESPACE', field('namespace')],
-    [true, `LAST SEEN (${Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'local'})`, lastSeen],
+    [true, `LAST SEEN (${localZone()})`, lastSeen],
     [true, 'TYPE', field('type')],
     [true, 'REASON', field('reason')],
     [true, 'OBJECT', (row) => `${asText(row.kind)}/${asText(row.name)}`],
@@ -37,11 +39,10 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
     [true, 'MESSAGE', message],
   ];
   const shown = columns.filter(([isShown]) => isShown);
-  const hasColour = process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
   return {
     headings: shown.map(([, heading]) => heading),
     cells: (row) => shown.map(([, , cell]) => cell(row)),
-    paint: (line, row) => (hasColour && /^warning$/i.test(asText(row.type)) ? `\x1b[33m${line}\x1b[0m` : line),
+    paint: (line, row) => (hasColour() && /^warning$/i.test(asText(row.type)) ? `\x1b[33m${line}\x1b[0m` : line),
   };
 }
 
@@ -52,10 +53,8 @@ function message({ message, exit_reason, exit_code }: Row): string {
 
 function lastSeen({ last_seen, first_seen, count }: Row): string {
   if (last_seen === undefined) return '<unknown>';
-  const time = new Date(last_seen as string);
-  const local = new Date(time.getTime() - time.getTimezoneOffset() * MINUTE).toISOString();
-  const shown = local.replace('T', ' ').replace(/\.\d+Z$/, '');
+  const shown = localTime(last_seen as string);
   if (count === 1) return shown;
-  const span = time.getTime() - Date.parse(first_seen as string);
+  const span = Date.parse(last_seen as string) - Date.parse(first_seen as string);
   return `${shown} (x${count}${span >= 0 ? ` over ${formatDuration(span)}` : ''})`;
 }

@@ -1,19 +1,19 @@
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { placeOfBatchKey } from '../../lambda/archive/keys.js';
-import type { StoredObject } from '../../lambda/archive/ports.js';
-import { sqlText } from '../../lambda/archive/sql.js';
 import { columnNames, DAY_FILE_COLUMNS } from '../../lambda/archive/views.js';
 import { messageOf } from '../../lambda/errors.js';
 import { daysBefore, daysInRange } from '../days.js';
-import { type Engine, QueryError, type Result, type Scope } from '../engine.js';
-import { defineTables, type Needs, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRows } from '../tables.js';
+import { type Engine, type NewBatch, QueryError, type Result, type Scope } from '../engine.js';
+import { defineTables, type Needs, needsOf, RAW_COLUMNS, type RecordSources } from '../tables.js';
 import { Cache } from './cache.js';
 import { Database } from './database.js';
 import { type Fetched, Fetcher } from './fetcher.js';
+import { sqlRaw, sqlRead, sqlRecords, type Wanted } from './scans.js';
+import { writeSegment } from './segments.js';
 import { listSources, narrowToRange, type Source } from './sources.js';
 
-/** By cluster and day, the batches whose `raw` is needed. Null stands for the day's imports. */
-type Wanted = Map<string, Set<number | null>>;
+/** The records of the batches that a watch has met, where its filters look at other records. */
+const WATCHED = 'main.watched';
 
 /** Answers on this machine. It fetches the range as it opens, and more only for a statement that needs it. */
 export async function openDuckDb(given: Scope): Promise<Engine> {
@@ -37,9 +37,10 @@ class DuckDbEngine implements Engine {
   readonly #fetcher: Fetcher;
   /** By what they were made for. */
   readonly #schemas = new Map<string, Promise<string>>();
-  #schemaCount = 0;
+  #nameCount = 0;
   #wider: Source[] = [];
   #inRange: Source[] = [];
+  #older: Source[] | undefined;
 
   constructor(scope: Scope, database: Database, cache: Cache) {
     this.#scope = { ...scope, signal: AbortSignal.any([scope.signal, this.#closing.signal]) };
@@ -61,9 +62,34 @@ class DuckDbEngine implements Engine {
     const needs = needsOf(sql, this.#scope);
     const isChoosy = rawOf !== undefined && this.#wider.some(({ file }) => file);
     const schema = isChoosy ? await this.#makeSchema(needs, await this.#wantedBy(rawOf)) : await this.#schemaFor(needs);
-    return this.#database.run(sql, schema).catch((error: unknown) => {
-      throw new QueryError(messageOf(error));
+    return this.#run(sql, schema);
+  }
+
+  async askOfBatch(sql: string, { cluster, day, key, bytes }: NewBatch): Promise<Result> {
+    const { archive, signal } = this.#scope;
+    const needs = needsOf(sql, this.#scope);
+    const file = { path: join(this.#cache.workFolder, `${this.#newName()}.parquet`) };
+    const object = { url: `${archive.url}/${key}`, size: bytes.length, start: bytes, chunks: [bytes] };
+    const converter = { open: async () => object, database: this.#database, signal };
+    await writeSegment(converter, { cluster, day, objects: [{ key, size: bytes.length, tag: '' }] }, file.path);
+
+    const own = sqlRead(columnNames(DAY_FILE_COLUMNS), [file]);
+    if (needs.wider) {
+      await this.#database.run(
+        `CREATE TABLE IF NOT EXISTS ${WATCHED} AS ${own} LIMIT 0; INSERT INTO ${WATCHED} ${own}`,
+      );
+    }
+    const { records, history } = await this.#fetchFor(needs);
+    const withWatched = (select: string): string => `${select} UNION ALL SELECT * FROM ${WATCHED}`;
+    const schema = await this.#createTables(needs, {
+      records: needs.wider ? withWatched(records) : own,
+      history: history && withWatched(history),
+      raw: sqlRead(columnNames(RAW_COLUMNS), [file]),
     });
+    const result = await this.#run(sql, schema);
+    await this.#database.run(`DROP SCHEMA ${schema} CASCADE`);
+    await rm(file.path);
+    return result;
   }
 
   async close(): Promise<void> {
@@ -94,54 +120,38 @@ class DuckDbEngine implements Engine {
   }
 
   async #makeSchema(needs: Needs, wanted?: Wanted): Promise<string> {
-    const files = await this.#fetcher.fetch(needs.wider ? this.#wider : this.#inRange);
-    const older = needs.history ? await this.#fetcher.fetch(await listSources(this.#scope, daysBefore)) : [];
-    const tables = defineTables(this.#scope, needs, {
-      records: sqlRecords(files),
-      history: needs.history ? sqlRecords([...older, ...files]) : undefined,
-      raw: needs.raw ? await this.#sqlRaw(files, wanted) : undefined,
+    const { files, ...sources } = await this.#fetchFor(needs);
+    return this.#createTables(needs, {
+      ...sources,
+      raw: needs.raw ? await sqlRaw(this.#fetcher, files, wanted) : undefined,
     });
-    this.#schemaCount += 1;
-    const schema = `tables_${this.#schemaCount}`;
+  }
+
+  async #fetchFor(needs: Needs): Promise<RecordSources & { files: Fetched[] }> {
+    const files = await this.#fetcher.fetch(needs.wider ? this.#wider : this.#inRange);
+    if (!needs.history) return { files, records: sqlRecords(files) };
+    this.#older ??= await listSources(this.#scope, daysBefore);
+    const older = await this.#fetcher.fetch(this.#older);
+    return { files, records: sqlRecords(files), history: sqlRecords([...older, ...files]) };
+  }
+
+  /** Gives their schema. */
+  async #createTables(needs: Needs, sources: RecordSources): Promise<string> {
+    const schema = this.#newName();
+    const tables = defineTables(this.#scope, needs, sources);
     await this.#database.run(`CREATE SCHEMA ${schema}`);
     await this.#database.run(tables.map(({ name, sql }) => `CREATE VIEW ${name} AS ${sql}`).join(';\n'), schema);
     return schema;
   }
 
-  /** Of each day file, the objects that are wanted come from the log, and the rest from the file. */
-  async #sqlRaw(files: Fetched[], wanted: Wanted | undefined): Promise<string> {
-    const fromLog: Source[] = files.filter(({ file }) => !file);
-    const untouched: Fetched[] = [];
-    const selects: string[] = [];
-    for (const dayFile of files.filter(({ file }) => file)) {
-      const batches = wanted?.get(`${dayFile.cluster} ${dayFile.day}`);
-      const isWanted = ({ key }: StoredObject): boolean =>
-        wanted === undefined || (batches?.has(placeOfBatchKey(key)?.batch ?? null) ?? false);
-      fromLog.push({ ...dayFile, file: undefined, objects: dayFile.objects.filter(isWanted) });
-      if (wanted === undefined) continue;
-      if (!batches) untouched.push(dayFile);
-      else
-        selects.push(`${sqlRead(NULL_RAW_COLUMNS, [dayFile])} WHERE coalesce(batch, 0) NOT IN (${numbers(batches)})`);
-    }
-    const segments = await this.#fetcher.fetch(fromLog);
-    if (untouched.length > 0) selects.push(sqlRead(NULL_RAW_COLUMNS, untouched));
-    if (segments.length > 0) selects.push(sqlRead(columnNames(RAW_COLUMNS), segments));
-    return selects.join(' UNION ALL ') || sqlNoRows(RAW_COLUMNS);
+  #newName(): string {
+    this.#nameCount += 1;
+    return `tables_${this.#nameCount}`;
   }
-}
 
-function numbers(batches: Set<number | null>): string {
-  return [...batches].map((batch) => batch ?? 0).join(', ');
-}
-
-/** Day files and segments differ in their columns, so each kind has a scan of its own. */
-function sqlRecords(files: Fetched[]): string {
-  const kinds = [files.filter(({ file }) => file), files.filter(({ file }) => !file)].filter((it) => it.length > 0);
-  const selects = kinds.map((kind) => sqlRead(columnNames(DAY_FILE_COLUMNS), kind));
-  return selects.join(' UNION ALL ') || sqlNoRows(DAY_FILE_COLUMNS);
-}
-
-function sqlRead(columns: string, files: Fetched[]): string {
-  const paths = files.map(({ path }) => sqlText(path));
-  return `SELECT ${columns} FROM read_parquet([${paths.join(', ')}], hive_partitioning = false)`;
+  #run(sql: string, schema: string): Promise<Result> {
+    return this.#database.run(sql, schema).catch((error: unknown) => {
+      throw new QueryError(messageOf(error));
+    });
+  }
 }

@@ -3,6 +3,8 @@ import pMap from 'p-map';
 import { readDayFile, readIndex } from '../../lambda/archive/day-files.js';
 import type { DayFile } from '../../lambda/archive/day-index.js';
 import { dayFileKey } from '../../lambda/archive/keys.js';
+import { type OpenObject, openListed } from '../../lambda/archive/objects.js';
+import type { StoredObject } from '../../lambda/archive/ports.js';
 import { DamagedError, DeniedError, TransientError } from '../../lambda/errors.js';
 import type { Scope } from '../engine.js';
 import type { Cache } from './cache.js';
@@ -88,7 +90,8 @@ export class Fetcher {
   }
 
   #convert(segment: Source, signal: AbortSignal): Promise<string> {
-    const converter = { archive: this.#scope.archive, database: this.#database, signal };
+    const open = (listed: StoredObject): Promise<OpenObject> => openListed(this.#scope.archive, listed);
+    const converter = { open, database: this.#database, signal };
     return this.#cache.get(this.#nameOf(segment), (path) => writeSegment(converter, segment, path));
   }
 

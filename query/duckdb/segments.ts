@@ -4,7 +4,7 @@ import { open, rm } from 'node:fs/promises';
 import { pMapIterable } from 'p-map';
 import { FORMAT } from '../../lambda/archive/format.js';
 import { placeOfBatchKey } from '../../lambda/archive/keys.js';
-import { countRecords, openListed, unzip } from '../../lambda/archive/objects.js';
+import { countRecords, type OpenObject, unzip } from '../../lambda/archive/objects.js';
 import type { Archive, StoredObject } from '../../lambda/archive/ports.js';
 import { sqlText } from '../../lambda/archive/sql.js';
 import { EVENTS_RAW } from '../../lambda/archive/views.js';
@@ -42,13 +42,13 @@ export function segmentName(archive: Archive, { objects }: ListedDay): string {
 }
 
 interface Converter {
-  archive: Archive;
+  open(listed: StoredObject): Promise<OpenObject>;
   database: Database;
   signal: AbortSignal;
 }
 
 export async function writeSegment(converter: Converter, segment: ListedDay, path: string): Promise<void> {
-  const { archive, database, signal } = converter;
+  const { database, signal } = converter;
   const lines = `${path}.ndjson`;
   try {
     await unzipInto(lines, segment.objects, converter);
@@ -63,7 +63,7 @@ export async function writeSegment(converter: Converter, segment: ListedDay, pat
     // Only the slow way can tell which object it was.
     for (const listed of segment.objects) {
       signal.throwIfAborted();
-      await countRecords(await openListed(archive, listed));
+      await countRecords(await converter.open(listed));
     }
     throw error;
   } finally {
@@ -72,13 +72,13 @@ export async function writeSegment(converter: Converter, segment: ListedDay, pat
 }
 
 /** DuckDB could unzip them itself, but it does not look at gzip's checksum. */
-async function unzipInto(path: string, objects: StoredObject[], { archive, signal }: Converter): Promise<void> {
-  const opened = pMapIterable(objects, (listed) => openListed(archive, listed), { concurrency: PARALLEL_READS });
+async function unzipInto(path: string, objects: StoredObject[], converter: Converter): Promise<void> {
+  const opened = pMapIterable(objects, (listed) => converter.open(listed), { concurrency: PARALLEL_READS });
   const file = await open(path, 'w');
   try {
     for await (const object of opened) {
       for await (const chunk of unzip(object)) {
-        signal.throwIfAborted();
+        converter.signal.throwIfAborted();
         writeFileSync(file.fd, chunk);
       }
     }

@@ -14,6 +14,7 @@ import { importEvents, writeAnswers } from '../../support/answers.js';
 import { commandsOn } from '../../support/archives.js';
 import { cli, startCli } from '../../support/cli.js';
 import { eventAt, liveDays } from '../../support/compaction.js';
+import { incident, TWO_HOURS } from '../../support/incidents.js';
 import { blocksOf } from '../../support/manual.js';
 import { all, openInTest } from '../../support/reader.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -32,7 +33,7 @@ const moto = await forSuite(startMoto());
 const bucket = await minio.createBucket();
 const url = `s3://${bucket}`;
 const daysAgo = (days) => dayOf(MIDNIGHT - days * DAY);
-const context = { extraClusters: 'sample,cases,names,answers,week', firstDay: daysAgo(45) };
+const context = { extraClusters: 'sample,cases,names,answers,week,incident', firstDay: daysAgo(45) };
 const stack = synth(context, { 'AWS::S3::Bucket': bucket });
 await createCatalog(moto, stack);
 
@@ -40,6 +41,7 @@ const { signal } = new AbortController();
 const [archive, days] = [S3Archive, S3DayStore].map((Port) => new Port(minio.client, { bucket, prefix: '' }, signal));
 await writeStory(archive);
 await writeAnswers(archive, 'answers');
+await importEvents(archive, 'incident', incident());
 await liveDays(new World({ archive, request: { cluster: 'week' } }), MIDNIGHT - 7 * DAY, 7);
 await compact({}, { archive, days }, Date.now);
 
@@ -82,6 +84,18 @@ describe('Athena answers as DuckDB does', () => {
     const expected = await answerOf({});
     expect(expected.rows).not.toEqual([]);
     expect(await answerOf({ athena: true })).toEqual(expected);
+  });
+
+  test('for a summary', async () => {
+    const summaryOf = async (engine) =>
+      (await openInTest({ archive: url, cluster: 'incident', ...TWO_HOURS, ...engine })).summary();
+    const expected = await summaryOf({});
+    expect(expected.findings.map(({ status, before }) => [status, before.length])).toEqual([
+      ['new', 1],
+      ['worse', 1],
+      ['usual', 0],
+    ]);
+    expect(await summaryOf({ athena: true })).toEqual(expected);
   });
 
   test('for events and report, and says what it scanned', async () => {

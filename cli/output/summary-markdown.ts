@@ -1,0 +1,111 @@
+// A summary as a timeline to paste into a postmortem.
+
+import { counted, formatCount, printable } from '../../lambda/text.js';
+import type { Finding, Summary } from '../../query/summary/types.js';
+import {
+  exitOf,
+  headline,
+  keyChanges,
+  onsetOf,
+  type SummaryView,
+  subjectOf,
+  tally,
+  usualOf,
+  worstOf,
+} from './summary-wording.js';
+
+const MAX_UNUSUAL = 30;
+const MAX_USUAL = 10;
+const MAX_CHANGES = 5;
+const MAX_MESSAGE = 500;
+
+/** At the same time, a cause stands before its effect. */
+interface Entry {
+  time: string;
+  order: number;
+  text: string;
+}
+
+/** Lists, and no table: within a table's cell, not even a code span keeps a `|` as text in every renderer. */
+export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: string[]): string {
+  const { findings } = summary;
+  const shown = view.showsAll ? findings : worstOf(findings, MAX_UNUSUAL, MAX_USUAL);
+  const hidden = view.showsAll ? [] : findings.filter((it) => !shown.includes(it));
+  const maxChanges = view.showsAll ? Number.POSITIVE_INFINITY : MAX_CHANGES;
+  const entries = [
+    ...summary.gaps.map((gap) => ({
+      time: gap.gap_start,
+      order: 0,
+      text: `**Gap** in ${code(gap.cluster)} until ${utc(gap.gap_end)} (${gap.reason}): Events may be missing.`,
+    })),
+    ...shown.flatMap((finding) => (finding.status === 'usual' ? [] : entriesOf(finding, view, maxChanges))),
+  ];
+  entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time) || a.order - b.order);
+  // Several findings can follow the same change.
+  const timeline = new Set(entries.map(({ time, text }) => `- ${utc(time)}: ${text}`));
+  const usual = shown.filter(({ status }) => status === 'usual');
+  const chronic = usual.map((finding) => `- ${titleOf(finding, view)}: ${countOf(finding)}.`);
+
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? [`### ${title}`, lines.join('\n')] : [];
+  return [
+    `## Warnings of ${view.clusters.map(code).join(', ')}`,
+    `From ${utc(summary.since)} to ${utc(summary.until)} UTC. ${headline(summary)}`,
+    ...section('Timeline (UTC)', [...timeline]),
+    ...section('As usual', chronic),
+    ...(hidden.length > 0 ? [`Not shown: ${tally(hidden)}.`] : []),
+    ...section(
+      'What may be missing',
+      caveats.map((caveat) => `- ${code(caveat)}`),
+    ),
+  ].join('\n\n');
+}
+
+function entriesOf(finding: Finding, view: SummaryView, maxChanges: number): Entry[] {
+  const changes = keyChanges(finding, maxChanges);
+  const more = finding.before.length - changes.length;
+  const exit = exitOf(finding);
+  const sentences = [
+    `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${utc(finding.lastSeen)}.`,
+    exit && `Last exit: ${code(exit)}.`,
+    finding.team && `Team: ${code(finding.team)}.`,
+    more > 0 && `${counted(more, 'more change')} came just before it.`,
+    quoted(finding.message, view),
+  ];
+  const place = view.clusters.length > 1 ? `${finding.cluster}: ` : '';
+  return [
+    ...changes.map(({ time, kind, name, reason, message }) => {
+      const object = `${place}${kind} ${kind === 'Node' ? name : `${finding.namespace}/${name}`}`;
+      return { time, order: 1, text: `${code(object)} ${code(reason ?? '')} ${quoted(message, view)}`.trimEnd() };
+    }),
+    { time: onsetOf(finding), order: 2, text: sentences.filter(Boolean).join(' ') },
+  ];
+}
+
+function titleOf(finding: Finding, view: SummaryView): string {
+  return `${code(finding.reason ?? '<none>')} on ${code(subjectOf(finding, view))}`;
+}
+
+function countOf(finding: Finding): string {
+  const times = `${formatCount(finding.occurrences)} ${finding.occurrences === 1 ? 'time' : 'times'}`;
+  return finding.usual ? `${times} where ${usualOf(finding).replace('<', 'under ')} is usual` : times;
+}
+
+function quoted(message: string | null, { showsAll }: SummaryView): string {
+  const characters = [...(message?.trim() ?? '')];
+  if (showsAll || characters.length <= MAX_MESSAGE) return code(characters.join(''));
+  return code(`${characters.slice(0, MAX_MESSAGE).join('')}…`);
+}
+
+/** In a code span nothing is markup, a link or a mention. Its fence is longer than any run of backticks in it. */
+function code(text: string): string {
+  if (text === '') return '';
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  const fence = '`'.repeat(longest + 1);
+  const padding = longest > 0 ? ' ' : '';
+  return `${fence}${padding}${printable(text)}${padding}${fence}`;
+}
+
+function utc(time: string): string {
+  return time.slice(0, 19).replace('T', ' ');
+}

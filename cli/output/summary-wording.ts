@@ -1,0 +1,63 @@
+// What the table and the Markdown of a summary both say.
+
+import { counted, formatCount } from '../../lambda/text.js';
+import { formatDuration } from '../../lambda/time.js';
+import type { Finding, Status, Summary } from '../../query/summary/types.js';
+
+export interface SummaryView {
+  clusters: readonly string[];
+  /** Every finding and every change, and not only the worst. */
+  showsAll: boolean;
+}
+
+const STATUSES: readonly Status[] = ['new', 'worse', 'unknown', 'usual'];
+
+/** Such as `2 new, 1 worse, 14 usual`. */
+export function tally(findings: Finding[]): string {
+  return STATUSES.flatMap((status) => {
+    const count = findings.filter((it) => it.status === status).length;
+    return count > 0 ? `${formatCount(count)} ${status}` : [];
+  }).join(', ');
+}
+
+export function headline({ findings, baseline }: Summary): string {
+  if (findings.length === 0) return 'No archived warning matches.';
+  const total = findings.reduce((sum, { occurrences }) => sum + occurrences, 0);
+  const length = Date.parse(baseline.until) - Date.parse(baseline.since);
+  const against = length > 0 ? `, against the ${formatDuration(length)} before` : '';
+  return `${counted(total, 'occurrence')} in ${counted(findings.length, 'group')}: ${tally(findings)}${against}.`;
+}
+
+export function subjectOf({ cluster, namespace, workload }: Finding, { clusters }: SummaryView): string {
+  const name = [namespace ?? [], workload ?? '<unnamed>'].flat().join('/');
+  return clusters.length > 1 ? `${cluster}: ${name}` : name;
+}
+
+export function usualOf({ usual }: Finding): string {
+  if (usual === null) return '?';
+  if (usual > 0 && usual < 0.1) return '<0.1';
+  return usual < 10 ? String(Number(usual.toFixed(1))) : formatCount(Math.round(usual));
+}
+
+/** Such as `OOMKilled 137`, or nothing. */
+export function exitOf({ exitReason, exitCode }: Finding): string {
+  return [exitReason ?? [], exitCode ?? []].flat().join(' ');
+}
+
+export function onsetOf({ began, firstSeen }: Finding): string {
+  return began ?? firstSeen;
+}
+
+/** A rollout's first step names what was rolled out, and its last is the nearest to the warning. */
+export function keyChanges({ before }: Finding, most: number): Finding['before'] {
+  return before.length <= most ? before : [...before.slice(0, most - 1), ...before.slice(-1)];
+}
+
+/** In their order. One of each status has a place, so that a storm of the new does not hide what got worse. */
+export function worstOf(findings: Finding[], maxUnusual: number, maxUsual: number): Finding[] {
+  const unusual = findings.filter(({ status }) => status !== 'usual');
+  const leaders = STATUSES.flatMap((status) => unusual.find((it) => it.status === status) ?? []);
+  const chosen = new Set([...new Set([...leaders, ...unusual])].slice(0, maxUnusual));
+  const usual = findings.filter(({ status }) => status === 'usual');
+  return [...unusual.filter((it) => chosen.has(it)), ...usual.slice(0, maxUsual)];
+}

@@ -1,0 +1,104 @@
+// Counting warnings by group, with each version's occurrences spread evenly over the time that they took.
+
+import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
+import { RECORD_TIME, sqlText } from '../../lambda/archive/sql.js';
+import type { AskAll } from '../engine.js';
+import { type Filters, sqlFilters } from '../filters.js';
+import { sqlEpochMs, sqlTime } from '../range.js';
+import { type Selector, sqlSelected } from '../selector.js';
+import type { Span } from '../spans.js';
+import { sqlWiderOccurrences } from '../statements.js';
+import { WIDER_EVENTS } from '../tables.js';
+
+export const GROUP = 'cluster, namespace, workload, reason';
+
+/** Which records are counted. */
+export interface Counting {
+  filters: Filters;
+  selector: Selector;
+}
+
+/** A span of one cluster's time. `covered` ones are those of the baseline that the archive can speak for. */
+export interface Part extends Span {
+  cluster: string;
+  name: 'range' | 'baseline' | 'covered';
+}
+
+/** Times are in milliseconds. A field with no value is left out. */
+export interface GroupCounts {
+  cluster: string;
+  namespace?: string;
+  workload?: string;
+  reason?: string;
+  in_range: number;
+  in_baseline: number;
+  in_covered: number;
+  first_ms: number;
+  last_ms: number;
+  baseline_first_ms?: number;
+  baseline_last_ms?: number;
+  /** When the oldest of the Events that happened in the range began. */
+  oldest_ms: number;
+  message?: string;
+  exit_reason?: string;
+  exit_code?: string;
+  labels?: string;
+}
+
+/** Enough for any time that a record can hold, in milliseconds. */
+const TIME_DIGITS = 15;
+
+/** The groups that have an occurrence in the range. */
+export async function countGroups(ask: AskAll, counting: Counting, parts: Part[]): Promise<GroupCounts[]> {
+  const of = (name: Part['name'], value: string): string => `CASE WHEN part = '${name}' THEN ${value} END`;
+  const total = (name: Part['name']): string => `coalesce(sum(${of(name, 'share')}), 0)`;
+  // Unlike max_by, this settles a tie the same way on both engines.
+  const time = `lpad(CAST(CAST(greatest(last_ms, 0) AS bigint) AS varchar), ${TIME_DIGITS}, '0')`;
+  const newest = (value: string): string => `substr(max(${of('range', `${time} || ${value}`)}), ${TIME_DIGITS + 1})`;
+  const rows = await ask(`SELECT ${GROUP},
+      ${total('range')} AS in_range, ${total('baseline')} AS in_baseline, ${total('covered')} AS in_covered,
+      min(${of('range', 'share_first_ms')}) AS first_ms, max(${of('range', 'share_last_ms')}) AS last_ms,
+      min(${of('baseline', 'share_first_ms')}) AS baseline_first_ms,
+      max(${of('baseline', 'share_last_ms')}) AS baseline_last_ms,
+      min(${of('range', 'least(first_ms, coalesce(event_first_ms, first_ms))')}) AS oldest_ms,
+      ${newest('message')} AS message, ${newest('labels')} AS labels,
+      ${newest('exit_reason')} AS exit_reason, ${newest('CAST(exit_code AS varchar)')} AS exit_code
+    FROM (${sqlShares(counting, parts)}) AS shares
+    GROUP BY ${GROUP} HAVING ${total('range')} > 0`);
+  return rows as unknown as GroupCounts[];
+}
+
+/** For each version and each part: its `share` of the occurrences, and the times of the first and the last of those. */
+export function sqlShares(counting: Counting, parts: Part[]): string {
+  const listed = parts.map(
+    ({ cluster, name, start, end }) =>
+      `(${sqlText(cluster)}, '${name}', CAST(${start} AS double), CAST(${end} AS double))`,
+  );
+  const countBefore = (time: string): string => `CASE WHEN ${time} <= first_ms THEN 0 WHEN ${time} > last_ms THEN n
+    ELSE ceil((${time} - first_ms) * (n - 1) / (last_ms - first_ms)) END`;
+  const timeOf = (index: string): string => `round(first_ms + (last_ms - first_ms) * (${index}) / greatest(n - 1, 1))`;
+  return `SELECT *, upto - skipped AS share, ${timeOf('skipped')} AS share_first_ms, ${timeOf('upto - 1')} AS share_last_ms
+    FROM (
+      SELECT *, ${countBefore('part_start')} AS skipped, ${countBefore('part_end')} AS upto
+      FROM (${sqlVersions(counting)}) AS versions
+      JOIN (VALUES ${listed.join(', ')}) AS parts (part_cluster, part, part_start, part_end) ON cluster = part_cluster
+    ) AS cut
+    WHERE upto > skipped`;
+}
+
+/**
+ * A version's `n` occurrences are evenly spaced from `first_ms` to `last_ms`. An Event's first version began with one.
+ * A later version's first came one step after the version before it. A start before Kubernetes existed is no start.
+ */
+function sqlVersions({ filters, selector }: Counting): string {
+  const last = sqlEpochMs(RECORD_TIME);
+  const from = sqlEpochMs('counted_from');
+  const isReal = (time: string): string => `${time} >= ${sqlTime(Date.parse(EARLIEST_PROJECTED_DAY))}`;
+  return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, CAST(occurrences AS double) AS n, ${last} AS last_ms,
+      CASE WHEN occurrences > 1 AND ${isReal('counted_from')} AND counted_from < ${RECORD_TIME}
+        THEN ${from} + CASE WHEN occurrences = count THEN 0 ELSE round((${last} - ${from}) / occurrences) END
+        ELSE ${last} END AS first_ms,
+      CASE WHEN ${isReal('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
+    FROM ${sqlWiderOccurrences(filters.for)}
+    WHERE occurrences > 0 AND ${sqlFilters(filters)} AND ${sqlSelected(selector, WIDER_EVENTS)}`;
+}

@@ -1,0 +1,103 @@
+import { marked } from 'marked';
+import { describe, expect, test } from 'vitest';
+import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { importEvents } from '../support/answers.js';
+import { commandsOn } from '../support/archives.js';
+import { happened, incident, minute, podOf, told } from '../support/incidents.js';
+import { scratchFolder } from '../support/scratch.js';
+
+const RANGE = ['--since', minute(0), '--until', minute(120)];
+const clock = (minutes) => minute(minutes).slice(0, 19).replace('T', ' ');
+
+async function commandsWith(events) {
+  const folder = scratchFolder();
+  await importEvents(new FolderArchive(folder), 'prod', events);
+  return commandsOn(folder);
+}
+
+const { run, json } = await commandsWith(incident());
+
+test('the table puts the new first, with what changed before it', async () => {
+  const { status, stdout } = await run('summary', ...RANGE);
+  expect([status, ...stdout.replace(/(?<=\S) {3,}/g, ' | ').split('\n')]).toEqual([
+    0,
+    `Warnings of prod from ${clock(0)} to ${clock(120)} (UTC)`,
+    '66 occurrences in 3 groups: 1 new, 1 worse, 1 usual, against the 7d before.',
+    '',
+    'STATUS | WORKLOAD | REASON | COUNT | USUAL | BEGAN',
+    `new | shop/web | BackOff | 41 | 0 | ${clock(30)}`,
+    '    BackOff of web-64c966cf88-x2k8q',
+    '    2m before: Deployment/web: Scaled up replica set web-64c966cf88 from 0 to 1',
+    `worse | shop/cart | Unhealthy | 21 | <0.1 | ${clock(90)}`,
+    '    Unhealthy of cart-64c966cf88-x2k8q',
+    '    2m before: Node/node-b: NodeHasInsufficientMemory of node-b',
+    'usual | shop/search | Unhealthy | 4 | 4 | -',
+    '',
+  ]);
+});
+
+test('the JSON has the range, its gaps and the findings', async () => {
+  const summary = await json('summary', ...RANGE, '--baseline', '12h', '--reason', 'Unhealthy');
+  expect(Object.keys(summary)).toEqual(['since', 'until', 'gaps', 'findings']);
+  expect(summary.findings.map(({ workload, status }) => `${workload} ${status}`)).toEqual(['cart new', 'search usual']);
+});
+
+test('the Markdown is a timeline, in which each change stands before its warning', async () => {
+  const { stdout } = await run('summary', ...RANGE, '-o', 'markdown');
+  const [timeline, usual, caveats] = marked.lexer(stdout).filter(({ type }) => type === 'list');
+  expect(timeline.items.map(({ text }) => text)).toEqual([
+    `${clock(28)}: \`Deployment shop/web\` \`ScalingReplicaSet\` \`Scaled up replica set web-64c966cf88 from 0 to 1\``,
+    expect.stringContaining(`${clock(30)}: **new**: \`BackOff\` on \`shop/web\`: 41 times, the last at ${clock(70)}.`),
+    expect.stringContaining(`${clock(88)}: \`Node node-b\``),
+    expect.stringContaining(
+      `${clock(90)}: **worse**: \`Unhealthy\` on \`shop/cart\`: 21 times where under 0.1 is usual`,
+    ),
+  ]);
+  expect(usual.items).toHaveLength(1);
+  expect(caveats.raw).toContain('no run has read this cluster');
+});
+
+describe('Event text stays text', async () => {
+  const hostile = '`` <img src=x onerror=alert(1)> ` [a](https://evil.example) @all\n\n# big | \x1b[2J **b**\\`';
+  const events = [
+    happened(podOf('web'), hostile, 60, { message: hostile }),
+    happened(`Widget/${hostile.replaceAll('/', '')}`, 'Odd', 61),
+    told('Deployment/web', 'ScalingReplicaSet', 59, { message: hostile }),
+  ];
+  const { run } = await commandsWith(events);
+
+  test('in Markdown', async () => {
+    const html = marked.parse((await run('summary', ...RANGE, '-o', 'markdown')).stdout);
+    expect([...new Set(html.match(/(?<=<)\w+/g))].sort()).toEqual(['code', 'h2', 'h3', 'li', 'p', 'strong', 'ul']);
+    expect(html.match(/onerror/g)).toHaveLength(5);
+    expect(html.replace(/<code>.*?<\/code>/g, '')).not.toMatch(/onerror|evil|@all|big/);
+  });
+
+  test('in the terminal', async () => {
+    const { stdout } = await run('summary', ...RANGE);
+    expect(stdout).toContain('\\n\\n# big | \\u001b[2J');
+    expect(stdout).not.toMatch(/[^\P{Cc}\n]/u);
+  });
+});
+
+test('a storm fits one screen, says what it leaves out, and --all shows it', async () => {
+  const storm = Array.from({ length: 50 }, (_, index) => happened(podOf(`app${index}`), 'FailedMount', 5));
+  const { run } = await commandsWith([...incident(), ...storm]);
+  const { stdout } = await run('summary', ...RANGE);
+  expect(stdout.split('\n').length).toBeLessThanOrEqual(45);
+  expect(stdout).toMatch(/^worse +shop\/cart/m);
+  expect(stdout).toContain('Not shown: 44 new. Add --all');
+  expect((await run('summary', ...RANGE, '--all')).stdout.match(/^new /gm)).toHaveLength(51);
+});
+
+test('an empty answer names a value that nothing has, and a wrong flag is refused', async () => {
+  expect(await run('summary', ...RANGE, '-n', 'shpo')).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining('No archived warning matches.'),
+    stderr: expect.stringContaining('Did you mean shop?'),
+  });
+  expect(await run('summary', '--baseline', 'week')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('--baseline must be a duration'),
+  });
+});
