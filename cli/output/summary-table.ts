@@ -83,7 +83,7 @@ function detailsOf(finding: Finding, maxChanges: number): string[] {
     return `${lead} before: ${kind}/${name}: ${message?.trim() || reason}`;
   });
   const more = finding.before.length - changes.length;
-  if (more > 0) changes.splice(-1, 0, `… ${counted(more, 'more change')}`);
+  if (more > 0) changes.push(`and ${counted(more, 'more change')}`);
   return [...(message ? [message] : []), ...changes];
 }
 

@@ -48,9 +48,16 @@ export function onsetOf({ began, firstSeen }: Finding): string {
   return began ?? firstSeen;
 }
 
-/** A rollout's first step names what was rolled out, and its last is the nearest to the warning. */
+const NEW_REPLICA_SET = /^Scaled up .* from 0\b/;
+
+/** In their order: above all the latest start of a rollout and the first trouble on a node, and then the nearest. */
 export function keyChanges({ before }: Finding, most: number): Finding['before'] {
-  return before.length <= most ? before : [...before.slice(0, most - 1), ...before.slice(-1)];
+  const leaders = [
+    before.findLast(({ message }) => NEW_REPLICA_SET.test(message ?? '')) ?? before.find(({ kind }) => kind !== 'Node'),
+    before.find(({ kind }) => kind === 'Node'),
+  ].filter((change) => change !== undefined);
+  const chosen = new Set([...new Set([...leaders, ...before.toReversed()])].slice(0, most));
+  return before.filter((change) => chosen.has(change));
 }
 
 /** In their order. One of each status has a place, so that a storm of the new does not hide what got worse. */

@@ -90,6 +90,20 @@ test('a storm fits one screen, says what it leaves out, and --all shows it', asy
   expect((await run('summary', ...RANGE, '--all')).stdout.match(/^new /gm)).toHaveLength(51);
 });
 
+test('of many changes, the table shows the start of the rollout and the trouble on a node', async () => {
+  const scaled = (time, message) => told('Deployment/web', 'ScalingReplicaSet', time, { message });
+  const { run } = await commandsWith([
+    scaled(40, 'Scaled up replica set web-old from 3 to 4'),
+    told('Node/node-a', 'NodeHasDiskPressure', 45),
+    scaled(50, 'Scaled up replica set web-new from 0 to 1'),
+    scaled(51, 'Scaled down replica set web-old from 4 to 3'),
+    happened(podOf('web'), 'BackOff', 60),
+  ]);
+  expect((await run('summary', ...RANGE)).stdout).toMatch(
+    /15m before: Node\/node-a.*\n +10m before: .*web-new from 0 to 1\n +and 2 more changes\n/,
+  );
+});
+
 test('an empty answer names a value that nothing has, and a wrong flag is refused', async () => {
   expect(await run('summary', ...RANGE, '-n', 'shpo')).toMatchObject({
     status: 0,

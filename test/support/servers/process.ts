@@ -43,10 +43,11 @@ export async function startServer(name, args, { env = {}, isReady = async () => 
     await exited;
   };
   try {
-    await waitFor(name, () => {
+    const isUp = () => {
       if (!running.has(child)) throw new Error('it exited');
       return isReady().catch(() => false);
-    });
+    };
+    await waitFor(name, isUp, 200_000);
   } catch (error) {
     await stop();
     throw new Error(`${name} did not start: ${error.message}\n${output}`);

@@ -71,7 +71,9 @@ export async function startTrino(moto, minio, schema) {
 
   const { stop } = await startServer('trino-server', ['run', `--etc-dir=${folder}`, `--data-dir=${folder}/data`], {
     env: { PATH: bin + delimiter + process.env.PATH },
-    isReady: async () => (await query('SELECT count(*) FROM gaps')).length > 0,
+    // A query that comes too early is refused, at a cost that slows the start.
+    isReady: async () =>
+      !(await (await fetch(`${url}/v1/info`)).json()).starting && (await query('SELECT count(*) FROM gaps')).length > 0,
   });
   return { url, query, stop };
 }
