@@ -1,12 +1,23 @@
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
+import { needsOf } from './scripts/suites.js';
+
+/** Suites that start servers take longest. With those first, the short ones fill the end, and no core is left idle. */
+class ServersFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const weightOf = ({ moduleId }: TestSpecification): number => needsOf(moduleId).length;
+    return (await super.sort(files)).sort((a, b) => weightOf(b) - weightOf(a));
+  }
+}
 
 export default defineConfig({
   test: {
     include: ['test/**/*.test.ts'],
     setupFiles: ['test/support/setup.ts'],
-    // Most suites start servers of their own, and two sets at once starve a small machine.
-    fileParallelism: false,
-    testTimeout: 120_000,
+    // Most suites start servers of their own, and more than two sets at once starve a small machine.
+    maxWorkers: 2,
+    sequence: { sequencer: ServersFirst },
+    testTimeout: 180_000,
     hookTimeout: 240_000,
     expect: { requireAssertions: true },
   },

@@ -21,7 +21,16 @@ export async function startTrino(moto, minio, schema) {
   for (const name of ['catalog', 'plugin']) mkdirSync(join(folder, name));
   symlinkSync(join(bin, '../opt/trino-server/plugin/hive'), join(folder, 'plugin/hive'));
   const files = {
-    'jvm.config': ['-Xmx1G', '-XX:TieredStopAtLevel=1', '-Duser.timezone=UTC', '-Djdk.attach.allowAttachSelf=true'],
+    'jvm.config': [
+      ...['-Xmx1G', '-Duser.timezone=UTC', '-Djdk.attach.allowAttachSelf=true'],
+      // It lives for a minute or two, and starting is much of that.
+      ...[
+        '-XX:TieredStopAtLevel=1',
+        '-XX:+UseSerialGC',
+        '-XX:+UnlockDiagnosticVMOptions',
+        '-XX:-BytecodeVerificationRemote',
+      ],
+    ],
     'node.properties': ['node.environment=test', 'node.bind-ip=127.0.0.1', 'node.internal-address=127.0.0.1'],
     'config.properties': [
       `http-server.http.port=${port}`,
