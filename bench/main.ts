@@ -9,6 +9,7 @@ import { benchLargeDay, benchYear } from './compacting.js';
 import { benchForwarding, benchStorm } from './forwarding.js';
 import { benchMonth, benchTrino } from './month.js';
 import { benchLargeBatch, benchReading } from './reading.js';
+import { benchReport } from './report.js';
 import { benchStarting } from './starting.js';
 
 const { values, positionals } = parseArgs({
@@ -35,6 +36,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   year: () => benchYear(Number(values.batch)),
   forward: () => benchForwarding(rounds),
   storm: benchStorm,
+  report: () => benchReport(rounds),
 };
 
 if (!(rounds >= 1) || !((events ?? 10_000) >= 10_000) || positionals.some((name) => !(name in PARTS))) {
@@ -43,7 +45,7 @@ if (!(rounds >= 1) || !((events ?? 10_000) >= 10_000) || positionals.some((name)
   );
   process.exit(2);
 }
-for (const set of ['node24', 'time', 'kubernetes', 'minio', 'moto', 'trino'] as const)
+for (const set of ['node24', 'time', 'kubernetes', 'minio', 'moto', 'trino', 'chromium'] as const)
   if (!provide(set)) throw new Error(howToGet(set));
 
 const scratch = mkdtempSync(join(tmpdir(), 'logbook-bench-'));

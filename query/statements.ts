@@ -83,7 +83,8 @@ export function sqlOccurrences({ limit, ...filters }: Filters & { limit?: number
   // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
   const matches = sqlLatest(withNodes(OCCURRENCES_SOURCE, filters.for), filters, VERSION, 'occurrences DESC');
   return `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
-      cluster, namespace, kind, name, workload, node, type, reason, message, counted_from
+      cluster, namespace, kind, name, workload, node, type, reason, message, counted_from,
+      first_seen, container, component, host, owner_kind, owner_name, labels, exit_reason, exit_code
     FROM (${matches}) AS matches
     ORDER BY ${OLDEST_FIRST.join(', ')} ${limit ? `LIMIT ${limit}` : ''}`;
 }

@@ -58,7 +58,25 @@ export interface EventRow extends EventRecord {
 export interface Occurrence
   extends Pick<
     EventRow,
-    'cluster' | 'namespace' | 'kind' | 'name' | 'workload' | 'node' | 'type' | 'reason' | 'message' | 'count'
+    | 'cluster'
+    | 'namespace'
+    | 'kind'
+    | 'name'
+    | 'workload'
+    | 'node'
+    | 'type'
+    | 'reason'
+    | 'message'
+    | 'count'
+    | 'first_seen'
+    | 'container'
+    | 'component'
+    | 'host'
+    | 'owner_kind'
+    | 'owner_name'
+    | 'labels'
+    | 'exit_reason'
+    | 'exit_code'
   > {
   /** `last_seen`, or for a record with none, `collected_at`. */
   time: string;

@@ -5,22 +5,31 @@ import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import type { Occurrence, Rows } from '../../query/types.js';
-import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
-import { encodeVersions, TEXT_FIELDS, type Version } from '../report/data.js';
+import { baselineFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
+import { changesAbout } from '../report/changes.js';
+import { toChange, toGap, toSummary, toVersion } from '../report/convert.js';
+import { encodeVersions, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
 
 /** Past this, the file is too large to attach and the page too slow to use. */
 const MAX_RECORDS = 250_000;
 
-const reportFlags = filterFlags.extend({ out: fileFlag });
+const reportFlags = filterFlags.extend({ out: fileFlag, baseline: baselineFlag });
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);
+  const filters = filtersOf(flags);
   const { reader, range } = await openReader(flags, options);
-  const answer = reader.occurrences({ ...filtersOf(flags), limit: MAX_RECORDS + 1 });
+  const answer = reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 });
   const notes = await printNotes(answer);
   const versions = await readVersions(answer);
+  const summary = await reader.summary({ ...filters, baseline: flags.baseline });
+  // The file is handed on, so it must not even hold the changes that its filters leave out.
+  const changes = changesAbout((await reader.changes()).map(toChange), versions, {
+    namespaces: flags.namespace === undefined ? undefined : [flags.namespace].flat(),
+    isSelective: flags.for !== undefined || flags.selector !== undefined,
+  });
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
     filters: ['namespace', 'for', 'types', 'reason', 'grep', 'selector'].flatMap((key) =>
@@ -30,11 +39,10 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     createdAt: Date.now(),
     ...range,
     allVersions: flags.allVersions,
-    gaps: reader.coverage.gaps.map((gap) => ({
-      start: Date.parse(gap.gap_start),
-      end: Date.parse(gap.gap_end),
-      reason: gap.reason,
-    })),
+    clusters: reader.clusters,
+    summary: toSummary(summary),
+    changes,
+    gaps: reader.coverage.gaps.map(toGap),
     ...encodeVersions(versions),
   });
   await writeFile(flags.out, html).catch((error: unknown) => {
@@ -47,12 +55,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 
 async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {
   const versions: Version[] = [];
-  for await (const row of answer) {
-    const texts = Object.fromEntries(TEXT_FIELDS.map((name) => [name, row[name] ?? '']));
-    const time = Date.parse(row.time);
-    const span = Math.max(0, time - Date.parse(row.counted_from ?? row.time));
-    versions.push({ ...row, ...texts, time, span } as Version);
-  }
+  for await (const row of answer) versions.push(toVersion(row));
   if (versions.length <= MAX_RECORDS) return versions;
   throw new LogbookError(
     `over ${formatCount(MAX_RECORDS)} records match, the limit for a report. Narrow them with --since, -n, --for or --types.`,

@@ -46,9 +46,15 @@ test("a Deployment's story outlives its namespace, in one events --for and one r
   expect(stderr).toMatch(/^Reading the last 24 hours of the bucket/);
   const browser = await startBrowser();
   onTestFinished(browser.stop);
-  const { rows } = await browser.open(out);
+  const { rows, text, texts } = await browser.open(out);
   expect(await rows('#events')).toHaveLength(7);
-  expect((await rows('#top'))[0]).toEqual(expect.arrayContaining(['FailedScheduling', 'doomed/web']));
+  expect((await rows('#top')).map((row) => row.slice(1, 3))).toEqual([
+    ['doomed/web', expect.stringContaining('FailedScheduling')],
+  ]);
+  expect(await text('#findings')).toMatch(
+    /doomed\/web FailedScheduling.*Just before: .* Deployment web, ScalingReplicaSet/s,
+  );
+  expect(await texts('.mark')).toEqual(['1']);
 });
 
 test('from a bucket, only the days and the cluster asked for are fetched, and only once', async () => {

@@ -1,0 +1,108 @@
+// The library's answers, in the shapes that the page reads.
+
+import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
+import type { Change, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import {
+  type Happening,
+  nodeKey,
+  type ReportChange,
+  type ReportFinding,
+  type ReportGap,
+  type ReportSummary,
+  type Version,
+  type Workload,
+  workloadKey,
+} from './data.js';
+
+export function toVersion(row: Occurrence): Version {
+  const { cluster, namespace, workload } = toWorkload(row);
+  return {
+    time: Date.parse(row.time),
+    span: spanOf(row),
+    count: row.count,
+    occurrences: row.occurrences,
+    event: row.event,
+    cluster,
+    namespace,
+    workload,
+    kind: row.kind ?? '',
+    name: row.name ?? '',
+    node: row.node ?? '',
+    type: row.type ?? '',
+    reason: row.reason ?? '',
+    message: row.message ?? '',
+    firstSeen: row.first_seen ?? '',
+    container: row.container ?? '',
+    source: [row.component, row.host].filter(Boolean).join(', '),
+    owner: [row.owner_kind, row.owner_name].filter(Boolean).join(' '),
+    labels: describeLabels(row.labels),
+    exit: describeExit(row.exit_reason, row.exit_code),
+    workloadKey: workloadKey({ cluster, namespace, workload }),
+    nodeKey: nodeKey(cluster, row.node ?? ''),
+  };
+}
+
+/**
+ * From the version's first occurrence to its last, by the rule that the summary counts with. An Event's first version
+ * began with one, and a later version's first came one step after the version before it.
+ */
+function spanOf({ time, counted_from = time, occurrences, count }: Occurrence): number {
+  if (occurrences < 2 || counted_from < EARLIEST_PROJECTED_DAY || counted_from >= time) return 0;
+  const length = Date.parse(time) - Date.parse(counted_from);
+  return occurrences === count ? length : length - Math.round(length / occurrences);
+}
+
+export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
+  return { cluster, start: Date.parse(gap_start), end: Date.parse(gap_end), reason };
+}
+
+export function toChange(change: Change): ReportChange {
+  return { type: change.type, ...toWorkload(change), ...toHappening(change) };
+}
+
+export function toSummary({ baseline, warnings, findings }: Summary): ReportSummary {
+  return {
+    baseline: { since: Date.parse(baseline.since), until: Date.parse(baseline.until) },
+    warnings,
+    findings: findings.map(toFinding),
+  };
+}
+
+function toFinding(finding: Finding): ReportFinding {
+  return {
+    ...toWorkload(finding),
+    reason: finding.reason ?? '',
+    status: finding.status,
+    occurrences: finding.occurrences,
+    usual: finding.usual,
+    began: Date.parse(finding.began ?? finding.firstSeen),
+    lastSeen: Date.parse(finding.lastSeen),
+    message: finding.message ?? '',
+    exit: describeExit(finding.exitReason, finding.exitCode),
+    team: finding.team ?? '',
+    before: finding.before.map(toHappening),
+  };
+}
+
+function toWorkload({ cluster, namespace, workload }: Occurrence | Change | Finding): Workload {
+  return { cluster, namespace: namespace ?? '', workload: workload ?? '' };
+}
+
+function toHappening({ time, kind, name, reason, message }: Finding['before'][number]): Happening {
+  return { time: Date.parse(time), kind: kind ?? '', name: name ?? '', reason: reason ?? '', message: message ?? '' };
+}
+
+function describeExit(reason: string | undefined, code: number | undefined): string {
+  return [reason, code !== undefined && `exit code ${code}`].filter(Boolean).join(', ');
+}
+
+/** As kubectl prints them. An import can hold any text here, which is then shown as it is. */
+function describeLabels(json: string | undefined): string {
+  if (json === undefined) return '';
+  try {
+    const labels = Object.entries(JSON.parse(json));
+    return labels.map(([key, value]) => `${key}=${value}`).join(', ');
+  } catch {
+    return json;
+  }
+}

@@ -1,0 +1,94 @@
+// The form. It only ever shows the view, and asks for another.
+
+import type { Version } from '../data.js';
+import { button, element, find, setAction, setText } from './dom.js';
+import { currentView, go, zoomOut, zoomTo } from './navigation.js';
+import { allVersions, hasManyClusters, nodeName, report, workloadName } from './report.js';
+import { clock, EXTENT, faultOf, parseClock, type Zoom } from './times.js';
+import { FIRST_VIEW, isZoomed, type View } from './view.js';
+
+const SELECTS = ['cluster', 'namespace', 'type', 'reason'] as const;
+const SIDES = ['from', 'to'] as const;
+const PICKS = [
+  { filter: 'workload', label: 'Workload', nameOf: workloadName },
+  { filter: 'node', label: 'Node', nameOf: nodeName },
+] as const satisfies { filter: keyof View; label: string; nameOf(version: Version): string }[];
+
+const control = (name: keyof View): HTMLInputElement => find(`[name=${name}]`);
+const option = (value: string): HTMLOptionElement => Object.assign(element('option', value || 'All'), { value });
+
+export function setUpControls(): void {
+  for (const name of SELECTS) {
+    const values = name === 'cluster' ? report.clusters : allVersions.map((it) => it[name]);
+    for (const value of [...new Set(values).add('')].sort()) control(name).append(option(value));
+  }
+  for (const name of [...SELECTS, 'lanes'] as const) control(name).onchange = () => go({ [name]: control(name).value });
+  for (const side of SIDES) control(side).onchange = applyTimes;
+  control('search').oninput = () => go({ search: control('search').value }, { isTyped: true });
+  control('versions').onchange = () => go({ versions: control('versions').checked ? 'all' : 'latest' });
+  control('order').onchange = () => go({ order: control('order').checked ? 'newest' : 'oldest' });
+  find('#reset').onclick = () => go(FIRST_VIEW, { zooms: [] });
+  addEventListener('keydown', (event) => {
+    const isTyping = (event.target as Element).matches('[type=text], [type=search]');
+    if (event.key !== '/' || isTyping || event.ctrlKey || event.metaKey) return;
+    event.preventDefault();
+    control('search').focus();
+  });
+}
+
+export function showControls(view: View): void {
+  for (const name of SELECTS) {
+    // An address can ask for a value that no Event has. It applies, so it must show.
+    control(name).querySelector('.unknown')?.remove();
+    control(name).value = view[name];
+    if (control(name).value === view[name]) continue;
+    control(name).append(Object.assign(option(view[name]), { className: 'unknown', selected: true }));
+  }
+  (control('cluster').parentElement as HTMLElement).hidden = !hasManyClusters && !view.cluster;
+  // To set it while someone types would end an input method's composition.
+  if (control('search').value !== view.search) control('search').value = view.search;
+  for (const side of SIDES) control(side).value = clock(view[side] ?? EXTENT[side]);
+  showTimeFault(undefined);
+  control('lanes').value = view.lanes;
+  control('versions').checked = view.versions === 'all';
+  control('order').checked = view.order === 'newest';
+  setAction('#zoom-out', isZoomed(view) ? zoomOut : undefined);
+  find('#picked').replaceChildren(...pickedButtons(view));
+}
+
+function pickedButtons(view: View): HTMLElement[] {
+  return PICKS.filter(({ filter }) => view[filter]).map(({ filter, label, nameOf }) => {
+    const example = allVersions.find((it) => it[`${filter}Key`] === view[filter]);
+    const remove = (): void => {
+      go({ [filter]: '' });
+      find('#totals').focus();
+    };
+    const result = button(`${label} ${example ? nameOf(example) : view[filter]}`, remove, 'chip');
+    result.title = 'Remove this filter';
+    return result;
+  });
+}
+
+/** An input that is emptied goes back to the report's own end. */
+function applyTimes(): void {
+  const view = currentView();
+  const zoom: Zoom = {};
+  for (const side of SIDES) {
+    const text = control(side).value.trim();
+    const shown = clock(view[side] ?? EXTENT[side]);
+    const time = text === '' ? EXTENT[side] : parseClock(text, side, shown.slice(0, 10));
+    if (time === undefined) {
+      showTimeFault({ side, message: `"${text}" is not a time. Write it in 24 hours, like ${shown}.` });
+      return;
+    }
+    zoom[side] = time === EXTENT[side] ? undefined : time;
+  }
+  const fault = faultOf(zoom);
+  if (fault) showTimeFault(fault);
+  else zoomTo(zoom);
+}
+
+function showTimeFault(fault: ReturnType<typeof faultOf>): void {
+  for (const side of SIDES) control(side).ariaInvalid = String(side === fault?.side);
+  setText('#time-fault', fault ? `${fault.message} The time shown has not changed.` : '');
+}

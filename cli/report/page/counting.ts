@@ -1,0 +1,60 @@
+import type { Version } from '../data.js';
+import { isWarning } from './report.js';
+import type { Span } from './times.js';
+
+/** A version, with as many of its occurrences as lie in the time shown. */
+export interface Counted {
+  version: Version;
+  occurrences: number;
+}
+
+export interface Group {
+  key: string;
+  /** Oldest first. */
+  members: Counted[];
+  latest: Version;
+  occurrences: number;
+  warnings: number;
+}
+
+/** A version's occurrences are taken to be evenly spaced. They stay whole, so the parts of any time add up to its total. */
+export function occurrencesIn(version: Version, { start, end }: Span): number {
+  return occurrencesBefore(version, end) - occurrencesBefore(version, start);
+}
+
+function occurrencesBefore({ time, span, occurrences }: Version, moment: number): number {
+  const first = time - span;
+  if (moment <= first) return 0;
+  return moment > time ? occurrences : Math.ceil(((moment - first) * (occurrences - 1)) / span);
+}
+
+export function total(list: { occurrences: number }[]): number {
+  return list.reduce((sum, { occurrences }) => sum + occurrences, 0);
+}
+
+/** Those with the most warnings first. */
+export function rank(list: Counted[], field: 'workloadKey' | 'nodeKey' | 'reason'): Group[] {
+  const groups = new Map<string, Group>();
+  for (const counted of list) {
+    const { version, occurrences } = counted;
+    const key = version[field];
+    const group = groups.get(key) ?? { key, members: [], latest: version, occurrences: 0, warnings: 0 };
+    groups.set(key, group);
+    group.members.push(counted);
+    group.latest = version;
+    group.occurrences += occurrences;
+    if (isWarning(version)) group.warnings += occurrences;
+  }
+  return [...groups.values()].sort((a, b) => b.warnings - a.warnings || b.occurrences - a.occurrences);
+}
+
+/** Each Event in its latest version, with the occurrences of all its versions. Oldest first. */
+export function latestOfEach(list: Counted[]): Counted[] {
+  const events = new Map<number, Counted>();
+  for (const { version, occurrences } of list.toReversed()) {
+    const latest = events.get(version.event);
+    if (latest) latest.occurrences += occurrences;
+    else events.set(version.event, { version, occurrences });
+  }
+  return [...events.values()].reverse();
+}

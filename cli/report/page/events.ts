@@ -1,0 +1,86 @@
+import { formatCount } from '../../../lambda/text.js';
+import type { Version } from '../data.js';
+import type { Counted } from './counting.js';
+import { button, type Content, element, excerpt, fillTable, find, setAction, setText } from './dom.js';
+import { go, pick } from './navigation.js';
+import { isWarning, nodeName, objectName, workloadName } from './report.js';
+import type { Selection } from './selection.js';
+import { clock } from './times.js';
+import type { View } from './view.js';
+
+const PAGE_SIZE = 100;
+
+/** A row stays open while the filters around it change. */
+const opened = new Set<Version>();
+
+/** One page at a time, so that it is as quick with 200,000 records as with 100. */
+export function showEvents(view: View, selection: Selection): void {
+  const oldestFirst = view.versions === 'all' ? selection.versions : selection.events;
+  const rows = view.order === 'newest' ? oldestFirst.toReversed() : oldestFirst;
+  const pages = Math.max(1, Math.ceil(rows.length / PAGE_SIZE));
+  const page = Math.min(view.page, pages);
+  const start = (page - 1) * PAGE_SIZE;
+  const end = Math.min(rows.length, start + PAGE_SIZE);
+  fillTable('#events', rows.slice(start, end).flatMap(rowsOf), 'No Events match.');
+  setText('#page', `${formatCount(Math.min(start + 1, end))}–${formatCount(end)} of ${formatCount(rows.length)}`);
+  setAction('#previous', page > 1 ? () => go({ page: page - 1 }) : undefined);
+  setAction('#next', page < pages ? () => go({ page: page + 1 }) : undefined);
+}
+
+function rowsOf({ version, occurrences }: Counted): HTMLElement[] {
+  const toggle = element('button', clock(version.time), 'link toggle');
+  const ofAll = occurrences === version.count ? [] : [element('span', ` of ${formatCount(version.count)}`, 'muted')];
+  const cells = [
+    element('td', [toggle], 'time'),
+    element('td', version.type, isWarning(version) ? 'type warning' : 'type'),
+    element('td', version.reason, 'reason'),
+    element('td', objectName(version), 'name'),
+    element('td', [formatCount(occurrences), ...ofAll], 'number'),
+    element('td', excerpt(version.message), 'message'),
+  ];
+  const row = element('tr', cells, 'event');
+  toggle.ariaExpanded = String(opened.has(version));
+  row.addEventListener('click', ({ target }) => {
+    const isSelectingText = target !== toggle && getSelection()?.isCollapsed === false;
+    if (isSelectingText) return;
+    if (opened.has(version)) {
+      opened.delete(version);
+      row.nextElementSibling?.remove();
+    } else {
+      opened.add(version);
+      row.after(detailsOf(version));
+    }
+    toggle.ariaExpanded = String(opened.has(version));
+  });
+  return opened.has(version) ? [row, detailsOf(version)] : [row];
+}
+
+function detailsOf(it: Version): HTMLElement {
+  const lines = it.message.trimEnd().split(/\r?\n/);
+  const fields: Record<string, Content> = {
+    Object: objectName(it),
+    Workload: [button(workloadName(it), () => pick({ workload: it.workloadKey }))],
+    'First seen': it.firstSeen && clock(Date.parse(it.firstSeen)),
+    'Last seen': clock(it.time),
+    Count: formatCount(it.count),
+    Node: it.node && [button(nodeName(it), () => pick({ node: it.nodeKey }))],
+    Container: it.container,
+    Source: it.source,
+    Owner: it.owner,
+    Labels: it.labels,
+    'Last exit': it.exit,
+    Message: it.message && [element('pre', lines.flatMap(withBreak))],
+  };
+  const entries = Object.entries(fields).filter(([, content]) => content !== '');
+  const list = element(
+    'dl',
+    entries.flatMap(([name, content]) => [element('dt', name), element('dd', content)]),
+  );
+  const colSpan = find('#events thead tr').childElementCount;
+  return element('tr', [Object.assign(element('td', [list]), { colSpan })], 'details');
+}
+
+/** `element` would spell out a line break or a tab, as it does any control character. */
+function withBreak(line: string): (string | HTMLElement)[] {
+  return [line.replaceAll('\t', '    '), element('br')];
+}

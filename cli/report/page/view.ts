@@ -1,0 +1,73 @@
+// All that the reader has chosen, and its form in the address.
+
+import { report } from './report.js';
+import { clock, faultOf, parseClock, type Zoom } from './times.js';
+
+export const FILTERS = ['search', 'cluster', 'namespace', 'workload', 'node', 'type', 'reason'] as const;
+
+const CHOICES = {
+  lanes: ['workload', 'node'],
+  versions: ['latest', 'all'],
+  order: ['oldest', 'newest'],
+} as const;
+
+/** An empty one matches everything. `workload` and `node` are keys. */
+export type Filters = Record<(typeof FILTERS)[number], string>;
+
+type Choices = { [Name in keyof typeof CHOICES]: (typeof CHOICES)[Name][number] };
+
+export interface View extends Filters, Choices, Zoom {
+  page: number;
+}
+
+export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ''])) as Filters;
+export const NO_ZOOM: Zoom = { from: undefined, to: undefined };
+
+export const FIRST_VIEW: View = {
+  ...NO_FILTERS,
+  ...NO_ZOOM,
+  lanes: 'workload',
+  versions: report.allVersions ? 'all' : 'latest',
+  order: 'oldest',
+  page: 1,
+};
+
+export const isZoomed = ({ from, to }: Zoom): boolean => from !== undefined || to !== undefined;
+
+export function toAddress(view: View): string {
+  const parameters = new URLSearchParams();
+  for (const name of Object.keys(FIRST_VIEW) as (keyof View)[]) {
+    const value = view[name];
+    if (value === FIRST_VIEW[name]) continue;
+    const isTime = name === 'from' || name === 'to';
+    parameters.set(name, isTime ? `${clock(value as number).replace(' ', 'T')}Z` : String(value));
+  }
+  // Neither has a meaning in a fragment, and people read these links.
+  return `#${parameters}`.replaceAll('%2F', '/').replaceAll('%3A', ':');
+}
+
+/** `ignored` has the parts that make no sense, so that the page can say that they are not applied. */
+export function fromAddress(hash: string): { view: View; ignored: string[] } {
+  const parameters = new URLSearchParams(hash.slice(1));
+  const view = { ...FIRST_VIEW };
+  const ignored: string[] = [];
+  const seen = new Set<string>();
+  for (const [name, text] of parameters) {
+    const value = seen.has(name) ? undefined : parseValue(name, text);
+    seen.add(name);
+    if (value === undefined) ignored.push(text ? `${name}=${text}` : name);
+    else Object.assign(view, { [name]: value });
+  }
+  for (let fault = faultOf(view); fault && isZoomed(view); fault = faultOf(view)) {
+    ignored.push(`${fault.side}=${parameters.get(fault.side)}`);
+    view[fault.side] = undefined;
+  }
+  return { view, ignored };
+}
+
+function parseValue(name: string, text: string): string | number | undefined {
+  if (name === 'from' || name === 'to') return parseClock(text, name);
+  if (name === 'page') return /^[1-9]\d{0,8}$/.test(text) ? Number(text) : undefined;
+  if (Object.hasOwn(CHOICES, name)) return CHOICES[name as keyof Choices].find((choice) => choice === text);
+  return FILTERS.some((filter) => filter === name) ? text : undefined;
+}

@@ -1,0 +1,72 @@
+// needs: chromium
+// The suites beside this file share its browser and its reports, which take longer to make than to test.
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { folderWorld } from '../../support/archives.js';
+import { startBrowser } from '../../support/browser.js';
+import { anEvent } from '../../support/events.js';
+import { scratchFolder } from '../../support/scratch.js';
+import { forSuite } from '../../support/suite.js';
+import { addressSuite } from './address.js';
+import { incidentArchive, oddArchive, RANGE } from './archives.js';
+import { chartsSuite } from './charts.js';
+import { devicesSuite } from './devices.js';
+import { bars, sum } from './page.js';
+import { summarySuite } from './summary.js';
+import { tablesSuite } from './tables.js';
+import { zoomSuite } from './zoom.js';
+
+const browser = await forSuite(startBrowser());
+const incident = await incidentArchive();
+
+/** Gives a function that opens the report. */
+async function report({ run }, ...flags) {
+  const out = join(scratchFolder(), 'report.html');
+  const { status, stdout, stderr } = await run('report', '--out', out, ...flags);
+  if (status !== 0 || stdout !== '') throw new Error(`exit ${status}: ${stdout}${stderr}`);
+  return Object.assign((options?) => browser.open(out, options), { html: readFileSync(out, 'utf8') });
+}
+
+const [open, openShop, openOdd] = await Promise.all([
+  report(incident, ...RANGE),
+  report(incident, ...RANGE, '--cluster', 'prod', '-n', 'shop', '--types', 'Warning'),
+  report(await oddArchive()),
+]);
+const reports = { open, openShop, openOdd };
+
+describe('the summary and the marks', () => summarySuite(reports));
+describe('the address', () => addressSuite(reports));
+describe('the charts', () => chartsSuite(reports));
+describe('zoom', () => zoomSuite(reports));
+describe('the tables', () => tablesSuite(reports));
+describe('screens, keys and fingers', () => devicesSuite(reports));
+
+test('an empty report says so, and markup in a flag stays text', async () => {
+  const markup = '</script><img src=x onerror=alert(1)>$&';
+  const { rows, text } = await (await report(incident, '--cluster', 'prod', '--grep', markup))();
+  expect([await rows('#events'), await rows('#top')]).toEqual([[['No Events match.']], [['No warnings match.']]]);
+  expect(await text('#verdict')).toBe('no warnings in this report');
+  expect(await text('#about')).toContain(markup);
+});
+
+test('only the part of a count that lies in the range is counted, and a Pod that could not be placed is named', async () => {
+  const archive = folderWorld();
+  const long = { count: 1001, firstTimestamp: '2026-03-04T00:00:00Z', lastTimestamp: '2026-03-04T10:00:00Z' };
+  archive.world.source.create('long', anEvent('long', long));
+  const lost = { involvedObject: { kind: 'Pod', name: 'db-0' }, source: {}, ...long };
+  archive.world.source.create('lost', anEvent('lost', lost));
+  await archive.world.run();
+  const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
+  const { page, text } = await (await report(archive, '--for', 'node/node-a', ...range))();
+  expect(await text('#totals')).toBe('1 Event, 100 occurrences, of which 100 warnings');
+  expect(await text('#outside')).toBe('About 901 more came before or after the time shown.');
+  expect(await text('#findings')).toContain('100 times');
+  expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(100);
+  expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
+});
+
+test('a report that cannot be written says why', async () => {
+  const { status, stderr } = await incident.run('report', '--out', join(scratchFolder(), 'no', 'report.html'));
+  expect([status, stderr]).toEqual([1, expect.stringContaining('Its folder does not exist')]);
+});
