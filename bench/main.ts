@@ -11,6 +11,7 @@ import { benchMonth, benchTrino } from './month.js';
 import { benchLargeBatch, benchReading } from './reading.js';
 import { benchReport } from './report.js';
 import { benchStarting } from './starting.js';
+import { benchSummary } from './summary.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -32,8 +33,9 @@ const PARTS: Record<string, () => Promise<void>> = {
   batch: () => benchLargeBatch(rounds),
   month: () => benchMonth(rounds, values.data),
   trino: () => benchTrino(rounds, values.data),
+  summary: () => benchSummary(rounds, values.data),
   day: benchLargeDay,
-  year: () => benchYear(Number(values.batch)),
+  year: () => benchYear(Number(values.batch), values.data && join(values.data, 'year')),
   forward: () => benchForwarding(rounds),
   storm: benchStorm,
   report: () => benchReport(rounds),
