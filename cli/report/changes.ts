@@ -19,7 +19,9 @@ export function changesAbout(changes: ReportChange[], versions: Version[], scope
   return changes.filter((change) => {
     if (change.type === 'node') return nodes.has(keyOfChange(change));
     const isInNamespace = namespaces?.includes(change.namespace) ?? true;
-    return isInNamespace && (!isSelective || workloads.has(keyOfChange(change)));
+    // An owner that was looked up may have another name than the object that tells of its rollout.
+    const keys = [workloadKey(change), workloadKey({ ...change, workload: change.name })];
+    return isInNamespace && (!isSelective || keys.some((key) => workloads.has(key)));
   });
 }
 

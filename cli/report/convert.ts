@@ -2,6 +2,7 @@
 
 import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
 import type { Change, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import { headline, keyChanges, onsetOf, usualOf, worstOf } from '../output/summary-wording.js';
 import {
   type Happening,
   nodeKey,
@@ -13,6 +14,10 @@ import {
   type Workload,
   workloadKey,
 } from './data.js';
+
+const LEADING_UNUSUAL = 5;
+const LEADING_USUAL = 1;
+const MAX_CHANGES = 3;
 
 export function toVersion(row: Occurrence): Version {
   const { cluster, namespace, workload } = toWorkload(row);
@@ -60,27 +65,30 @@ export function toChange(change: Change): ReportChange {
   return { type: change.type, ...toWorkload(change), ...toHappening(change) };
 }
 
-export function toSummary({ baseline, warnings, findings }: Summary): ReportSummary {
+export function toSummary(summary: Summary): ReportSummary {
+  const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
   return {
-    baseline: { since: Date.parse(baseline.since), until: Date.parse(baseline.until) },
-    warnings,
-    findings: findings.map(toFinding),
+    headline: headline(summary),
+    warnings: summary.warnings,
+    findings: summary.findings.map((finding) => toFinding(finding, leading.has(finding))),
   };
 }
 
-function toFinding(finding: Finding): ReportFinding {
+function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
   return {
     ...toWorkload(finding),
     reason: finding.reason ?? '',
     status: finding.status,
     occurrences: finding.occurrences,
-    usual: finding.usual,
-    began: Date.parse(finding.began ?? finding.firstSeen),
+    isLeading,
+    usual: usualOf(finding),
+    began: Date.parse(onsetOf(finding)),
     lastSeen: Date.parse(finding.lastSeen),
     message: finding.message ?? '',
     exit: describeExit(finding.exitReason, finding.exitCode),
     team: finding.team ?? '',
-    before: finding.before.map(toHappening),
+    before: keyChanges(finding, MAX_CHANGES).map(toHappening),
+    changeCount: finding.before.length,
   };
 }
 
@@ -89,7 +97,7 @@ function toWorkload({ cluster, namespace, workload }: Occurrence | Change | Find
 }
 
 function toHappening({ time, kind, name, reason, message }: Finding['before'][number]): Happening {
-  return { time: Date.parse(time), kind: kind ?? '', name: name ?? '', reason: reason ?? '', message: message ?? '' };
+  return { time: Date.parse(time), kind, name, reason: reason ?? '', message: message ?? '' };
 }
 
 function describeExit(reason: string | undefined, code: number | undefined): string {

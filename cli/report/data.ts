@@ -47,7 +47,7 @@ export interface ReportChange extends Workload, Happening {
 }
 
 export interface ReportSummary {
-  baseline: { since: number; until: number };
+  headline: string;
   warnings: string[];
   /** Worst first. */
   findings: ReportFinding[];
@@ -57,13 +57,17 @@ export interface ReportFinding extends Workload {
   reason: string;
   status: 'new' | 'worse' | 'unknown' | 'usual';
   occurrences: number;
-  usual: number | null;
+  /** Whether it shows before the reader asks for more. */
+  isLeading: boolean;
+  usual: string;
   began: number;
   lastSeen: number;
   message: string;
   exit: string;
   team: string;
+  /** The key changes just before it began, out of `changeCount`. */
   before: Happening[];
+  changeCount: number;
 }
 
 /** `event` is the same number for the versions of one Event. A version's first occurrence is `span` before `time`. */

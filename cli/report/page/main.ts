@@ -58,7 +58,7 @@ function showTotals({ events, versions, warnings }: Selection): void {
   const counts = `${counted(total(versions), 'occurrence')}, of which ${counted(total(warnings), 'warning')}`;
   setText('#totals', `${counted(events.length, 'Event')}, ${counts}`);
   const outside = total(versions.map(({ version }) => version)) - total(versions);
-  setText('#outside', outside > 0 ? `About ${formatCount(outside)} more came before or after the time shown.` : '');
+  setText('#outside', outside > 0 ? `Of their counts, about ${formatCount(outside)} more came before or after.` : '');
 }
 
 function drawCharts(view: View, selection: Selection): void {

@@ -46,7 +46,7 @@ test('an empty report says so, and markup in a flag stays text', async () => {
   const markup = '</script><img src=x onerror=alert(1)>$&';
   const { rows, text } = await (await report(incident, '--cluster', 'prod', '--grep', markup))();
   expect([await rows('#events'), await rows('#top')]).toEqual([[['No Events match.']], [['No warnings match.']]]);
-  expect(await text('#verdict')).toBe('no warnings in this report');
+  expect(await text('#verdict')).toBe('No archived warning matches.');
   expect(await text('#about')).toContain(markup);
 });
 
@@ -60,7 +60,7 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
   const { page, text } = await (await report(archive, '--for', 'node/node-a', ...range))();
   expect(await text('#totals')).toBe('1 Event, 100 occurrences, of which 100 warnings');
-  expect(await text('#outside')).toBe('About 901 more came before or after the time shown.');
+  expect(await text('#outside')).toBe('Of their counts, about 901 more came before or after.');
   expect(await text('#findings')).toContain('100 times');
   expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(100);
   expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
