@@ -40,7 +40,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     ...range,
     allVersions: flags.allVersions,
     clusters: reader.clusters,
-    summary: toSummary(summary),
+    summary: toSummary(summary, filters),
     changes,
     gaps: reader.coverage.gaps.map(toGap),
     ...encodeVersions(versions),

@@ -1,8 +1,8 @@
 // The library's answers, in the shapes that the page reads.
 
 import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
-import type { Change, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
-import { headline, keyChanges, onsetOf, usualOf, worstOf } from '../output/summary-wording.js';
+import type { Change, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
 import {
   type Happening,
   nodeKey,
@@ -65,10 +65,11 @@ export function toChange(change: Change): ReportChange {
   return { type: change.type, ...toWorkload(change), ...toHappening(change) };
 }
 
-export function toSummary(summary: Summary): ReportSummary {
+export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
   const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
   return {
     headline: headline(summary),
+    isOfWarnings: types === undefined,
     warnings: summary.warnings,
     findings: summary.findings.map((finding) => toFinding(finding, leading.has(finding))),
   };
@@ -82,7 +83,8 @@ function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
     occurrences: finding.occurrences,
     isLeading,
     usual: usualOf(finding),
-    began: Date.parse(onsetOf(finding)),
+    began: finding.began === undefined ? undefined : Date.parse(finding.began),
+    firstSeen: Date.parse(finding.firstSeen),
     lastSeen: Date.parse(finding.lastSeen),
     message: finding.message ?? '',
     exit: describeExit(finding.exitReason, finding.exitCode),

@@ -48,6 +48,8 @@ export interface ReportChange extends Workload, Happening {
 
 export interface ReportSummary {
   headline: string;
+  /** With `--types`, it is of those types. */
+  isOfWarnings: boolean;
   warnings: string[];
   /** Worst first. */
   findings: ReportFinding[];
@@ -60,7 +62,9 @@ export interface ReportFinding extends Workload {
   /** Whether it shows before the reader asks for more. */
   isLeading: boolean;
   usual: string;
-  began: number;
+  /** When it began or got worse, if that was not at `firstSeen`. */
+  began?: number;
+  firstSeen: number;
   lastSeen: number;
   message: string;
   exit: string;

@@ -2,10 +2,11 @@
 
 import { counted, formatCount } from '../../../lambda/text.js';
 import { type Happening, type ReportFinding, workloadKey } from '../data.js';
+import { occurrencesIn, total } from './counting.js';
 import { button, element, excerpt, find, setText } from './dom.js';
 import { pick } from './navigation.js';
-import { report, workloadName } from './report.js';
-import { clock } from './times.js';
+import { allVersions, isWarning, report, workloadName } from './report.js';
+import { clock, countedSpan } from './times.js';
 import { NO_FILTERS, NO_ZOOM } from './view.js';
 
 const MORE = 50;
@@ -13,8 +14,18 @@ const MORE = 50;
 export function showSummary(): void {
   const { headline, warnings } = report.summary;
   setText('#verdict', headline);
-  find('#summary-warnings').append(...warnings.map((warning) => element('li', warning)));
+  find('#summary-warnings').append(...[...warnings, ...aboutUncharted()].map((warning) => element('li', warning)));
   showFindings(0);
+}
+
+/** The report lacks the next version of an Event that went on past its end, and the summary has that version's share. */
+function aboutUncharted(): string[] {
+  const { findings, isOfWarnings } = report.summary;
+  const span = countedSpan({});
+  const versions = isOfWarnings ? allVersions.filter(isWarning) : allVersions;
+  const uncharted = total(findings) - versions.reduce((sum, version) => sum + occurrencesIn(version, span), 0);
+  if (uncharted <= 0) return [];
+  return [`The charts and tables lack ${formatCount(uncharted)} of these, counted in versions after the report's end.`];
 }
 
 /** The leading ones, and the worst `count`. Gives the item of each. */
@@ -49,12 +60,19 @@ function itemOf(finding: ReportFinding): HTMLElement {
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 
-function describeFacts({ occurrences, usual, status, began, lastSeen, exit, team }: ReportFinding): string {
+function describeFacts(finding: ReportFinding): string {
+  const { occurrences, usual, status, began, firstSeen, lastSeen, exit, team } = finding;
   const usually = status === 'worse' || status === 'usual' ? `, usually ${usual}` : '';
-  const [first, last] = [clock(began), clock(lastSeen)];
-  const isOneDay = first.slice(0, 10) === last.slice(0, 10);
-  const when = first === last ? first : `${first} to ${isOneDay ? last.slice(11) : last}`;
-  return [`${counted(occurrences, 'time')}${usually}`, when, exit, team && `team ${team}`].filter(Boolean).join(' · ');
+  const first = clock(firstSeen);
+  const short = (time: number): string => clock(time).replace(first.slice(0, 11), '');
+  const facts = [
+    `${counted(occurrences, 'time')}${usually}`,
+    firstSeen === lastSeen ? first : `${first} to ${short(lastSeen)}`,
+    began !== undefined && `${status === 'worse' ? 'worse since' : 'began'} ${short(began)}`,
+    exit,
+    team && `team ${team}`,
+  ];
+  return facts.filter(Boolean).join(' · ');
 }
 
 function lineOf({ time, kind, name, reason, message }: Happening): HTMLElement {

@@ -56,13 +56,18 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   archive.world.source.create('long', anEvent('long', long));
   const lost = { involvedObject: { kind: 'Pod', name: 'db-0' }, source: {}, ...long };
   archive.world.source.create('lost', anEvent('lost', lost));
+  const later = { reason: 'Failed', firstTimestamp: '2026-03-04T02:30:00Z', lastTimestamp: '2026-03-04T02:30:00Z' };
+  archive.world.source.create('later', anEvent('later', later));
+  await archive.world.run();
+  archive.world.source.rewrite('later', { count: 4, lastTimestamp: '2026-03-04T03:30:00Z' });
   await archive.world.run();
   const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
   const { page, text } = await (await report(archive, '--for', 'node/node-a', ...range))();
-  expect(await text('#totals')).toBe('1 Event, 100 occurrences, of which 100 warnings');
+  expect(await text('#totals')).toBe('2 Events, 101 occurrences, of which 101 warnings');
   expect(await text('#outside')).toBe('Of their counts, about 901 more came before or after.');
-  expect(await text('#findings')).toContain('100 times');
-  expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(100);
+  expect(await text('#findings')).toContain('100 times · 2026-03-04 02:00:00 to 02:59:24 · began 00:00:00');
+  expect(await text('#summary')).toMatch(/102 occurrences.*The charts and tables lack 1 of these/s);
+  expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(101);
   expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
 });
 

@@ -18,7 +18,7 @@ export function summarySuite({ open, openShop, openOdd }) {
     expect((await texts('#findings li')).at(-1)).toMatch(
       /^usual.*prod: batch\/nightly FailedMount 40 times, usually 40/s,
     );
-    expect(await page.isVisible('#more-findings')).toBe(false);
+    expect([await page.isVisible('#more-findings'), await text('#summary-warnings')]).toEqual([false, '']);
   });
 
   test('a finding leads to just its Events, whatever was filtered before', async () => {
