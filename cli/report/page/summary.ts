@@ -1,0 +1,81 @@
+// The summary is of the whole report. A status needs the baseline, which the page does not hold, so no filter moves it.
+
+import { counted, formatCount } from '../../../lambda/text.js';
+import { type Happening, type ReportFinding, workloadKey } from '../data.js';
+import { occurrencesIn, total } from './counting.js';
+import { button, element, excerpt, find, setText } from './dom.js';
+import { pick } from './navigation.js';
+import { allVersions, isWarning, report, workloadName } from './report.js';
+import { clock, countedSpan } from './times.js';
+import { NO_FILTERS, NO_ZOOM } from './view.js';
+
+const MORE = 50;
+
+export function showSummary(): void {
+  const { headline, warnings } = report.summary;
+  setText('#verdict', headline);
+  find('#summary-warnings').append(...[...warnings, ...aboutUncharted()].map((warning) => element('li', warning)));
+  showFindings(0);
+}
+
+/** The report lacks the next version of an Event that went on past its end, and the summary has that version's share. */
+function aboutUncharted(): string[] {
+  const { findings, isOfWarnings } = report.summary;
+  const span = countedSpan({});
+  const versions = isOfWarnings ? allVersions.filter(isWarning) : allVersions;
+  const uncharted = total(findings) - versions.reduce((sum, version) => sum + occurrencesIn(version, span), 0);
+  if (uncharted <= 0) return [];
+  return [`The charts and tables lack ${formatCount(uncharted)} of these, counted in versions after the report's end.`];
+}
+
+/** The leading ones, and the worst `count`. Gives the item of each. */
+function showFindings(count: number): HTMLElement[] {
+  const { findings } = report.summary;
+  const shown = findings.filter(({ isLeading }, index) => isLeading || index < count);
+  const items = shown.map(itemOf);
+  find('#findings').replaceChildren(...items);
+  const more = find('#more-findings');
+  more.hidden = shown.length === findings.length;
+  more.textContent = `Show more (${formatCount(findings.length - shown.length)} left)`;
+  more.onclick = () => {
+    const firstHidden = findings.findIndex((finding, index) => finding !== shown[index]);
+    showFindings(firstHidden + MORE)
+      [firstHidden]?.querySelector('button')
+      ?.focus();
+  };
+  return items;
+}
+
+function itemOf(finding: ReportFinding): HTMLElement {
+  const { status, reason, message, before, changeCount } = finding;
+  const choose = (): void => pick({ ...NO_FILTERS, ...NO_ZOOM, workload: workloadKey(finding), reason });
+  const heading = [
+    button(`${workloadName(finding)} ${reason}`.trim(), choose),
+    ' ',
+    element('span', describeFacts(finding), 'muted'),
+  ];
+  const lines = [element('p', heading), element('p', excerpt(message)), ...before.map(lineOf)];
+  const unlisted = changeCount - before.length;
+  if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')} between those.`, 'muted'));
+  return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
+}
+
+function describeFacts(finding: ReportFinding): string {
+  const { occurrences, usual, status, began, firstSeen, lastSeen, exit, team } = finding;
+  const usually = status === 'worse' || status === 'usual' ? `, usually ${usual}` : '';
+  const first = clock(firstSeen);
+  const short = (time: number): string => clock(time).replace(first.slice(0, 11), '');
+  const facts = [
+    `${counted(occurrences, 'time')}${usually}`,
+    firstSeen === lastSeen ? first : `${first} to ${short(lastSeen)}`,
+    began !== undefined && `${status === 'worse' ? 'worse since' : 'began'} ${short(began)}`,
+    exit,
+    team && `team ${team}`,
+  ];
+  return facts.filter(Boolean).join(' · ');
+}
+
+function lineOf({ time, kind, name, reason, message }: Happening): HTMLElement {
+  const text = ` ${clock(time)} ${kind} ${name}, ${reason}: ${excerpt(message)}`;
+  return element('p', [element('b', 'Just before:'), text], 'before');
+}
