@@ -35,7 +35,7 @@ export async function findDeployment(name: string): Promise<Target> {
 }
 
 /** A reader of one cluster may see only its own parameter. */
-export async function listIfAllowed(deployments: Deployments): Promise<FoundDeployment[] | undefined> {
+async function listIfAllowed(deployments: Deployments): Promise<FoundDeployment[] | undefined> {
   try {
     return (await deployments.list()).found;
   } catch (error) {

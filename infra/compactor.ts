@@ -15,7 +15,7 @@ import { Construct } from 'constructs';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/archive/keys.js';
 import { ARCHIVE_DIMENSION, METRIC_NAMESPACE } from '../lambda/archive/metrics.js';
 import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../lambda/archive/views.js';
-import { COMPACTION_LAG_METRIC } from '../lambda/compact/telemetry.js';
+import type { CompactMetricName } from '../lambda/compact/telemetry.js';
 import { asVariable } from '../lambda/settings.js';
 import type { Catalog } from './catalog.js';
 import { addScheduledFunction, type Job } from './scheduled-function.js';
@@ -81,7 +81,7 @@ export class Compactor extends Construct {
   metricLag(options?: MetricOptions): Metric {
     return new Metric({
       namespace: METRIC_NAMESPACE,
-      metricName: COMPACTION_LAG_METRIC,
+      metricName: 'CompactionLagSeconds' satisfies CompactMetricName,
       dimensionsMap: { [ARCHIVE_DIMENSION]: this.#bucket.bucketName },
       statistic: Stats.MAXIMUM,
       period: INTERVAL,

@@ -4,8 +4,8 @@ import { type Grant, type IGrantable, type IRole, Role } from 'aws-cdk-lib/aws-i
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { METRIC_NAMESPACE } from '../lambda/archive/metrics.js';
-import { METRIC_DIMENSION, type MetricName } from '../lambda/collect/telemetry.js';
+import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/archive/metrics.js';
+import type { CollectMetricName } from '../lambda/collect/telemetry.js';
 import { UsageError } from '../lambda/errors.js';
 import { addClusterAccess, placeInVpc } from './access.js';
 import { Alarms } from './alarms.js';
@@ -131,8 +131,8 @@ export class EventCollector extends Construct {
     throw new UsageError('roleArn is in another account than the stack, and Lambda takes only a role of its own.');
   }
 
-  #metric(metricName: MetricName, options: MetricOptions = {}): Metric {
-    const dimensionsMap = { [METRIC_DIMENSION]: this.cluster };
+  #metric(metricName: CollectMetricName, options: MetricOptions = {}): Metric {
+    const dimensionsMap = { [CLUSTER_DIMENSION]: this.cluster };
     const defaults = { statistic: Stats.SUM, period: this.#interval };
     return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap, ...defaults, ...options });
   }

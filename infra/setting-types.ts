@@ -3,7 +3,7 @@
 import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
 import { UsageError } from '../lambda/errors.js';
-import { asKey, parseSettings } from '../lambda/settings.js';
+import { asKey, type Naming, parseSettings, splitList } from '../lambda/settings.js';
 
 export const text = (pattern: RegExp, rule: string): z.ZodString => z.string(rule).regex(pattern);
 
@@ -14,20 +14,20 @@ export const number = (rule: string, isValid: (value: number) => boolean): z.Zod
   );
 
 export const list = <T>(item: z.ZodType<T>, rule: string, min = 1, max = Number.MAX_SAFE_INTEGER): z.ZodType<T[]> =>
-  z.preprocess(
-    (it) => (typeof it === 'string' ? (it.match(/[^\s,"'[\]]+/g) ?? []) : it),
-    z.array(item, rule).min(min).max(max),
-  );
-
-export const flag = z.union([z.boolean(), z.stringbool()], 'must be true or false');
+  z.preprocess(splitList, z.array(item, rule).min(min).max(max));
 
 /** The `late` keys may come from other constructs, and then have no value to check until the deploy. */
-export function parseWithTokens<T>(schema: z.ZodType<T>, props: object, late: string[]): T {
+export function parseWithTokens<T>(
+  schema: z.ZodType<T>,
+  props: object,
+  late: readonly string[],
+  name: Naming = asKey,
+): T {
   const isToken = (value: unknown): boolean =>
     Token.isUnresolved(value) || (Array.isArray(value) && value.some(isToken));
   const tokens = Object.entries(props).filter(([key, value]) => late.includes(key) && isToken(value));
   const known = { ...props, ...Object.fromEntries(tokens.map(([key]) => [key, undefined])) };
-  return { ...parseSettings(schema, known, asKey), ...Object.fromEntries(tokens) };
+  return { ...parseSettings(schema, known, name), ...Object.fromEntries(tokens) };
 }
 
 /** For a prop of the CDK's own type, and the text that says the same. */

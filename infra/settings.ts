@@ -11,11 +11,11 @@ import {
   enrichedLabels,
 } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
-import { asKey, duration } from '../lambda/settings.js';
+import { asKey, duration, trueOrFalse } from '../lambda/settings.js';
 import { DAY, MINUTE, SECOND } from '../lambda/time.js';
 import { alarmSchema, bucketName, writers } from './organisation-settings.js';
 import type { CollectorOptions, EventArchiveProps } from './props.js';
-import { flag, list, number, parseWithTokens, refuseBoth, text } from './setting-types.js';
+import { list, number, parseWithTokens, refuseBoth, text } from './setting-types.js';
 
 const ids = (prefix: string, max: number): z.ZodType<string[]> => {
   const rule = `must be 1 to ${max} ids such as ${prefix}-0123abcd, with commas between them`;
@@ -27,7 +27,7 @@ const DAY_RULE = 'must be a past or present day, such as 2026-01-01';
 export const archiveSchema = z.object({
   ...alarmSchema.shape,
   bucketName: bucketName.optional(),
-  keepBucketPolicy: flag.default(false),
+  keepBucketPolicy: trueOrFalse.default(false),
   writers: writers.default([]),
   retentionDays: number(
     'must be a whole number of days, 1 or more',
@@ -38,7 +38,7 @@ export const archiveSchema = z.object({
     .refine((day) => storedDay.safeParse(day).success && Date.parse(day) <= Date.now(), DAY_RULE)
     .default(DEFAULT_FIRST_DAY),
   extraClusters: list(clusterName, 'must be names of clusters, with commas between them', 0).default([]),
-  compact: flag.default(true),
+  compact: trueOrFalse.default(true),
   scanLimitGb: number('must be a number from 0.01 to 1000000', (it) => it >= 0.01 && it <= 1e6).default(10),
 });
 
@@ -49,7 +49,7 @@ export const collectorSchema = collectorSettings.extend({
     .default(MINUTE),
   rules: z.union([z.string().min(1), z.looseObject({})], 'must be the path of a rules file, or the rules').optional(),
   ...alarmSchema.shape,
-  dashboard: flag.default(false),
+  dashboard: trueOrFalse.default(false),
   access: z.enum(['group', 'view-policy', 'none'], 'must be group, view-policy or none').optional(),
   roleArn: text(/^arn:[\w-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, 'must be the ARN of an IAM role').optional(),
   vpcId: text(/^vpc-[0-9a-z]+$/, 'must be an id such as vpc-0123abcd').optional(),

@@ -23,6 +23,15 @@ export function parseSettings<T>(schema: z.ZodType<T>, input: Record<string, unk
   throw new UsageError([...new Set(problems)].join(' '));
 }
 
+/** A function's settings: `eventTtl` is the variable `KUBE_LOGBOOK_EVENT_TTL`. An empty variable counts as unset. */
+export function parseVariables<Schema extends z.ZodObject>(
+  schema: Schema,
+  env: Record<string, string | undefined>,
+): z.output<Schema> {
+  const entries = Object.keys(schema.shape).map((key) => [key, env[asVariable(key)] || undefined]);
+  return parseSettings(schema, Object.fromEntries(entries), asVariable) as z.output<Schema>;
+}
+
 /** For a program's options. One that is misspelt is refused, since it would change the result in silence. */
 export function parseOptions<Schema extends z.ZodObject>(schema: Schema, options: unknown): z.output<Schema> {
   const known = Object.keys(schema.shape);
@@ -30,6 +39,14 @@ export function parseOptions<Schema extends z.ZodObject>(schema: Schema, options
   const unknown = Object.keys(options).find((key) => !known.includes(key));
   if (unknown !== undefined) throw new UsageError(`there is no option "${unknown}". ${didYouMean(unknown, known)}`);
   return parseSettings(schema, options, asKey) as z.output<Schema>;
+}
+
+/** Flags, variables and `cdk -c` give every value as text, and cdk.json gives JSON. This takes both. */
+export const trueOrFalse = z.union([z.boolean(), z.stringbool()], 'must be true or false');
+
+/** Text such as `a,b` or `["a", "b"]` as a list. Any other value is left for a schema to judge. */
+export function splitList(value: unknown): unknown {
+  return typeof value === 'string' ? (value.match(/[^\s,"'[\]]+/g) ?? []) : value;
 }
 
 const DURATION_RULE = 'must be a duration from 1s to 24d, such as 90s, 5m or 1h';

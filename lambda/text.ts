@@ -27,3 +27,8 @@ export function formatBytes(bytes: number): string {
   const power = Math.min(units.length - 1, Math.floor((String(Math.round(bytes)).length - 1) / 3));
   return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
 }
+
+/** At most `length` UTF-16 units, with a mark where it was cut, and never half a character. */
+export function cut(text: string, length: number): string {
+  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}

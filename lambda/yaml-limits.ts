@@ -1,10 +1,11 @@
 import type { LoadOptions } from 'js-yaml';
+import { KIB } from './sizes.js';
 
 /** Whatever walks a value after this check may recurse. */
 export const MAX_DEPTH = 100;
 
 /** A small file may repeat a list many times, and a large one may grow by a factor. */
-const FREE_SIZE = 64 * 1024;
+const FREE_SIZE = 64 * KIB;
 const MAX_GROWTH = 4;
 
 /**

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { createProgram } from '../cli/program.js';
 import { CONTEXT_KEYS } from '../infra/stack.js';
 import { GAP_REASONS } from '../lambda/archive/gap.js';
-import { METRICS } from '../lambda/collect/telemetry.js';
+import { COLLECT_METRICS } from '../lambda/collect/telemetry.js';
 import { checkRules } from '../lambda/rules/parse.js';
 import manifest from '../package.json' with { type: 'json' };
 import { blocksOf, COMMANDS, PAGES, textOf } from './support/manual.js';
@@ -18,7 +18,7 @@ test('the generated tables are current ("npm run docs" writes them)', () => {
 
 test.each([
   ['docs/deploying.md', CONTEXT_KEYS],
-  ['docs/runbook.md', [...GAP_REASONS, ...Object.keys(METRICS)]],
+  ['docs/runbook.md', [...GAP_REASONS, ...Object.keys(COLLECT_METRICS)]],
   ['docs/command.md', createProgram().commands.flatMap(({ options }) => options.map(({ long }) => long))],
 ])('%s leaves no name out', (page, names) => {
   expect(names.filter((name) => !textOf(page).includes(`\`${name}\``))).toEqual([]);

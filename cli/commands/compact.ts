@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { clusterName } from '../../lambda/archive/location.js';
-import type { CompactSummary } from '../../lambda/compact/context.js';
 import { compact } from '../../lambda/compact/run.js';
-import { describeFinding } from '../../lambda/compact/telemetry.js';
+import type { CompactSummary } from '../../lambda/compact/summary.js';
+import { describeFinding } from '../../lambda/compact/summary.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatBytes, formatCount } from '../../lambda/text.js';

@@ -8,6 +8,7 @@ import { applyRules, type Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { MIB } from '../../lambda/sizes.js';
 import { counted, printable } from '../../lambda/text.js';
 import { formatTime } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
@@ -20,7 +21,7 @@ import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */
-const MAX_EVENT_BYTES = 7 * 1024 * 1024;
+const MAX_EVENT_BYTES = 7 * MIB;
 
 const importFlags = z.object({
   archive: storageFlags.shape.archive,

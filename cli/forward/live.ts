@@ -9,13 +9,14 @@ import { LogbookError, messageOf } from '../../lambda/errors.js';
 import type { ForwardPorts } from '../../lambda/forward/context.js';
 import { hashOf } from '../../lambda/forward/ids.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
-import { type ForwardSummary, forward, hasFailed } from '../../lambda/forward/run.js';
+import { forward } from '../../lambda/forward/run.js';
+import { type ForwardSummary, hasFailed } from '../../lambda/forward/summary.js';
 import { MINUTE } from '../../lambda/time.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
 import { note } from '../terminal.js';
 import type { ForwardFlags } from './flags.js';
+import { printSummary } from './print.js';
 import { openState } from './state.js';
-import { printSummary } from './summary.js';
 
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
 export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<number> {

@@ -5,7 +5,7 @@ import { testMessage } from '../../lambda/forward/test-message.js';
 import { Columns } from '../output/columns.js';
 import { asJson } from '../terminal.js';
 import type { ForwardFlags } from './flags.js';
-import { printerFor } from './summary.js';
+import { printerFor } from './print.js';
 
 interface Result {
   destination: string;

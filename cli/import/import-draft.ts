@@ -6,11 +6,12 @@ import { openObject, readRecords } from '../../lambda/archive/objects.js';
 import type { Archive } from '../../lambda/archive/ports.js';
 import { type EventRecord, toLine, toRecord, ZERO_TIME_DAY } from '../../lambda/archive/record.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { MIB } from '../../lambda/sizes.js';
 import { asCoreEvent } from './field-names.js';
 import { respell } from './spellings.js';
 
 /** Unzipped. Readers convert each object on its own, so several are read side by side. */
-const MAX_OBJECT_LENGTH = 32 * 1024 * 1024;
+const MAX_OBJECT_LENGTH = 32 * MIB;
 
 /** For an Event with no time at all. Today would do too, but then a second import would add it again. */
 const TIMELESS_DAY = '1970-01-01';

@@ -4,9 +4,8 @@ import { createGunzip } from 'node:zlib';
 import { asUtf8 } from '../../lambda/encodings.js';
 import { codeOf, LogbookError } from '../../lambda/errors.js';
 import { LineSplitter } from '../../lambda/lines.js';
+import { KIB, MIB } from '../../lambda/sizes.js';
 import { DensityCheck, TOO_DENSE } from './limits.js';
-
-const MIB = 1024 * 1024;
 
 /** Of one file, unzipped. An import holds what it has read in memory, zipped, until the whole file has proved sound. */
 const MAX_FILE_BYTES = 4096 * MIB;
@@ -15,7 +14,7 @@ const MAX_FILE_BYTES = 4096 * MIB;
 export const MAX_DOCUMENT_BYTES = 256 * MIB;
 
 /** Enough to tell a file's kind by. */
-const SAMPLE_BYTES = 64 * 1024;
+const SAMPLE_BYTES = 64 * KIB;
 
 /** Firehose can zip what a CloudWatch subscription has zipped already. */
 const MAX_GZIP_LAYERS = 2;

@@ -1,4 +1,5 @@
 // Finds and parses the JSON in a piece of text.
+import { MIB } from '../../lambda/sizes.js';
 import { hasBarePartOfEvent, hasPartOfEvent, mayTellOfEvent } from './traces.js';
 
 /** What text does to JSON that is open. It is broken if it ends within a string, which JSON does not allow. */
@@ -8,7 +9,7 @@ export type End = { kind: 'closed'; at: number } | { kind: 'open' } | { kind: 'b
 export type Piece = { kind: 'value'; value: unknown } | { kind: 'text'; text: string } | { kind: 'part of an Event' };
 
 /** From this length, JSON with no word of an Event is not worth the memory that parsing takes. */
-const LONG_TEXT = 16 * 1024 * 1024;
+const LONG_TEXT = 16 * MIB;
 
 /** An object, or a quoted string that starts with one, as in logfmt. */
 const START_OF_JSON = /\{\s*"|"\{\\"/g;

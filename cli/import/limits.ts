@@ -1,3 +1,4 @@
+import { KIB } from '../../lambda/sizes.js';
 import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
 
 export const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep, far more than any Event. Remove that part.`;
@@ -14,7 +15,7 @@ for (const [characters, weight] of Object.entries({ '{[': 11, ',\n': 4, ' \t\r':
 /** About a million empty objects, and more than the message of any Event that etcd would take can come to. */
 const MAX_EXCESS = 18_000_000;
 
-const STEP_BYTES = 16 * 1024;
+const STEP_BYTES = 16 * KIB;
 
 /**
  * Parsed, `{}` takes twenty times its size, so a limit on bytes does not limit memory. This judges text before it is

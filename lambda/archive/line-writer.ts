@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { finished } from 'node:stream/promises';
 import { createGzip, type Gzip, gzipSync } from 'node:zlib';
+import { KIB } from '../sizes.js';
 
 /** Lines go to zlib in blocks of this many bytes, since each call crosses to another thread. */
-const BLOCK_BYTES = 256 * 1024;
+const BLOCK_BYTES = 256 * KIB;
 
 /** A batch's lines, zipped. */
 export interface Lines {

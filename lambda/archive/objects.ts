@@ -3,6 +3,7 @@ import { pipeline, Readable } from 'node:stream';
 import { constants, createGunzip, type Gunzip, gunzipSync } from 'node:zlib';
 import { codeOf, TransientError } from '../errors.js';
 import { LineSplitter } from '../lines.js';
+import { KIB, MIB } from '../sizes.js';
 import { normalizeTime } from '../time.js';
 import { type ColumnType, RECORD_COLUMNS } from './columns.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from './format.js';
@@ -18,10 +19,10 @@ const IS_OF_TYPE: Record<ColumnType, (value: unknown) => boolean> = {
 };
 
 /** Up to this size, an object is fetched in one piece. */
-const SMALL_BYTES = 256 * 1024;
+const SMALL_BYTES = 256 * KIB;
 
-const MAX_AT_ONCE_BYTES = 4 * 1024 * 1024;
-const CHUNK_BYTES = 256 * 1024;
+const MAX_AT_ONCE_BYTES = 4 * MIB;
+const CHUNK_BYTES = 256 * KIB;
 const LENGTH_BYTES = 4;
 
 /** What `gunzipSync` gives when it is asked for `info`. */

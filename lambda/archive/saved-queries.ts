@@ -18,8 +18,6 @@ export interface SavedQuery {
   about: string;
   /** The column that `like` is held against. */
   subject: 'workload' | 'node' | 'cluster';
-  /** Whether it reads `history`. */
-  looksBack?: true;
   sql(scope: Scope): string;
 }
 
@@ -65,7 +63,6 @@ LIMIT 50`,
     name: 'node-timeline',
     about: 'What happened on a node and to the Pods on it, in order. It lacks those in unplaced-pods',
     subject: 'node',
-    looksBack: true,
     sql: (scope) => `SELECT ${TIMELINE.join(', ')}
 FROM (
   ${placed(scope)}
@@ -78,7 +75,6 @@ ORDER BY last_seen, cluster, namespace, event_name, count`,
     name: 'unplaced-pods',
     about: `Pods that have Events, and whose node no Event of the ${LOOK_BACK_DAYS} days before names`,
     subject: 'cluster',
-    looksBack: true,
     sql: (scope) => `SELECT cluster, namespace, name, max(last_seen) AS last_seen
 FROM (
   ${placed(scope)}

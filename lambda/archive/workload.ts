@@ -47,7 +47,7 @@ interface Rule {
 const less = (ending: string): string => `(.+?)${ending}`;
 
 /** The first that fits counts. Before them all, a Pod that is named after its Event's host loses that name. */
-export const WORKLOAD_RULES: readonly Rule[] = [
+const WORKLOAD_RULES: readonly Rule[] = [
   { kinds: ['Pod', 'Job', 'DaemonSet'], pattern: `(.+${WORD})(?:${JOB_POD})?` },
   { kinds: ['Pod', 'Job'], length: CUT_LENGTH, pattern: less(`-${CUT_ENDING}`) },
   // An indexed Job keeps the index, and cuts its own name, which may end in a CronJob's time.

@@ -6,11 +6,11 @@ import type { Page } from '../archive/ports.js';
 import { type Origin, type Provenance, toLine, toRecord } from '../archive/record.js';
 import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
+import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
 import type { EnrichmentSummary } from './enrich/enricher.js';
 import { HeldRecords } from './enrich/held-records.js';
 
-const MIB = 1024 * 1024;
 const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;
 
 export interface Tally {

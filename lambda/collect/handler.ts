@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { regionOfArn } from '../adapters/aws/call.js';
 import { ClusterAccess } from '../adapters/aws/cluster-access.js';
 import { createDynamoClient, DynamoCheckpointStore } from '../adapters/aws/dynamodb.js';
-import { type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
+import { deadlineOf, type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
 import { Deadline } from '../adapters/deadline.js';
 import { KubernetesObjects } from '../adapters/kubernetes/objects.js';
@@ -45,7 +45,7 @@ export async function handler(event: unknown, context: LambdaContext): Promise<R
   // Not Lambda's request id, which a second delivery of one invocation shares.
   const info = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
   const telemetry = new Telemetry(cluster, Date.now, logLine);
-  const deadline = new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
+  const deadline = deadlineOf(context);
   const memoryMb = Number(context.memoryLimitInMB ?? process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined;
 
   const outcome = await collector

@@ -2,7 +2,8 @@ import * as z from 'zod';
 import { bucketLocation, clusterName, tableName } from '../archive/location.js';
 import { UsageError } from '../errors.js';
 import { labelKeys } from '../rules/labels.js';
-import { asVariable, duration, type Naming, parseSettings } from '../settings.js';
+import { asVariable, duration, type Naming, parseVariables, trueOrFalse } from '../settings.js';
+import { MIB } from '../sizes.js';
 import { formatDuration, HOUR, MINUTE } from '../time.js';
 
 export type Mode = 'list' | 'follow';
@@ -16,7 +17,7 @@ const DEFAULT_MEMORY_MB = 512;
 
 /** A run holds a page, and a batch twice over as it puts it. The rest is for Node and for garbage. */
 export function sizeLimits(memoryMb: number = DEFAULT_MEMORY_MB): { maxPageBytes: number; maxBatchBytes: number } {
-  const bytes = memoryMb * 1024 * 1024;
+  const bytes = memoryMb * MIB;
   return { maxPageBytes: bytes / 16, maxBatchBytes: bytes / 12 };
 }
 
@@ -31,7 +32,7 @@ export const collectorSettings = z.object({
   mode: z.enum(['list', 'follow'], 'must be list or follow').default('list'),
   startFrom: z.enum(['oldest', 'now'], 'must be oldest or now').default('oldest'),
   eventTtl: duration.optional(),
-  enrich: z.union([z.boolean(), z.stringbool()], 'must be true or false').optional(),
+  enrich: trueOrFalse.optional(),
   labels: labelKeys.optional(),
 });
 
@@ -99,12 +100,11 @@ const handlerSettings = collectorSettings.extend({
   rules: z.string().optional(),
 });
 
-/** The Lambda's configuration. Each key is a variable: `eventTtl` is `KUBE_LOGBOOK_EVENT_TTL`. */
+/** The Lambda's configuration. */
 export type HandlerSettings = z.output<typeof handlerSettings>;
 
 export function fromEnvironment(env: Record<string, string | undefined>): HandlerSettings {
-  const entries = Object.keys(handlerSettings.shape).map((key) => [key, env[asVariable(key)] || undefined]);
-  const settings = parseSettings(handlerSettings, Object.fromEntries(entries), asVariable);
+  const settings = parseVariables(handlerSettings, env);
   checkAccess(settings, asVariable);
   return settings;
 }

@@ -1,20 +1,17 @@
 import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
-import { metricsLine } from '../archive/metrics.js';
+import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../archive/metrics.js';
 import type { CheckpointStore, Clock } from '../archive/ports.js';
 import type { RunObserver } from './context.js';
 import { RunFailure, type RunSummary } from './summary.js';
 
-export const METRIC_DIMENSION = 'Cluster';
-
-/** Each metric, with its CloudWatch unit. */
-export const METRICS = {
+export const COLLECT_METRICS = {
   CheckpointLagSeconds: 'Seconds',
   EventsSeen: 'Count',
   EventsArchived: 'Count',
   Gaps: 'Count',
 } as const;
 
-export type MetricName = keyof typeof METRICS;
+export type CollectMetricName = keyof typeof COLLECT_METRICS;
 
 /** Until then the lag is only the checkpoint's age, which would turn the alarm OK while the first runs still fail. */
 const hasRead = ({ coveredUntil }: Checkpoint): boolean => coveredUntil !== undefined;
@@ -67,8 +64,7 @@ export class Telemetry implements RunObserver {
     await checkpoints.write(this.#cluster, reported, { nextBatch, coveredUntil }).catch(() => {});
   }
 
-  #emit(values: { [Name in MetricName]?: number }): void {
-    const metrics = Object.entries(values).map(([name, value]) => ({ name, value, unit: METRICS[name as MetricName] }));
-    this.#log(metricsLine(this.#clock(), { [METRIC_DIMENSION]: this.#cluster }, metrics));
+  #emit(values: MetricValues<typeof COLLECT_METRICS>): void {
+    this.#log(metricsLine(this.#clock(), { [CLUSTER_DIMENSION]: this.#cluster }, COLLECT_METRICS, values));
   }
 }

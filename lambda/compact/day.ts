@@ -5,9 +5,10 @@ import { dayFileKey, dayPrefix } from '../archive/keys.js';
 import { listObjects } from '../archive/log.js';
 import { DamagedError, NewerFormatError } from '../errors.js';
 import { formatTime } from '../time.js';
-import type { Place, Run } from './context.js';
+import type { Run } from './context.js';
 import { PartJoiner } from './part-writer.js';
 import { makeParts, type Part, readParts } from './parts.js';
+import type { ClusterDay } from './summary.js';
 import { updateIndex } from './update-index.js';
 
 /**
@@ -15,7 +16,7 @@ import { updateIndex } from './update-index.js';
  * kill and no rival can show it twice or in part. The put expects the file that was there before the log was listed,
  * so an older listing never overwrites a newer one.
  */
-export async function compactDay(run: Run, place: Place): Promise<boolean> {
+export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> {
   const { archive, days, summary } = run;
   const { cluster, day } = place;
   const files = await readDayFiles(archive, days, cluster);
@@ -30,22 +31,22 @@ export async function compactDay(run: Run, place: Place): Promise<boolean> {
     parts = await makeParts(run, place, objects, stored.parts);
   } catch (error) {
     if (error instanceof DamagedError || error instanceof NewerFormatError) {
-      await record(run, place, { ...entry, problem: error.message }, stored.file?.tag);
+      await saveEntry(run, place, { ...entry, problem: error.message }, stored.file?.tag);
     }
     throw error;
   }
   const file = parts && (await writeFile(run, place, parts, stored.file?.tag));
   if (!parts || !file) return readyEntry(await readDayFiles(archive, days, cluster), day) !== undefined;
 
-  await record(run, place, { ...entry, file }, file.tag);
+  await saveEntry(run, place, { ...entry, file }, file.tag);
   summary.compacted.push({ ...place, records: file.records, bytes: file.size });
-  const spent = [...stored.marks, ...stored.parts, ...parts.filter(({ bytes }) => !bytes)];
-  for (const key of new Set(spent.map((it) => it.key))) await days.remove(key);
+  const obsolete = [...stored.marks, ...stored.parts, ...parts.filter(({ bytes }) => !bytes)];
+  for (const key of new Set(obsolete.map((it) => it.key))) await days.remove(key);
   return true;
 }
 
 /** Undefined where a rival's file came first. */
-async function writeFile(run: Run, place: Place, parts: Part[], expected?: string): Promise<DayFile | undefined> {
+async function writeFile(run: Run, place: ClusterDay, parts: Part[], expected?: string): Promise<DayFile | undefined> {
   const joiner = new PartJoiner();
   const hash = createHash('sha256');
   let size = 0;
@@ -62,7 +63,12 @@ async function writeFile(run: Run, place: Place, parts: Part[], expected?: strin
 }
 
 /** Unless a rival has put another file since, whose entry is the newer one. */
-async function record(run: Run, { cluster, day }: Place, entry: DayEntry, fileTag: string | undefined): Promise<void> {
+async function saveEntry(
+  run: Run,
+  { cluster, day }: ClusterDay,
+  entry: DayEntry,
+  fileTag: string | undefined,
+): Promise<void> {
   await updateIndex(run, cluster, ({ index, stored }) => {
     if (stored.get(day)?.file?.tag === fileTag) index.set(day, entry);
   });

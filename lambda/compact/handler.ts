@@ -1,52 +1,49 @@
 import * as z from 'zod';
 import { S3DayStore } from '../adapters/aws/day-store.js';
 import { createGlueClient, GlueCatalog } from '../adapters/aws/glue.js';
-import { type LambdaContext, logLine } from '../adapters/aws/invocation.js';
+import { deadlineOf, type LambdaContext, logLine } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
-import { Deadline } from '../adapters/deadline.js';
+import type { Deadline } from '../adapters/deadline.js';
 import { bucketLocation } from '../archive/location.js';
-import { ARCHIVE_DIMENSION, metricsLine } from '../archive/metrics.js';
 import { LogbookError, messageOf } from '../errors.js';
-import { asVariable, parseSettings } from '../settings.js';
-import type { CompactSummary } from './context.js';
+import { parseVariables } from '../settings.js';
 import { compact } from './run.js';
-import { COMPACTION_LAG_METRIC, logEntryOf } from './telemetry.js';
+import { type CompactSummary, describeFinding } from './summary.js';
+import { metricsOf } from './telemetry.js';
 
-const settingsSchema = z.object({ archive: bucketLocation, database: z.string('must name a Glue database').min(1) });
+const handlerSettings = z.object({ archive: bucketLocation, database: z.string('must name a Glue database') });
 
 const s3 = createS3Client(process.env);
 const glue = createGlueClient();
 
+/** As in the collector's log line, `error` names the cause and the fix. */
 export async function handler(_event: unknown, context: LambdaContext): Promise<CompactSummary> {
-  const deadline = new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
+  const deadline = deadlineOf(context);
   let summary: CompactSummary;
   try {
     summary = await run(deadline);
   } catch (error) {
     logLine({ error: messageOf(error) });
-    throw error;
+    // Not the error itself: Lambda would log it whole, and an SDK's can hold the signed request.
+    throw new LogbookError(messageOf(error));
   } finally {
     deadline.clear();
   }
-  const entry = logEntryOf(summary);
-  logLine(entry);
-  if (entry.error !== undefined) throw new LogbookError(entry.error);
+  const [error] = summary.problems.map(describeFinding);
+  logLine({ ...summary, error });
+  if (error !== undefined) throw new LogbookError(error);
   return summary;
 }
 
-/** A run that cannot tell the lag reports none. The alarm takes that silence as breaching. */
 async function run({ storing, timeLeft }: Deadline): Promise<CompactSummary> {
-  const given = Object.keys(settingsSchema.shape).map((key) => [key, process.env[asVariable(key)]]);
-  const settings = parseSettings(settingsSchema, Object.fromEntries(given), asVariable);
+  const settings = parseVariables(handlerSettings, process.env);
   const ports = {
     archive: new S3Archive(s3, settings.archive, storing),
     days: new S3DayStore(s3, settings.archive, storing),
     catalog: new GlueCatalog(glue, settings.database, storing),
   };
   const summary = await compact({ timeLeft }, ports, Date.now);
-  if (summary.lagSeconds !== null) {
-    const lag = { name: COMPACTION_LAG_METRIC, unit: 'Seconds', value: summary.lagSeconds };
-    logLine(metricsLine(Date.now(), { [ARCHIVE_DIMENSION]: settings.archive.bucket }, [lag]));
-  }
+  const metrics = metricsOf(summary, settings.archive.bucket, Date.now());
+  if (metrics) logLine(metrics);
   return summary;
 }

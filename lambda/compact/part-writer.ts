@@ -8,7 +8,7 @@ import { type Cell, DAY_FILE_SCHEMA, toCells } from '../archive/parquet.js';
 import { type EventRecord, recordTime } from '../archive/record.js';
 import { DAY_FILE_COLUMNS } from '../archive/views.js';
 import { formatTime } from '../time.js';
-import type { Place } from './context.js';
+import type { ClusterDay } from './summary.js';
 
 /** A row group is held as JavaScript values until it is written, so these two set the memory of a run. */
 const GROUP_ROWS = 10_000;
@@ -38,7 +38,7 @@ export class PartWriter {
   #earliest = Number.POSITIVE_INFINITY;
   #latest = Number.NEGATIVE_INFINITY;
 
-  constructor({ cluster, day }: Place) {
+  constructor({ cluster, day }: ClusterDay) {
     this.#partition = { cluster, dt: day };
   }
 

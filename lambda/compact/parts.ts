@@ -10,10 +10,12 @@ import { deletedMeanwhile, type OpenObject, openListed } from '../archive/object
 import type { StoredObject } from '../archive/ports.js';
 import type { EventRecord } from '../archive/record.js';
 import { TransientError } from '../errors.js';
-import type { Place, Run } from './context.js';
+import { MIB } from '../sizes.js';
+import type { Run } from './context.js';
 import { PartWriter } from './part-writer.js';
+import type { ClusterDay } from './summary.js';
 
-const DEFAULT_PART_BYTES = 8 * 1024 * 1024;
+const DEFAULT_PART_BYTES = 8 * MIB;
 const READ_AHEAD = 16;
 
 /** A part's name says which of the day's objects it holds, by their positions and fingerprint, and its own hash. */
@@ -28,7 +30,7 @@ export interface Part {
 /** The parts that hold these objects, in order: `stored` ones where they fit, else new ones. Undefined if time ran out. */
 export async function makeParts(
   run: Run,
-  place: Place,
+  place: ClusterDay,
   objects: StoredObject[],
   stored: StoredObject[],
 ): Promise<Part[] | undefined> {
@@ -73,7 +75,7 @@ function findPart(
 /** It takes at least one object, so that every run gets somewhere. */
 async function makePart(
   run: Run,
-  place: Place,
+  place: ClusterDay,
   objects: StoredObject[],
   start: number,
 ): Promise<Part & { end: number }> {

@@ -9,7 +9,8 @@ import { listDays, listObjects, nearestBatches, readableHeader } from '../archiv
 import type { StoredObject } from '../archive/ports.js';
 import { DamagedError } from '../errors.js';
 import { DAY, dayOf, formatTime, HOUR } from '../time.js';
-import type { Place, Run } from './context.js';
+import type { Run } from './context.js';
+import type { ClusterDay } from './summary.js';
 import { updateIndex } from './update-index.js';
 
 /** Only listing a day shows what retention, a person or an import of release 0.1.0 has done to it. */
@@ -26,14 +27,14 @@ interface Reviewed {
   /** What the index should say of it now. */
   entry?: DayEntry;
   /** What can be removed once it does. */
-  spent: StoredObject[];
+  obsolete: StoredObject[];
   /** An older file of a day that cannot be made again. */
   withdrawn?: StoredObject;
 }
 
 export interface Review {
   /** Closed days with no good file, oldest first. */
-  waiting: (Place & { isStopped: boolean })[];
+  waiting: (ClusterDay & { isStopped: boolean })[];
   /** The files of stopped days. They may hold what the log no longer does, and go once no view reads them. */
   withdrawn: StoredObject[];
 }
@@ -51,16 +52,16 @@ export async function review(run: Run, cluster: string, mayCheck: () => boolean)
   const reviewOne = (day: string): Promise<Reviewed> | Reviewed => {
     const stored = files.stored.get(day) ?? NOTHING_STORED;
     if (!logDays.includes(day)) return gone(day, stored);
-    if (day >= openDay && !stored.file) return { day, state: 'open', spent: [...stored.marks, ...stored.strays] };
+    if (day >= openDay && !stored.file) return { day, state: 'open', obsolete: [...stored.marks, ...stored.strays] };
     return reviewClosed(run, { cluster, day }, files, mayCheck);
   };
   const reviewed = await pMap(all, reviewOne, { concurrency: PARALLEL_DAYS });
   await saveEntries(run, cluster, files, reviewed);
 
   const result: Review = { waiting: [], withdrawn: [] };
-  for (const { day, state, entry, spent, withdrawn } of reviewed) {
+  for (const { day, state, entry, obsolete, withdrawn } of reviewed) {
     const { file, strays } = files.stored.get(day) ?? NOTHING_STORED;
-    for (const { key } of spent) await days.remove(key);
+    for (const { key } of obsolete) await days.remove(key);
     for (const { key } of strays) {
       summary.repaired.push({ cluster, day, message: `${archive.url}/${key} was not ours, and is removed.` });
     }
@@ -82,38 +83,39 @@ async function firstOpenDay({ archive, clock }: Run, cluster: string, logDays: s
 }
 
 function gone(day: string, { file, marks, strays, parts }: StoredDay): Reviewed {
-  return { day, state: 'gone', spent: [...(file ? [file] : []), ...marks, ...strays, ...parts] };
+  return { day, state: 'gone', obsolete: [...(file ? [file] : []), ...marks, ...strays, ...parts] };
 }
 
-async function reviewClosed(run: Run, place: Place, files: DayFiles, mayCheck: () => boolean): Promise<Reviewed> {
+async function reviewClosed(run: Run, place: ClusterDay, files: DayFiles, mayCheck: () => boolean): Promise<Reviewed> {
   const { cluster, day } = place;
   const stored = files.stored.get(day) ?? NOTHING_STORED;
   const { marks, strays, parts } = stored;
   const entry = await withSoundFile(run, place, files.index.get(day), stored.file);
-  if (!entry) return { day, state: 'needs-file', spent: strays };
+  if (!entry) return { day, state: 'needs-file', obsolete: strays };
 
   const now = run.clock();
   const isDue = run.checkAll || (Math.abs(now - Date.parse(entry.checkedAt)) > CHECK_EVERY && mayCheck());
-  if (entry.file && marks.length === 0 && !isDue) return { day, state: 'ready', entry, spent: [...strays, ...parts] };
+  if (entry.file && marks.length === 0 && !isDue)
+    return { day, state: 'ready', entry, obsolete: [...strays, ...parts] };
 
   const objects = await listObjects(run.archive, dayPrefix(cluster, day));
   if (objects.length === 0) return gone(day, stored);
   const isSame = fingerprintOf(objects) === entry.sources;
-  if (!isSame) return { day, state: 'needs-file', spent: strays };
+  if (!isSame) return { day, state: 'needs-file', obsolete: strays };
   if (!entry.file)
-    return { day, state: isDue ? 'needs-file' : 'stopped', entry, spent: strays, withdrawn: stored.file };
+    return { day, state: isDue ? 'needs-file' : 'stopped', entry, obsolete: strays, withdrawn: stored.file };
   return {
     day,
     state: 'ready',
     entry: { ...entry, checkedAt: formatTime(now) },
-    spent: [...marks, ...strays, ...parts],
+    obsolete: [...marks, ...strays, ...parts],
   };
 }
 
 /** The entry, unless its file is missing or damaged. A new tag alone, as after a copy, is no damage. */
 async function withSoundFile(
   { archive, summary }: Run,
-  place: Place,
+  place: ClusterDay,
   entry: DayEntry | undefined,
   listed: StoredObject | undefined,
 ): Promise<DayEntry | undefined> {

@@ -3,24 +3,26 @@ import { listClusters } from '../archive/log.js';
 import type { Clock } from '../archive/ports.js';
 import { messageOf, TransientError } from '../errors.js';
 import { DAY, SECOND } from '../time.js';
-import type { CompactPorts, CompactRequest, CompactSummary, Finding, Place, Run } from './context.js';
+import { updateCatalog } from './catalog.js';
+import type { CompactPorts, CompactRequest, Run } from './context.js';
 import { compactDay } from './day.js';
 import { type Review, review } from './review.js';
-import { keepCatalog } from './upkeep.js';
+import type { ClusterDay, CompactSummary, Finding } from './summary.js';
 
 /** One run of compaction. A failure of one day, one cluster or the catalog is in its summary, and stops nothing else. */
 export async function compact(request: CompactRequest, ports: CompactPorts, clock: Clock): Promise<CompactSummary> {
   const summary: CompactSummary = { compacted: [], removed: [], repaired: [], problems: [], waiting: 0, lagSeconds: 0 };
-  const run: Run = { timeLeft: () => Number.POSITIVE_INFINITY, ...request, ...ports, clock, summary };
+  const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
+  const run: Run = { ...request, ...ports, timeLeft, clock, summary };
   const logged = request.cluster === undefined ? await listClusters(run.archive) : [request.cluster];
 
   const { waiting, withdrawn, isWhole } = await reviewAll(run, logged);
   // Athena goes back to the lines of a day before its file is touched.
-  const isUnread = await tellAthena(run, logged);
-  if (isUnread) for (const { key } of withdrawn) await attempt(run, {}, () => run.days.remove(key));
+  const isAthenaCurrent = await updateAthena(run, logged);
+  if (isAthenaCurrent) for (const { key } of withdrawn) await attempt(run, {}, () => run.days.remove(key));
 
   const left = await compactOldestFirst(run, waiting);
-  if (left.length < waiting.length) await tellAthena(run, logged);
+  if (left.length < waiting.length) await updateAthena(run, logged);
 
   const lag = left[0] ? Math.max(0, clock() - Date.parse(left[0].day) - DAY) : 0;
   return { ...summary, waiting: left.length, lagSeconds: isWhole ? Math.round(lag / SECOND) : null };
@@ -31,7 +33,7 @@ async function reviewAll(run: Run, logged: string[]): Promise<Review & { isWhole
   const derived = run.cluster === undefined ? (await run.archive.list(DAYS_PREFIX)).prefixes : [];
   const clusters = new Set([...logged, ...derived.flatMap((prefix) => clusterOfPrefix(prefix) ?? [])]);
   const halfTime = run.timeLeft() / 2;
-  const all = { waiting: [], withdrawn: [], isWhole: true } as Review & { isWhole: boolean };
+  const all: Review & { isWhole: boolean } = { waiting: [], withdrawn: [], isWhole: true };
   for (const cluster of clusters) {
     const reviewed = await attempt(run, { cluster }, () => review(run, cluster, () => run.timeLeft() >= halfTime));
     all.waiting.push(...(reviewed?.waiting ?? []));
@@ -42,16 +44,16 @@ async function reviewAll(run: Run, logged: string[]): Promise<Review & { isWhole
 }
 
 /** Says whether it is sure that no view reads a day that is not ready. Nothing but a bucket can have a view. */
-async function tellAthena(run: Run, clusters: string[]): Promise<boolean> {
+async function updateAthena(run: Run, clusters: string[]): Promise<boolean> {
   const { catalog, archive } = run;
   if (!catalog) return !archive.url.startsWith('s3://');
-  const told = await attempt(run, {}, () => keepCatalog(run, catalog, clusters).then(() => true));
-  return told ?? false;
+  const isUpdated = await attempt(run, {}, () => updateCatalog(run, catalog, clusters).then(() => true));
+  return isUpdated ?? false;
 }
 
 /** Gives the days that are left, oldest first. */
-async function compactOldestFirst(run: Run, waiting: Review['waiting']): Promise<Place[]> {
-  const left: Place[] = [];
+async function compactOldestFirst(run: Run, waiting: Review['waiting']): Promise<ClusterDay[]> {
+  const left: ClusterDay[] = [];
   const unreachable = new Set<string>();
   for (const { isStopped, ...place } of waiting.toSorted((a, b) => Date.parse(a.day) - Date.parse(b.day))) {
     const mayTry = !isStopped && !unreachable.has(place.cluster) && run.timeLeft() > 0;
@@ -67,7 +69,7 @@ async function compactOldestFirst(run: Run, waiting: Review['waiting']): Promise
   return left;
 }
 
-async function attempt<T>(run: Run, about: Partial<Place>, step: () => Promise<T>): Promise<T | undefined> {
+async function attempt<T>(run: Run, about: Partial<ClusterDay>, step: () => Promise<T>): Promise<T | undefined> {
   try {
     return await step();
   } catch (error) {

@@ -1,15 +1,12 @@
-import type { CompactSummary, Finding } from './context.js';
+import { ARCHIVE_DIMENSION, metricsLine } from '../archive/metrics.js';
+import type { CompactSummary } from './summary.js';
 
-export const COMPACTION_LAG_METRIC = 'CompactionLagSeconds';
+export const COMPACT_METRICS = { CompactionLagSeconds: 'Seconds' } as const;
 
-/** A finding as one line for people. */
-export function describeFinding({ cluster, day, message }: Finding): string {
-  const place = [cluster, day].filter(Boolean).join(' ');
-  return place === '' ? message : `${place}: ${message}`;
-}
+export type CompactMetricName = keyof typeof COMPACT_METRICS;
 
-/** As in the collector's log line, `error` names the cause and the fix. */
-export function logEntryOf(summary: CompactSummary): CompactSummary & { error?: string } {
-  const [first] = summary.problems;
-  return { ...summary, error: first && describeFinding(first) };
+/** A run that cannot tell the lag reports none. The alarm takes that silence as breaching. */
+export function metricsOf({ lagSeconds }: CompactSummary, bucket: string, now: number): object | undefined {
+  if (lagSeconds === null) return undefined;
+  return metricsLine(now, { [ARCHIVE_DIMENSION]: bucket }, COMPACT_METRICS, { CompactionLagSeconds: lagSeconds });
 }

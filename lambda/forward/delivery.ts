@@ -2,31 +2,13 @@
 
 import type { Destination, Message, Outcome } from '../archive/destination.js';
 import type { Clock } from '../archive/ports.js';
-import type { ForwardStore, StateKey } from '../archive/progress.js';
+import type { ForwardStore } from '../archive/progress.js';
 import { LogbookError } from '../errors.js';
 import { HOUR, MINUTE } from '../time.js';
 import type { Lease } from './lease.js';
 import type { Target } from './routes/compile.js';
+import type { DeliverySummary } from './summary.js';
 import type { Log } from './tail.js';
-
-/** What one run did for one destination and one cluster. */
-export interface DeliverySummary extends StateKey {
-  /** How many it took. */
-  records: number;
-  alerts: number;
-  messages: number;
-  /** Messages that it refused, in whole or in part, and why it refused the last. */
-  skipped: number;
-  skipReason?: string;
-  lostBatches: number;
-  /** Whether this run made its cursor. */
-  isNew: boolean;
-  /** `busy`: another run is sending. `behind`: this one ran out of time. */
-  state: 'caught-up' | 'behind' | 'busy' | 'failed';
-  /** Null where the state could not be read. */
-  lagSeconds: number | null;
-  error?: string;
-}
 
 /** One destination's turn at one cluster's log. */
 export interface Delivery {

@@ -2,19 +2,20 @@ import { randomUUID } from 'node:crypto';
 import * as z from 'zod';
 import { createDynamoClient, DynamoCheckpointStore } from '../adapters/aws/dynamodb.js';
 import { DynamoForwardStore } from '../adapters/aws/forward-store.js';
-import { type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
+import { deadlineOf, type LambdaContext, logLine, triggerOf } from '../adapters/aws/invocation.js';
 import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
-import { Deadline } from '../adapters/deadline.js';
+import type { Deadline } from '../adapters/deadline.js';
 import { openDestination } from '../adapters/destinations/open.js';
 import { bucketLocation, bucketUrl, tableName } from '../archive/location.js';
 import { LogbookError, messageOf } from '../errors.js';
-import { asVariable, parseSettings } from '../settings.js';
+import { parseVariables } from '../settings.js';
 import type { ForwardPorts } from './context.js';
 import { compileRoutes, type Routes, readRoutesFile } from './routes/compile.js';
-import { type ForwardSummary, forward } from './run.js';
+import { forward } from './run.js';
+import type { ForwardSummary } from './summary.js';
 import { metricsOf } from './telemetry.js';
 
-const settingsSchema = z.object({
+const handlerSettings = z.object({
   archive: bucketLocation,
   table: tableName,
   routes: z.string('must be the path of a routes file'),
@@ -28,7 +29,7 @@ let routes: Routes | undefined;
 export async function handler(event: unknown, context: LambdaContext): Promise<ForwardSummary> {
   const runId = randomUUID();
   const trigger = triggerOf(event);
-  const deadline = new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
+  const deadline = deadlineOf(context);
   try {
     const summary = await run(runId, deadline);
     logLine({ ...summary, trigger });
@@ -43,8 +44,7 @@ export async function handler(event: unknown, context: LambdaContext): Promise<F
 }
 
 async function run(runId: string, { storing: signal, timeLeft }: Deadline): Promise<ForwardSummary> {
-  const variables = Object.keys(settingsSchema.shape).map((key) => [key, process.env[asVariable(key)]]);
-  const settings = parseSettings(settingsSchema, Object.fromEntries(variables), asVariable);
+  const settings = parseVariables(handlerSettings, process.env);
   routes ??= compileRoutes(readRoutesFile(settings.routes));
 
   const archiveUrl = bucketUrl(settings.archive);

@@ -5,7 +5,7 @@ import { TransientError } from '../errors.js';
 import { SECOND } from '../time.js';
 
 /** Shorter than the schedule's minute, so that a killed run does not cost the next one its turn. */
-export const LEASE_MS = 45 * SECOND;
+const LEASE_MS = 45 * SECOND;
 
 /** The most work that a kill can cause to be sent again, where progress is not saved after each message. */
 const SAVE_EVERY_MS = 2 * SECOND;

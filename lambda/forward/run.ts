@@ -6,17 +6,9 @@ import { type ForwardStore, PROGRESS_FORMAT, storedState } from '../archive/prog
 import { messageOf } from '../errors.js';
 import { MINUTE } from '../time.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
-import type { DeliverySummary } from './delivery.js';
 import type { Target } from './routes/compile.js';
+import type { DeliverySummary, ForwardSummary } from './summary.js';
 import { takeTurn } from './turn.js';
-
-/** What a run did: its log line, and the output of `forward --json`. */
-export interface ForwardSummary {
-  runId: string;
-  deliveries: DeliverySummary[];
-  /** Faults that belong to no one cluster. */
-  errors: string[];
-}
 
 /** Sends each destination what it is owed. Any number of runs may overlap, and any may die at any point. */
 export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardSummary> {
@@ -71,9 +63,4 @@ async function firstRunOf({ name }: Target, store: ForwardStore, now: number): P
   if (found) return parseStored(firstRunSchema, parseStoredJson(found.text, stored), stored).firstRunAt;
   await store.write(key, { version: 1, text: JSON.stringify({ format: PROGRESS_FORMAT, firstRunAt: now }) });
   return now;
-}
-
-/** Whether a destination was not reached. */
-export function hasFailed({ deliveries, errors }: ForwardSummary): boolean {
-  return errors.length > 0 || deliveries.some(({ state }) => state === 'failed');
 }

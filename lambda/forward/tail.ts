@@ -8,6 +8,7 @@ import { deletedMeanwhile } from '../archive/objects.js';
 import type { Archive } from '../archive/ports.js';
 import { timeOf } from '../archive/progress.js';
 import { type RecordLine, readLines } from '../archive/record-lines.js';
+import { KIB } from '../sizes.js';
 import { DAY, dayOf } from '../time.js';
 
 export interface Log {
@@ -25,9 +26,9 @@ export type Step = { next: BatchPlace } & (
 
 /** A backlog is many small objects, whose time goes on waiting for S3. Only this much of each is fetched early. */
 const READ_AHEAD = 8;
-const SMALL_BYTES = 128 * 1024;
+const SMALL_BYTES = 128 * KIB;
 
-const AT_ONCE_BYTES = 16 * 1024;
+const AT_ONCE_BYTES = 16 * KIB;
 
 export async function* tail(log: Log, from: BatchPlace): AsyncGenerator<Step> {
   const { archive, cluster, end } = log;

@@ -8,9 +8,10 @@ import { messageOf } from '../errors.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
-import { type Delivery, type DeliverySummary, SendFailure } from './delivery.js';
+import { type Delivery, SendFailure } from './delivery.js';
 import { Lease, LeaseLost } from './lease.js';
 import { sendRecords } from './records.js';
+import type { DeliverySummary } from './summary.js';
 import { type Log, placeAt } from './tail.js';
 
 export interface Turn extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {

@@ -1,9 +1,10 @@
 import { readFileSync, statSync } from 'node:fs';
 import { decodeText } from '../encodings.js';
 import { codeOf, LogbookError } from '../errors.js';
+import { KIB } from '../sizes.js';
 import type { Rules } from './apply.js';
 
-const MAX_BYTES = 64 * 1024;
+const MAX_BYTES = 64 * KIB;
 
 /** Undefined for a file of over `maxBytes`, which is not read. */
 export function readTextUpTo(maxBytes: number, path: string, what: string): string | undefined {
@@ -19,7 +20,7 @@ export function readRulesFile(path: string): string {
   const text = readTextUpTo(MAX_BYTES, path, 'rules file');
   if (text === undefined) {
     throw new LogbookError(
-      `${path} is over ${MAX_BYTES / 1024} KiB, the limit for rules. Check that it is a rules file.`,
+      `${path} is over ${MAX_BYTES / KIB} KiB, the limit for rules. Check that it is a rules file.`,
     );
   }
   // A file that was lost in copying must not turn the user's redaction off.

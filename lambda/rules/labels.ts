@@ -1,15 +1,17 @@
 import * as z from 'zod';
+import { splitList } from '../settings.js';
+import { KIB } from '../sizes.js';
 import { type Rules, redactLabels } from './apply.js';
 import { compileGlob } from './globs.js';
 
 const RULE = 'must be keys of labels with commas between them, such as team,app.kubernetes.io/*. It takes no values';
 
 /** Every record about the object repeats them. */
-const MAX_LABELS_LENGTH = 16 * 1024;
+const MAX_LABELS_LENGTH = 16 * KIB;
 
 /** The labels to keep, as text or as a list. */
 export const labelKeys: z.ZodType<string[]> = z.preprocess(
-  (it) => (typeof it === 'string' ? (it.match(/[^\s,"'[\]]+/g) ?? []) : it),
+  splitList,
   z.array(z.string(RULE).regex(/^[\w*./-]{1,317}$/, RULE), RULE).min(1, RULE),
 );
 

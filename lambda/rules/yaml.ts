@@ -1,9 +1,10 @@
 import yaml from 'js-yaml';
 import { LogbookError } from '../errors.js';
+import { KIB } from '../sizes.js';
 import { aliasGuard, exceededYamlLimit } from '../yaml-limits.js';
 
 /** An object has no text, so it may stand for as much as the largest file. */
-const LENGTH_OF_AN_OBJECT = 64 * 1024;
+const LENGTH_OF_AN_OBJECT = 64 * KIB;
 
 /** The plain value of rules or routes given as text or as an object, once it is known to be safe to walk. */
 export function readDocument(input: string | object, source: string): unknown {

@@ -5,10 +5,11 @@ import type { Chunks, DayStore } from '../../archive/day-ports.js';
 import { assertDerived } from '../../archive/keys.js';
 import { type BucketLocation, bucketUrl } from '../../archive/location.js';
 import type { StoredObject } from '../../archive/ports.js';
+import { MIB } from '../../sizes.js';
 import { callAws, metadataOf, nameOf } from './call.js';
 
 /** S3 takes 10,000 such parts. A smaller object is a single put. */
-const PART_BYTES = 8 * 1024 * 1024;
+const PART_BYTES = 8 * MIB;
 
 /** With If-Match, S3 says NoSuchKey where there is no object. A conflict is a rival's put that is still under way. */
 const LOST_RACE = ['NoSuchKey', 'ConditionalRequestConflict'];

@@ -9,13 +9,14 @@ import {
   type Versioned,
 } from '../../archive/progress.js';
 import { TransientError } from '../../errors.js';
+import { KIB } from '../../sizes.js';
 import { ForwardTable } from './forward-table.js';
 
 /** Every write is paid for by the item's whole size, so only small bytes go beside the text. */
-const MAX_INLINE_BYTES = 8 * 1024;
+const MAX_INLINE_BYTES = 8 * KIB;
 
 /** An item holds 400 KB. */
-const PAGE_BYTES = 350 * 1024;
+const PAGE_BYTES = 350 * KIB;
 
 /** Pages go into the slot that is not in use, and count once the head points at them. */
 interface Pages {

@@ -1,9 +1,14 @@
 import type { Trigger } from '../../archive/header.js';
+import { Deadline } from '../deadline.js';
 
 /** The part of Lambda's context that a run uses. */
 export interface LambdaContext {
   getRemainingTimeInMillis(): number;
   memoryLimitInMB?: string;
+}
+
+export function deadlineOf(context: LambdaContext): Deadline {
+  return new Deadline().endWithin(context.getRemainingTimeInMillis(), "the function's timeout");
 }
 
 /** The stack's schedule sends `{"trigger":"schedule"}`. A schedule with no input sends EventBridge's own event. */

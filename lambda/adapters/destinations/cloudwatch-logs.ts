@@ -8,12 +8,13 @@ import type { Destination, Outcome, RecordMessage } from '../../archive/destinat
 import { nodeOf } from '../../archive/record-fields.js';
 import type { RecordColumns } from '../../archive/record-lines.js';
 import { workloadOf } from '../../archive/workload.js';
+import { MIB } from '../../sizes.js';
 import { CLIENT_CONFIG, nameOf } from '../aws/call.js';
 import { awsOutcome } from './aws-outcome.js';
 import type { Surroundings } from './http.js';
 import { inTimeOrder } from './log-time.js';
 
-const MAX_BYTES = 1024 * 1024;
+const MAX_BYTES = MIB;
 const BYTES_PER_EVENT = 26;
 
 /** A stream for each cluster, in a group that exists. A message's records lie within the day that one put may span. */

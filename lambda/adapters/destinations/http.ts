@@ -7,6 +7,7 @@ import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Outcome, SEND_TIMEOUT_MS } from '../../archive/destination.js';
 import { codeOf, DeniedError, LogbookError } from '../../errors.js';
+import { KIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import { chooseProxy, hostOf } from '../kubernetes/proxy.js';
 import { throughProxy } from '../kubernetes/tunnel.js';
@@ -32,7 +33,7 @@ export interface Post {
   judge(reply: Reply): Outcome;
 }
 
-const MAX_REPLY_BYTES = 64 * 1024;
+const MAX_REPLY_BYTES = 64 * KIB;
 
 /** A destination that is busy for longer waits for a later run. */
 const MAX_WAIT_MS = 3 * SECOND;

@@ -1,5 +1,5 @@
 import { type AlertMessage, alertData, type Destination, type Outcome } from '../../archive/destination.js';
-import { cut } from '../../text-limits.js';
+import { cut } from '../../text.js';
 import { Endpoint, type Reply, type Surroundings } from './http.js';
 import { serviceOutcome } from './replies.js';
 import { commandFor, exitOf, howOften, inert, titleOf } from './wording.js';

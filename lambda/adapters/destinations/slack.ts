@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { AlertMessage, Destination, Outcome } from '../../archive/destination.js';
-import { cut } from '../../text-limits.js';
+import { cut } from '../../text.js';
 import { SECOND } from '../../time.js';
 import { Endpoint, type Reply, type Surroundings } from './http.js';
 import { serviceOutcome } from './replies.js';

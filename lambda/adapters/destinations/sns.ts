@@ -1,6 +1,6 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { AlertMessage, Destination } from '../../archive/destination.js';
-import { cut } from '../../text-limits.js';
+import { cut } from '../../text.js';
 import { CLIENT_CONFIG } from '../aws/call.js';
 import { awsOutcome } from './aws-outcome.js';
 import type { Surroundings } from './http.js';

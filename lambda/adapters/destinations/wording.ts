@@ -1,8 +1,7 @@
 // What alerts say to people. Every function here gives plain text, which each destination then makes safe in its own way.
 
 import type { Alert, AlertMessage } from '../../archive/destination.js';
-import { counted, formatCount, printable } from '../../text.js';
-import { cut } from '../../text-limits.js';
+import { counted, cut, formatCount, printable } from '../../text.js';
 import { formatDuration, MINUTE } from '../../time.js';
 
 export interface Wording {

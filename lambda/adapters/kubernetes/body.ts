@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { MIB } from '../../sizes.js';
 
 /** Holds one reply at a time, in memory that the next reply uses again. */
 export class BodyBuffer {
@@ -17,7 +18,7 @@ export class BodyBuffer {
       if (needed > this.#maxBytes) return { bytes: this.#buffer.subarray(0, length), isWhole: false };
       if (needed > this.#buffer.length) {
         // Pages of memory that are never written cost nothing, so growing in big steps is cheapest.
-        const larger = Buffer.allocUnsafeSlow(Math.min(this.#maxBytes, Math.max(needed * 4, 16 * 1024 * 1024)));
+        const larger = Buffer.allocUnsafeSlow(Math.min(this.#maxBytes, Math.max(needed * 4, 16 * MIB)));
         this.#buffer.copy(larger, 0, 0, length);
         this.#buffer = larger;
       }

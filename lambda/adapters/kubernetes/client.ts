@@ -3,6 +3,7 @@ import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
+import { KIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import type { Connection } from './connection.js';
 import { DeadlineError, isTransient, StatusError } from './failures.js';
@@ -21,7 +22,7 @@ export const DEFAULT_TIMING: Timing = { connectMs: 10 * SECOND, requestMs: 65 * 
 
 const ATTEMPTS = 5;
 const MAX_RETRY_AFTER_MS = 60 * SECOND;
-const MAX_ERROR_BYTES = 64 * 1024;
+const MAX_ERROR_BYTES = 64 * KIB;
 
 export type Query = Record<string, string | undefined>;
 
@@ -127,7 +128,7 @@ export class ApiClient {
 async function bodyOf(response: IncomingMessage): Promise<Readable> {
   const isZipped = response.headers['content-encoding'] === 'gzip';
   // The reader of the body sees any error, so the pipeline's callback has nothing to add.
-  const body = isZipped ? pipeline(response, createGunzip({ chunkSize: 256 * 1024 }), () => {}) : response;
+  const body = isZipped ? pipeline(response, createGunzip({ chunkSize: 256 * KIB }), () => {}) : response;
   if (response.statusCode === 200) return body;
 
   let text = '';

@@ -1,13 +1,12 @@
 import type { ListRequest, Page } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
+import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import { BodyBuffer } from './body.js';
 import type { ApiClient, Query } from './client.js';
 import { countEventsIn, parsePage } from './page.js';
 
 export const EVENTS_PATH = '/api/v1/events';
-
-const MIB = 1024 * 1024;
 
 /** Until a page has shown how large the Events are. 5,000 of the largest would be 7 GB for the server to build. */
 const FIRST_PAGE_SIZE = 100;

@@ -1,6 +1,7 @@
 import { json } from 'node:stream/consumers';
 import type { Change, EventSource, ListOutcome, ListRequest, Page, Patience } from '../../archive/ports.js';
 import type { LogbookError } from '../../errors.js';
+import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import { ApiClient, DEFAULT_TIMING, type Timing } from './client.js';
 import type { Connection } from './connection.js';
@@ -24,7 +25,7 @@ export interface SourceLimits extends Timing, PageLimits {
 const DEFAULT_LIMITS: SourceLimits = {
   ...DEFAULT_TIMING,
   pageSize: 5000,
-  maxPageBytes: 32 * 1024 * 1024,
+  maxPageBytes: 32 * MIB,
   quietMs: SECOND,
 };
 

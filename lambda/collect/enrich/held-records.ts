@@ -1,9 +1,10 @@
 import type { EventRecord } from '../../archive/record.js';
+import { MIB } from '../../sizes.js';
 import type { Enricher, EnrichmentSummary, Job } from './enricher.js';
 
 /** How much waits for its columns at most: a storm must not fill the memory. */
 const MAX_RECORDS = 10_000;
-const MAX_LENGTH = 8 * 1024 * 1024;
+const MAX_LENGTH = 8 * MIB;
 
 /** A draft's records, between the rules and the batch. They leave in the order in which they came. */
 export class HeldRecords {

@@ -2,7 +2,7 @@
 
 import type { Latest } from '../../archive/destination.js';
 import type { RecordColumns, RecordLine } from '../../archive/record-lines.js';
-import { cut } from '../../text-limits.js';
+import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';

@@ -61,7 +61,7 @@ export function refill(
 }
 
 /** Of each group whose news is old, only the last word, and not even that if it ends what was never told. */
-export function stillTrue(notices: readonly Notice[], tried: ReadonlySet<Notice>, situation: Situation): Notice[] {
+function stillTrue(notices: readonly Notice[], tried: ReadonlySet<Notice>, situation: Situation): Notice[] {
   const { now, isLagging } = situation;
   const stories = new Map<string, { last: Notice; isStale: boolean; isKnown: boolean }>();
   for (const notice of notices) {

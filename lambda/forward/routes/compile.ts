@@ -7,6 +7,7 @@ import { LogbookError } from '../../errors.js';
 import { readTextUpTo } from '../../rules/file.js';
 import { compileGlob } from '../../rules/globs.js';
 import { duration } from '../../settings.js';
+import { MIB } from '../../sizes.js';
 import { hashOf } from '../ids.js';
 import { TRAITS, type Traits } from './destinations.js';
 import {
@@ -51,7 +52,7 @@ export interface Routes {
   alertRoutes: AlertRoute[];
 }
 
-const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_FILE_BYTES = MIB;
 
 export function readRoutesFile(path: string): RoutesDocument {
   const text = readTextUpTo(MAX_FILE_BYTES, path, 'routes file');

@@ -1,6 +1,5 @@
-import type { DeliverySummary } from '../../lambda/forward/delivery.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
-import type { ForwardSummary } from '../../lambda/forward/run.js';
+import type { DeliverySummary, ForwardSummary } from '../../lambda/forward/summary.js';
 import { counted } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
 import { asJson, note, print } from '../terminal.js';
@@ -37,7 +36,7 @@ function describe(delivery: DeliverySummary, hasSince: boolean): string {
   const sent = messages > 0 ? `sent ${parts.join(' and ')} in ${counted(messages, 'message')}` : 'sent nothing';
   const lag = lagSeconds === null ? '' : `, lag ${formatDuration(lagSeconds * SECOND)}`;
   if (state === 'busy') return `another run is sending${lag}`;
-  if (state === 'failed') return `${sent}, then failed${lag}`.replace('sent nothing, then ', '');
+  if (state === 'failed') return messages > 0 ? `${sent}, then failed${lag}` : `failed${lag}`;
   if (state === 'behind') return `${sent}, and left the rest for the next run${lag}`;
   return isNew && !hasSince && messages === 0 ? 'new, so it gets what is collected from now on' : sent;
 }

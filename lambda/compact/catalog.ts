@@ -31,7 +31,7 @@ const ATTEMPTS = 3;
 type Change = Parameters<CatalogTable['update']>[0] | undefined;
 
 /** The tables come first: the view must not send Athena to a partition that its table does not have. */
-export async function keepCatalog(run: Run, catalog: Catalog, clusters: string[]): Promise<void> {
+export async function updateCatalog(run: Run, catalog: Catalog, clusters: string[]): Promise<void> {
   const concurrency = PARALLEL_CLUSTERS;
   const logDays = await pMap(clusters, (cluster) => listDays(run.archive, cluster), { concurrency });
   const [firstDay] = logDays.flatMap((days) => days.find((day) => day >= EARLIEST_PROJECTED_DAY) ?? []).sort();

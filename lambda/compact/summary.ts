@@ -1,0 +1,30 @@
+export interface ClusterDay {
+  cluster: string;
+  day: string;
+}
+
+/** With no `day`, it is about the whole cluster, and with no `cluster`, about the catalog. */
+export interface Finding extends Partial<ClusterDay> {
+  message: string;
+}
+
+/** What a run did: its log line, and the output of `compact --json`. */
+export interface CompactSummary {
+  compacted: (ClusterDay & { records: number; bytes: number })[];
+  /** Days that are gone from the log, and now from `days/`. */
+  removed: ClusterDay[];
+  /** What was wrong under `days/`, and is made again. */
+  repaired: Finding[];
+  /** What needs a person. Each holds up only what it is about. */
+  problems: Finding[];
+  /** How many closed days have no file yet. */
+  waiting: number;
+  /** How long ago the oldest of them ended, or 0. Null where a failure leaves it unknown. */
+  lagSeconds: number | null;
+}
+
+/** A finding as one line for people. */
+export function describeFinding({ cluster, day, message }: Finding): string {
+  const place = [cluster, day].filter(Boolean).join(' ');
+  return place === '' ? message : `${place}: ${message}`;
+}

@@ -1,0 +1,33 @@
+import type { StateKey } from '../archive/progress.js';
+
+/** What a run did: its log line, and the output of `forward --json`. */
+export interface ForwardSummary {
+  runId: string;
+  deliveries: DeliverySummary[];
+  /** Faults that belong to no one cluster. */
+  errors: string[];
+}
+
+/** What one run did for one destination and one cluster. */
+export interface DeliverySummary extends StateKey {
+  /** How many it took. */
+  records: number;
+  alerts: number;
+  messages: number;
+  /** Messages that it refused, in whole or in part, and why it refused the last. */
+  skipped: number;
+  skipReason?: string;
+  lostBatches: number;
+  /** Whether this run made its cursor. */
+  isNew: boolean;
+  /** `busy`: another run is sending. `behind`: this one ran out of time. */
+  state: 'caught-up' | 'behind' | 'busy' | 'failed';
+  /** Null where the state could not be read. */
+  lagSeconds: number | null;
+  error?: string;
+}
+
+/** Whether a destination was not reached. */
+export function hasFailed({ deliveries, errors }: ForwardSummary): boolean {
+  return errors.length > 0 || deliveries.some(({ state }) => state === 'failed');
+}
