@@ -61,3 +61,10 @@ export function formatDuration(ms: number): string {
   }
   return parts.slice(0, 2).join('') || '0s';
 }
+
+/** How many milliseconds an HTTP `Retry-After` asks to wait. It holds seconds, or a date. */
+export function parseRetryAfter(header: string | undefined, now: number): number | undefined {
+  if (header === undefined) return undefined;
+  const ms = /^\d+$/.test(header) ? Number(header) * SECOND : Date.parse(header) - now;
+  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
+}

@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
 import { RULE_FIELDS, type Rules, type Subject } from './apply.js';
 import { MASK } from './credentials/values.js';
-import { compileGlob } from './globs.js';
+import { type Condition, compileFilter } from './match.js';
 import { compilePattern } from './patterns.js';
 import { entryOf, fields, globs, list, typed } from './schema.js';
 import { readDocument } from './yaml.js';
@@ -58,16 +58,14 @@ export function checkRules(input: string | RulesDocument, source: string): Rules
 }
 
 export function parseRules(input: string | RulesDocument, source = 'rules'): Rules {
-  const { include, exclude = [], redact = [], defaultRedaction = true } = checkRules(input, source);
-  const [isIncluded, isExcluded] = [include ? anyOf(include) : () => true, anyOf(exclude)];
+  const { include, exclude, redact = [], defaultRedaction = true } = checkRules(input, source);
   const redactors = redact.map((it) => compilePattern(it.pattern, it.with ?? MASK));
-  return { keeps: (subject) => isIncluded(subject) && !isExcluded(subject), redactors, defaultRedaction };
+  return { keeps: compileFilter({ include, exclude }, conditionsOf), redactors, defaultRedaction };
 }
 
-function anyOf(entries: RuleEntry[]): (subject: Subject) => boolean {
-  const compiled = entries.map((it) =>
-    RULE_FIELDS.flatMap((field) => (it[field] ? [{ field, globs: [it[field]].flat().map(compileGlob) }] : [])),
-  );
-  return (subject) =>
-    compiled.some((tests) => tests.every(({ field, globs }) => globs.some((matches) => matches(subject[field] ?? ''))));
+function conditionsOf(entry: RuleEntry): Condition<Subject>[] {
+  return RULE_FIELDS.flatMap((field) => {
+    const globs = entry[field];
+    return globs === undefined ? [] : [{ read: (subject: Subject) => subject[field], globs }];
+  });
 }

@@ -54,3 +54,19 @@ export function entryOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
     'has no field, so it would match every Event. Give it one, or remove it.',
   );
 }
+
+/** Checks a value by the schema that `choose` picks for it. A union would report the faults of all its options. */
+export function chosen(choose: (input: unknown) => z.ZodType): z.ZodType {
+  return z.any().transform((input, context) => {
+    const result = choose(input).safeParse(input);
+    for (const { path, message } of result.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    return result.data;
+  });
+}
+
+/** A map whose keys are checked too, each with its own message. */
+export function mapOf(key: z.ZodType<string>, item: z.ZodType, example: string): z.ZodType {
+  const error = (issue: z.core.$ZodRawIssue): string | undefined =>
+    issue.code === 'invalid_key' ? issue.issues[0]?.message : `must be a map, such as ${example}.`;
+  return z.record(key, item, { error });
+}

@@ -1,5 +1,4 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
-import type { SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { type Connection, connect } from '../kubernetes/connection.js';
 import { selectContext } from '../kubernetes/kubeconfig.js';
 import { callAws } from './call.js';
@@ -31,7 +30,6 @@ export class ClusterAccess {
   readonly #identity: () => Promise<AwsIdentity>;
   readonly #env: NodeJS.ProcessEnv;
   #eks: EKSClient | undefined;
-  #secrets: SecretsManagerClient | undefined;
 
   constructor(settings: AccessSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
     this.#settings = settings;
@@ -45,9 +43,9 @@ export class ClusterAccess {
   }
 
   async #throughSecret(secret: string, signal: AbortSignal): Promise<Access> {
-    const { createSecretsClient, readKubeconfigSecret } = await import('./secrets.js');
-    this.#secrets ??= createSecretsClient(secret);
-    const context = selectContext([await readKubeconfigSecret(this.#secrets, secret, signal)]);
+    const { readSecret } = await import('./secrets.js');
+    const text = await readSecret(secret, 'Store the kubeconfig in it, or correct the name.', signal);
+    const context = selectContext([{ text, source: `the secret ${secret}`, folder: '.' }]);
     const connection = await connect(context, this.#env, signal);
     return { connection: { ...connection, loginFix: `Store a kubeconfig with valid ones in the secret ${secret}.` } };
   }

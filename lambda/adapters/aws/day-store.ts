@@ -1,12 +1,13 @@
 import { Readable } from 'node:stream';
-import { DeleteObjectCommand, paginateListObjectsV2, type S3Client } from '@aws-sdk/client-s3';
+import { DeleteObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
 import type { Chunks, DayStore } from '../../archive/day-ports.js';
 import { assertDerived } from '../../archive/keys.js';
-import { type BucketLocation, bucketUrl } from '../../archive/location.js';
+import type { BucketLocation } from '../../archive/location.js';
 import type { StoredObject } from '../../archive/ports.js';
 import { MIB } from '../../sizes.js';
-import { callAws, metadataOf, nameOf } from './call.js';
+import { metadataOf, nameOf } from './call.js';
+import { S3Objects } from './s3-objects.js';
 
 /** S3 takes 10,000 such parts. A smaller object is a single put. */
 const PART_BYTES = 8 * MIB;
@@ -16,34 +17,21 @@ const LOST_RACE = ['NoSuchKey', 'ConditionalRequestConflict'];
 
 export class S3DayStore implements DayStore {
   readonly #client: S3Client;
-  readonly #location: BucketLocation;
-  readonly #root: string;
-  readonly #signal: AbortSignal;
+  readonly #objects: S3Objects;
 
   constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
     this.#client = client;
-    this.#location = location;
-    this.#root = location.prefix === '' ? '' : `${location.prefix}/`;
-    this.#signal = signal;
+    this.#objects = new S3Objects(client, location, signal);
   }
 
-  listAll(prefix: string): Promise<StoredObject[]> {
-    const input = { Bucket: this.#location.bucket, Prefix: this.#root + prefix };
-    return this.#call('s3:ListBucket', prefix, async () => {
-      const objects: StoredObject[] = [];
-      for await (const page of paginateListObjectsV2({ client: this.#client }, input, { abortSignal: this.#signal })) {
-        for (const { Key = '', Size = 0, ETag = '' } of page.Contents ?? []) {
-          objects.push({ key: Key.slice(this.#root.length), size: Size, tag: ETag });
-        }
-      }
-      return objects;
-    });
+  async listAll(prefix: string): Promise<StoredObject[]> {
+    return (await this.#objects.list(prefix)).objects;
   }
 
   async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
     const condition = expected === undefined ? { IfNoneMatch: '*' } : { IfMatch: expected };
-    const params = { ...this.#object(key), ...condition, Body: Readable.from(chunks, { highWaterMark: 1 }) };
-    return this.#call('s3:PutObject', key, async () => {
+    const params = { ...this.#address(key), ...condition, Body: Readable.from(chunks, { highWaterMark: 1 }) };
+    return this.#objects.call('s3:PutObject', key, async () => {
       try {
         const { ETag } = await new Upload({ client: this.#client, params, partSize: PART_BYTES, queueSize: 2 }).done();
         return ETag;
@@ -55,16 +43,12 @@ export class S3DayStore implements DayStore {
   }
 
   async remove(key: string): Promise<void> {
-    const command = new DeleteObjectCommand(this.#object(key));
-    await this.#call('s3:DeleteObject', key, () => this.#client.send(command, { abortSignal: this.#signal }));
+    const command = new DeleteObjectCommand(this.#address(key));
+    await this.#objects.call('s3:DeleteObject', key, (options) => this.#client.send(command, options));
   }
 
-  #object(key: string): { Bucket: string; Key: string } {
+  #address(key: string): { Bucket: string; Key: string } {
     assertDerived(key);
-    return { Bucket: this.#location.bucket, Key: this.#root + key };
-  }
-
-  #call<T>(action: string, key: string, request: () => Promise<T>): Promise<T> {
-    return callAws({ action, resource: `${bucketUrl(this.#location)}/${key}` }, this.#signal, request);
+    return this.#objects.address(key);
   }
 }

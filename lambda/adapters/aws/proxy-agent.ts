@@ -1,7 +1,7 @@
 import https from 'node:https';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { chooseProxy, hostOf } from '../kubernetes/proxy.js';
+import { chooseProxy } from '../kubernetes/proxy.js';
 import { throughProxy } from '../kubernetes/tunnel.js';
 
 /** The SDK's own settings for its agent. */
@@ -25,12 +25,11 @@ export class ProxyAgent extends https.Agent {
   ): Duplex | null | undefined {
     const host = options.host ?? '';
     const server = new URL(`https://${isIP(host) === 6 ? `[${host}]` : host}:${options.port}`);
-    const url = chooseProxy(server, this.#env, '');
+    const url = chooseProxy(server, this.#env);
     if (url === undefined) return super.createConnection(options, done);
 
-    const tls = { servername: isIP(hostOf(url)) ? '' : hostOf(url) };
     const tunnel =
-      this.#tunnels.get(server.host) ?? throughProxy(new https.Agent(), server, { url, tls, fix: UNTRUSTED_FIX });
+      this.#tunnels.get(server.host) ?? throughProxy(new https.Agent(), server, { url, fix: UNTRUSTED_FIX });
     this.#tunnels.set(server.host, tunnel);
     return tunnel.createConnection(options, done);
   }

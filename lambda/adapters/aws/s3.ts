@@ -6,13 +6,13 @@ import {
   HeadObjectCommand,
   ListObjectsV2Command,
   PutObjectCommand,
-  paginateListObjectsV2,
   S3Client,
 } from '@aws-sdk/client-s3';
-import { type BucketLocation, bucketUrl } from '../../archive/location.js';
+import type { BucketLocation } from '../../archive/location.js';
 import { deletedMeanwhile } from '../../archive/objects.js';
 import type { Archive, Listing } from '../../archive/ports.js';
-import { CLIENT_CONFIG, callAws, explain, metadataOf, nameOf } from './call.js';
+import { CLIENT_CONFIG, explain, metadataOf, nameOf } from './call.js';
+import { S3Objects } from './s3-objects.js';
 
 const CONFLICT_ATTEMPTS = 5;
 
@@ -26,29 +26,27 @@ export function createS3Client(env: NodeJS.ProcessEnv, region?: string): S3Clien
 export class S3Archive implements Archive {
   readonly url: string;
   readonly #client: S3Client;
-  readonly #bucket: string;
-  readonly #root: string;
+  readonly #objects: S3Objects;
   readonly #signal: AbortSignal;
 
   constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
-    this.url = bucketUrl(location);
     this.#client = client;
-    this.#bucket = location.bucket;
-    this.#root = location.prefix === '' ? '' : `${location.prefix}/`;
+    this.#objects = new S3Objects(client, location, signal);
+    this.url = this.#objects.url;
     this.#signal = signal;
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'> {
     const putId = randomUUID();
     const input = {
-      ...this.#object(key),
+      ...this.#objects.address(key),
       Body: body,
       IfNoneMatch: '*',
       // No Content-Encoding: clients would unzip a batch as they download it, and drop its header.
       ContentType: key.endsWith('.gz') ? 'application/gzip' : 'application/json',
       Metadata: { 'put-id': putId },
     };
-    return this.#call('s3:PutObject', key, async (options) => {
+    return this.#objects.call('s3:PutObject', key, async (options) => {
       for (let attempt = 1; ; attempt++) {
         try {
           await this.#client.send(new PutObjectCommand(input), options);
@@ -58,7 +56,7 @@ export class S3Archive implements Archive {
           if (httpStatusCode === 412) {
             if (attempt === 1 && attempts === 1) return 'exists';
             // An earlier try may have landed and lost its reply.
-            const { Metadata } = await this.#client.send(new HeadObjectCommand(this.#object(key)), options);
+            const { Metadata } = await this.#client.send(new HeadObjectCommand(this.#objects.address(key)), options);
             return Metadata?.['put-id'] === putId ? 'created' : 'exists';
           }
           // A rival's put is still under way. The SDK does not retry this.
@@ -70,8 +68,8 @@ export class S3Archive implements Archive {
   }
 
   read(key: string, length?: number): Promise<Buffer | undefined> {
-    const input = { ...this.#object(key), Range: length === undefined ? undefined : `bytes=0-${length - 1}` };
-    return this.#call('s3:GetObject', key, async (options) => {
+    const input = { ...this.#objects.address(key), Range: length === undefined ? undefined : `bytes=0-${length - 1}` };
+    return this.#objects.call('s3:GetObject', key, async (options) => {
       try {
         const { Body } = await this.#client.send(new GetObjectCommand(input), options);
         const bytes = (await Body?.transformToByteArray()) ?? new Uint8Array();
@@ -88,9 +86,9 @@ export class S3Archive implements Archive {
   }
 
   async *stream(key: string): AsyncGenerator<Buffer> {
-    const { Body } = await this.#call('s3:GetObject', key, async (options) => {
+    const { Body } = await this.#objects.call('s3:GetObject', key, async (options) => {
       try {
-        return await this.#client.send(new GetObjectCommand(this.#object(key)), options);
+        return await this.#client.send(new GetObjectCommand(this.#objects.address(key)), options);
       } catch (error) {
         throw nameOf(error) === 'NoSuchKey' ? deletedMeanwhile(this, key) : error;
       }
@@ -103,37 +101,14 @@ export class S3Archive implements Archive {
   }
 
   list(prefix: string, nameStart = ''): Promise<Listing> {
-    const input = { Bucket: this.#bucket, Prefix: this.#root + prefix + nameStart, Delimiter: '/' };
-    return this.#call('s3:ListBucket', prefix, async (options) => {
-      const listing: Listing = { prefixes: [], objects: [] };
-      for await (const page of paginateListObjectsV2({ client: this.#client }, input, options)) {
-        for (const { Prefix = '' } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix.slice(this.#root.length));
-        for (const { Key = '', Size = 0, ETag = '' } of page.Contents ?? []) {
-          listing.objects.push({ key: Key.slice(this.#root.length), size: Size, tag: ETag });
-        }
-      }
-      return listing;
-    });
+    return this.#objects.list(prefix, { nameStart, delimiter: '/' });
   }
 
   #exists(key: string): Promise<boolean> {
-    const { Bucket, Key } = this.#object(key);
-    return this.#call('s3:ListBucket', key, async (options) => {
+    const { Bucket, Key } = this.#objects.address(key);
+    return this.#objects.call('s3:ListBucket', key, async (options) => {
       const page = await this.#client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
       return page.Contents?.[0]?.Key === Key;
     });
-  }
-
-  #object(key: string): { Bucket: string; Key: string } {
-    return { Bucket: this.#bucket, Key: this.#root + key };
-  }
-
-  #call<T>(action: string, key: string, request: (options: { abortSignal: AbortSignal }) => Promise<T>): Promise<T> {
-    const known = {
-      NoSuchBucket: `the bucket ${this.#bucket} does not exist. Create it, or correct the archive's URL.`,
-      InvalidObjectState: `${this.url}/${key} is in cold storage. Restore it, and run again.`,
-    };
-    const call = { action, resource: `${this.url}/${key}`, known };
-    return callAws(call, this.#signal, () => request({ abortSignal: this.#signal }));
   }
 }

@@ -1,25 +1,18 @@
 import { GetSecretValueCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { decodeText } from '../../encodings.js';
-import type { KubeconfigText } from '../kubernetes/kubeconfig.js';
 import { CLIENT_CONFIG, callAws, regionOfArn } from './call.js';
 
-export function createSecretsClient(secret: string): SecretsManagerClient {
-  return new SecretsManagerClient({ ...CLIENT_CONFIG, region: regionOfArn(secret) });
-}
-
-export async function readKubeconfigSecret(
-  client: SecretsManagerClient,
-  secret: string,
-  signal: AbortSignal,
-): Promise<KubeconfigText> {
-  const source = `the secret ${secret}`;
-  const known = {
-    ResourceNotFoundException: `${source} does not exist. Store the kubeconfig in it, or correct the name.`,
-  };
-  const { SecretString, SecretBinary } = await callAws(
-    { action: 'secretsmanager:GetSecretValue', resource: source, known },
-    signal,
-    () => client.send(new GetSecretValueCommand({ SecretId: secret }), { abortSignal: signal }),
-  );
-  return { text: SecretString ?? decodeText(SecretBinary ?? new Uint8Array()), source, folder: '.' };
+/** Each run reads it afresh, so that a rotation takes effect at once. `fix` is the advice for one that does not exist. */
+export async function readSecret(secret: string, fix: string, signal: AbortSignal): Promise<string> {
+  const client = new SecretsManagerClient({ ...CLIENT_CONFIG, region: regionOfArn(secret) });
+  const resource = `the secret ${secret}`;
+  const known = { ResourceNotFoundException: `${resource} does not exist. ${fix}` };
+  const call = { action: 'secretsmanager:GetSecretValue', resource, known };
+  const get = new GetSecretValueCommand({ SecretId: secret });
+  try {
+    const { SecretString, SecretBinary } = await callAws(call, signal, () => client.send(get, { abortSignal: signal }));
+    return SecretString ?? decodeText(SecretBinary ?? new Uint8Array());
+  } finally {
+    client.destroy();
+  }
 }

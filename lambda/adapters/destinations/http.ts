@@ -3,13 +3,12 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Outcome, SEND_TIMEOUT_MS } from '../../archive/destination.js';
 import { codeOf, DeniedError, LogbookError } from '../../errors.js';
 import { KIB } from '../../sizes.js';
-import { SECOND } from '../../time.js';
-import { chooseProxy, hostOf } from '../kubernetes/proxy.js';
+import { parseRetryAfter, SECOND } from '../../time.js';
+import { chooseProxy } from '../kubernetes/proxy.js';
 import { throughProxy } from '../kubernetes/tunnel.js';
 
 export interface Surroundings {
@@ -51,9 +50,8 @@ export class Endpoint {
     this.#headers = { 'User-Agent': 'kube-logbook', ...headers, 'Content-Type': 'application/json' };
     this.#signal = signal;
     const agent = new this.#client.Agent({ keepAlive: true });
-    const proxy = chooseProxy(this.#url, env, '');
-    const tls = proxy && { servername: isIP(hostOf(proxy)) ? '' : hostOf(proxy) };
-    this.#agent = proxy ? throughProxy(agent, this.#url, { url: proxy, tls: tls ?? {} }) : agent;
+    const proxy = chooseProxy(this.#url, env);
+    this.#agent = proxy ? throughProxy(agent, this.#url, { url: proxy }) : agent;
     this.#isProxied = proxy !== undefined;
   }
 
@@ -97,7 +95,7 @@ export class Endpoint {
         wasWritten = true;
       });
       const [response] = (await once(request, 'response', { signal: stop.signal })) as [IncomingMessage];
-      const retryAfterMs = retryAfter(response.headers['retry-after']);
+      const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
       return { status: response.statusCode ?? 0, body: await startOf(response), retryAfterMs };
     } catch (error) {
       return { kind: 'failed', why: this.#explain(error, stop.signal.aborted), mayHaveArrived: wasWritten };
@@ -132,9 +130,4 @@ async function startOf(response: IncomingMessage): Promise<string> {
     }
   } catch {}
   return text;
-}
-
-function retryAfter(header: string | undefined): number | undefined {
-  const ms = /^\d+$/.test(header ?? '') ? Number(header) * SECOND : Date.parse(header ?? '') - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }

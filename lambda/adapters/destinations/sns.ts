@@ -1,7 +1,7 @@
 import { PublishCommand, SNSClient } from '@aws-sdk/client-sns';
 import type { AlertMessage, Destination } from '../../archive/destination.js';
 import { cut } from '../../text.js';
-import { CLIENT_CONFIG } from '../aws/call.js';
+import { CLIENT_CONFIG, regionOfArn } from '../aws/call.js';
 import { awsOutcome } from './aws-outcome.js';
 import type { Surroundings } from './http.js';
 import { unlinked, type Wording, wordingOf } from './wording.js';
@@ -13,9 +13,11 @@ interface Settings {
 
 const MAX_SUBJECT = 99;
 
+const LOOKALIKES: Record<string, string> = { '`': "'", '<': '‹', '>': '›', '@': '＠' };
+
 /** Its messages are far below any of SNS's limits, so whatever SNS refuses is the fault of a setting, and waits. */
 export function sns({ topicArn, format }: Settings, { archiveUrl, signal }: Surroundings): Destination<AlertMessage> {
-  const client = new SNSClient({ ...CLIENT_CONFIG, region: topicArn.split(':')[3] });
+  const client = new SNSClient({ ...CLIENT_CONFIG, region: regionOfArn(topicArn) });
   const resource = `the topic ${topicArn}`;
   const known = {
     NotFoundException: `${resource} does not exist. Create it, or correct topicArn.`,
@@ -47,7 +49,6 @@ function asText({ title, details, command }: Wording): string {
 
 /** Amazon Q renders the text as the chat's own markup, so Event text goes in a code block that it cannot end. */
 function forAmazonQ({ id, alerts }: AlertMessage, { heading, title, details, command }: Wording): string {
-  const LOOKALIKES: Record<string, string> = { '`': "'", '<': '‹', '>': '›', '@': '＠' };
   const text = unlinked([title, ...details].join('\n')).replace(/[`<>@]/g, (char) => LOOKALIKES[char] ?? '');
   const description = ['```', cut(text, 6000), '```', '```', command, '```'].join('\n');
   return JSON.stringify({

@@ -44,8 +44,7 @@ export async function withValues(
 export async function fetchValue({ field, place, value }: PlacedValue, { env, signal }: Sources): Promise<string> {
   if (typeof value === 'string') return value;
   const source = 'env' in value ? `the variable ${value.env}` : `the secret ${value.secret}`;
-  // The SDK is loaded only where a secret is named.
-  const whole = 'env' in value ? env[value.env] : await (await import('./secret.js')).readSecret(value.secret, signal);
+  const whole = 'env' in value ? env[value.env] : await fetchSecret(value.secret, signal);
   // A value that came from a file or from `echo` ends in a line break.
   const text = ('key' in value && value.key !== undefined ? fieldOf(whole, value.key, source) : whole)?.trim();
   if (!text)
@@ -57,6 +56,12 @@ export async function fetchValue({ field, place, value }: PlacedValue, { env, si
       ? ' It holds JSON: name the field, as in { secret: NAME, key: url }.'
       : '';
   throw new LogbookError(`${place}, from ${source}, ${rule}.${hint}`);
+}
+
+/** The SDK is loaded only where a secret is named. */
+async function fetchSecret(secret: string, signal: AbortSignal): Promise<string> {
+  const { readSecret } = await import('../aws/secrets.js');
+  return readSecret(secret, 'Create it, or correct its name and the region.', signal);
 }
 
 function fieldOf(json: string | undefined, key: string, source: string): string {

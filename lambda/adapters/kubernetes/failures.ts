@@ -1,5 +1,5 @@
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
-import { formatDuration, SECOND } from '../../time.js';
+import { formatDuration, parseRetryAfter } from '../../time.js';
 import type { Connection } from './connection.js';
 
 /** A reply that is not a 200. */
@@ -12,8 +12,7 @@ export class StatusError extends Error {
     super(`HTTP ${code}`);
     this.code = code;
     this.body = body;
-    const ms = /^\d+$/.test(retryAfter ?? '') ? Number(retryAfter) * SECOND : Date.parse(retryAfter ?? '') - Date.now();
-    this.retryAfterMs = Number.isNaN(ms) ? undefined : Math.max(0, ms);
+    this.retryAfterMs = parseRetryAfter(retryAfter, Date.now());
   }
 }
 

@@ -81,7 +81,7 @@ function parseUrl(client: OidcClient, url: unknown, base?: string): URL {
 }
 
 async function send(client: OidcClient, { env, signal }: Login, url: URL, post?: Post): Promise<Reply> {
-  const agent = await createAgent(url, { ca: client.ca }, chooseProxy(url, env, client.context));
+  const agent = await createAgent(url, { ca: client.ca }, chooseProxy(url, env));
   const headers = {
     Accept: 'application/json',
     ...(post && { 'Content-Type': 'application/x-www-form-urlencoded' }),

@@ -21,7 +21,7 @@ export function portOf(url: URL): number {
 }
 
 /** The context's `proxy-url`, to which NO_PROXY does not apply, or else the environment's proxy. */
-export function chooseProxy(server: URL, env: NodeJS.ProcessEnv, context: string, proxyUrl?: string): URL | undefined {
+export function chooseProxy(server: URL, env: NodeJS.ProcessEnv, context?: string, proxyUrl?: string): URL | undefined {
   const proxy = proxyUrl ?? proxyFromEnv(server, env);
   if (proxy === undefined) return undefined;
   if (URL.canParse(proxy) && new URL(proxy).protocol in DEFAULT_PORTS) return new URL(proxy);

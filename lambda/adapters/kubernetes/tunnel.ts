@@ -8,8 +8,8 @@ import { hostOf, portOf } from './proxy.js';
 
 export interface ProxyServer {
   url: URL;
-  /** For the connection to an HTTPS proxy itself. */
-  tls: ConnectionOptions;
+  /** For the connection to an HTTPS proxy itself. By default, Node's authorities and the proxy's own name. */
+  tls?: ConnectionOptions;
   /** What to do if that connection is not trusted. By default, the advice for a kubeconfig. */
   fix?: string;
 }
@@ -51,7 +51,10 @@ export function throughProxy(agent: http.Agent, server: URL, proxy: ProxyServer)
 
 function dial(proxy: ProxyServer): Socket {
   const address = { host: hostOf(proxy.url), port: portOf(proxy.url) };
-  return proxy.url.protocol === 'https:' ? tls.connect({ ...proxy.tls, ...address }) : net.connect(address);
+  if (proxy.url.protocol !== 'https:') return net.connect(address);
+  // TLS does not allow an address here.
+  const servername = net.isIP(address.host) ? '' : address.host;
+  return tls.connect({ servername, ...proxy.tls, ...address });
 }
 
 async function untilConnected(socket: Socket, { url: proxy, fix = KUBECONFIG_FIX }: ProxyServer): Promise<void> {

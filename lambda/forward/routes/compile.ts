@@ -5,7 +5,7 @@ import type { DestinationSettings } from '../../archive/destination-settings.js'
 import type { RecordColumns } from '../../archive/record-lines.js';
 import { LogbookError } from '../../errors.js';
 import { readTextUpTo } from '../../rules/file.js';
-import { compileGlob } from '../../rules/globs.js';
+import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';
 import { MIB } from '../../sizes.js';
 import { hashOf } from '../ids.js';
@@ -78,10 +78,8 @@ export function compileRoutes({ destinations, routes }: RoutesDocument): Routes 
   return { targets, alertRoutes: [...alertRoutes.values()] };
 }
 
-function routeOf({ name, include, exclude }: RouteDocument): Route {
-  const isIncluded = include ? anyOf(include) : (): boolean => true;
-  const isExcluded = anyOf(exclude ?? []);
-  return { name, matches: (record) => isIncluded(record) && !isExcluded(record) };
+function routeOf(route: RouteDocument): Route {
+  return { name: route.name, matches: compileFilter(route, conditionsOf) };
 }
 
 function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
@@ -101,18 +99,9 @@ function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
   };
 }
 
-function anyOf(entries: RouteEntry[]): (record: RecordColumns) => boolean {
-  const compiled = entries.map(({ labels = {}, ...plain }) => {
-    const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs] as const);
-    return [...Object.entries(plain), ...labelled].flatMap(([field, globs]) =>
-      globs === undefined ? [] : [{ read: readerOf(field), globs: [globs].flat().map(compileGlob) }],
-    );
-  });
-  return (record) =>
-    compiled.some((tests) =>
-      tests.every(({ read, globs }) => {
-        const text = read(record) ?? '';
-        return globs.some((matches) => matches(text));
-      }),
-    );
+function conditionsOf({ labels = {}, ...plain }: RouteEntry): Condition<RecordColumns>[] {
+  const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs] as const);
+  return [...Object.entries(plain), ...labelled].flatMap(([field, globs]) =>
+    globs === undefined ? [] : [{ read: readerOf(field), globs }],
+  );
 }

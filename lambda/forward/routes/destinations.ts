@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { type DestinationType, VALUE_RULES, type ValueField } from '../../archive/destination-settings.js';
-import { fields } from '../../rules/schema.js';
+import { chosen, fields, mapOf } from '../../rules/schema.js';
 
 export interface Traits {
   /**
@@ -42,15 +42,6 @@ const fromSecret = fields(
   '{ secret: NAME }',
 );
 
-/** Checks a value by the schema that `choose` picks for it. A union would report the faults of all its options. */
-export function chosen(choose: (input: unknown) => z.ZodType): z.ZodType {
-  return z.any().transform((input, context) => {
-    const result = choose(input).safeParse(input);
-    for (const { path, message } of result.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
-    return result.data;
-  });
-}
-
 function value(field: ValueField, { mayBeSecret = true } = {}): z.ZodType {
   const { isValid, rule } = VALUE_RULES[field];
   const forms = mayBeSecret ? 'text, { env: NAME } or { secret: NAME }' : 'text or { env: NAME }';
@@ -74,13 +65,6 @@ const headerName = named(/^[\w-]+$/, "is no header's name. Write a map, as in { 
   (name) => !OWN_HEADERS.test(name),
   'is set by kube-logbook. Remove it.',
 );
-
-/** A map whose keys are checked too, each with its own message. */
-export function mapOf(key: z.ZodType<string>, item: z.ZodType, example: string): z.ZodType {
-  const error = (issue: z.core.$ZodRawIssue): string | undefined =>
-    issue.code === 'invalid_key' ? issue.issues[0]?.message : `must be a map, such as ${example}.`;
-  return z.record(key, item, { error });
-}
 
 const http = { url: value('url'), headers: mapOf(headerName, value('headers'), '{ X-Scope-OrgID: a }').optional() };
 

@@ -7,10 +7,10 @@ import { DESTINATION_NAME } from '../../archive/progress.js';
 import { LogbookError } from '../../errors.js';
 import { RULE_FIELDS } from '../../rules/apply.js';
 import type { RuleEntry } from '../../rules/parse.js';
-import { entryOf, fields, globs, list, quotable } from '../../rules/schema.js';
+import { chosen, entryOf, fields, globs, list, mapOf, quotable } from '../../rules/schema.js';
 import { readDocument } from '../../rules/yaml.js';
 import { didYouMean, duration, isFields } from '../../settings.js';
-import { chosen, mapOf, SETTINGS, TRAITS } from './destinations.js';
+import { SETTINGS, TRAITS } from './destinations.js';
 import { GROUP_FIELDS, LABEL_PREFIX } from './fields.js';
 
 type Globs = string | string[];
