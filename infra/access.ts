@@ -5,12 +5,10 @@ import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
+import { RBAC_GROUP } from '../lambda/archive/deployment.js';
 import { packagePath } from './names.js';
 import type { ScheduledFunction } from './scheduled-function.js';
 import type { CollectorSettings } from './settings.js';
-
-/** The group that rbac.yaml binds. */
-const GROUP = 'kube-logbook';
 
 const INTERFACE_ACTIONS = [
   'ec2:CreateNetworkInterface',
@@ -43,9 +41,9 @@ export function addClusterAccess(scope: Construct, job: ScheduledFunction, setti
     });
     return;
   }
-  if (access === 'group') new CfnAccessEntry(scope, 'AccessEntry', { ...entry, kubernetesGroups: [GROUP] });
+  if (access === 'group') new CfnAccessEntry(scope, 'AccessEntry', { ...entry, kubernetesGroups: [RBAC_GROUP] });
   else if (kubeconfigSecret === undefined) {
-    new CfnOutput(scope, 'RoleToMap', { value: role.roleArn, description: `Map this role to the group ${GROUP}` });
+    new CfnOutput(scope, 'RoleToMap', { value: role.roleArn, description: `Map this role to the group ${RBAC_GROUP}` });
   }
   const login = kubeconfigSecret ? '' : `aws eks update-kubeconfig --region ${stack.region} --name ${cluster} && `;
   const manifests = settings.enrich ? ['rbac.yaml', 'rbac-enrich.yaml'] : ['rbac.yaml'];

@@ -44,7 +44,10 @@ const forwarderSchema = z.object({
       z.record(z.string().regex(/^(?!KUBE_LOGBOOK_)[A-Za-z]\w+$/), z.string(VARIABLES_RULE), VARIABLES_RULE),
     )
     .default({}),
-  ...{ memoryMb, vpcId, subnetIds, securityGroupIds },
+  memoryMb,
+  vpcId,
+  subnetIds,
+  securityGroupIds,
 });
 
 export type ForwarderSettings = z.output<typeof forwarderSchema>;

@@ -5,7 +5,7 @@ import { checkArchive } from '../doctor/archive.js';
 import { Checklist, ok, warn } from '../doctor/checklist.js';
 import { checkCluster } from '../doctor/cluster.js';
 import { checkEks } from '../doctor/eks.js';
-import { checkRoutes } from '../doctor/routes.js';
+import { checkRoutesFile } from '../doctor/routes.js';
 import type { FromOptions } from '../from.js';
 import { printJson } from '../terminal.js';
 
@@ -13,19 +13,19 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseCollectFlags(options);
   const list = new Checklist(flags.json);
   const { deployment } = options as FromOptions;
-  await checkRoutes(list, options);
+  await checkRoutesFile(list, options);
   if (deployment) {
     const { checkDeployment } = await import('../doctor/deployed/deployment.js');
     await checkDeployment(list, deployment, flags);
   } else {
-    await checkAsYou(list, flags);
+    await checkLocalSetup(list, flags);
   }
   if (flags.json) printJson(list.findings);
   return list.findings.some(({ status }) => status === 'fail') ? 1 : 0;
 }
 
 /** What `collect` would need, were you to run it here. */
-async function checkAsYou(list: Checklist, flags: CollectFlags): Promise<void> {
+async function checkLocalSetup(list: Checklist, flags: CollectFlags): Promise<void> {
   const storage = await openStorage(flags);
   if (flags.rules)
     await list.check(

@@ -73,7 +73,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   return failed.length === 0 ? 0 : 1;
 }
 
-interface Destination {
+interface ImportTarget {
   archive: Archive;
   cluster: string;
   rules?: Rules;
@@ -81,7 +81,7 @@ interface Destination {
 }
 
 /** Nothing is written until the whole file has been read. */
-async function importFile(file: EventsFile, { archive, cluster, rules, labels }: Destination): Promise<Imported> {
+async function importFile(file: EventsFile, { archive, cluster, rules, labels }: ImportTarget): Promise<Imported> {
   const columns = labels && new ExporterColumns(labels, rules);
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);

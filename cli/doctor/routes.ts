@@ -3,18 +3,19 @@ import { withValues } from '../../lambda/adapters/destinations/values.js';
 import { fileFlag } from '../../lambda/adapters/folder/paths.js';
 import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
 import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
+import { LABEL_PREFIX } from '../../lambda/forward/routes/fields.js';
 import { plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
 import { compileGlob } from '../../lambda/rules/globs.js';
 import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted } from '../../lambda/text.js';
 import { MINUTE } from '../../lambda/time.js';
-import { type Checklist, type Finding, ok, warn } from './checklist.js';
+import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 const routesFlags = z.object({ routes: fileFlag.optional(), labels: labelKeys.optional() });
 
 /** It fetches each destination's values, and sends nothing. */
-export async function checkRoutes(list: Checklist, options: Record<string, unknown>): Promise<void> {
+export async function checkRoutesFile(list: Checklist, options: Record<string, unknown>): Promise<void> {
   const { routes: file, labels = [] } = parseSettings(routesFlags, options, asFlag);
   if (file === undefined) return;
   const document = await list.check(
@@ -24,17 +25,17 @@ export async function checkRoutes(list: Checklist, options: Record<string, unkno
   );
   if (!document) return;
 
-  const unkept = labelsIn(document).filter((key) => !labels.some((glob) => compileGlob(glob)(key)));
-  if (unkept.length > 0) {
+  const missing = labelsIn(document).filter((key) => !labels.some((glob) => compileGlob(glob)(key)));
+  if (missing.length > 0) {
     list.add(
       'routes',
-      warn(`they use labels that only a collector with --labels ${unkept.join(',')} keeps. Check that yours has it.`),
+      warn(`they use labels that only a collector with --labels ${missing.join(',')} keeps. Check that yours has it.`),
     );
   }
   for (const [name, settings] of Object.entries(document.destinations)) {
     const fetch = (): Promise<unknown> =>
       withValues(settings, { env: process.env, signal: AbortSignal.timeout(MINUTE) });
-    const failed = (message: string): Finding => ({ status: 'fail', message: `${name}: ${message}` });
+    const failed = (message: string): Finding => fail(`${name}: ${message}`);
     await list.check('destination', fetch, () => judge(document, name), failed);
   }
 }
@@ -53,7 +54,9 @@ function judge({ destinations, routes }: RoutesDocument, name: string): Finding 
 function labelsIn({ routes }: RoutesDocument): string[] {
   const keys = routes.flatMap(({ include, exclude, alert }) => [
     ...[...(include ?? []), ...(exclude ?? [])].flatMap(({ labels = {} }) => Object.keys(labels)),
-    ...(alert?.groupBy ?? []).flatMap((field) => /^labels\.(.+)/.exec(field)?.[1] ?? []),
+    ...(alert?.groupBy ?? []).flatMap((field) =>
+      field.startsWith(LABEL_PREFIX) ? field.slice(LABEL_PREFIX.length) : [],
+    ),
   ]);
   return [...new Set(keys)];
 }

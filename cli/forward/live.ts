@@ -20,7 +20,7 @@ import { openState } from './state.js';
 
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
 export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<number> {
-  const faults = await faultsOfVariables(flags.routes, routes);
+  const faults = await variableErrors(flags.routes, routes);
   const stop = new AbortController();
   // A second signal finds no listener and kills the process, which is safe at any point of a run.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
@@ -30,7 +30,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
     const due = performance.now() + (flags.every ?? 0);
     try {
       const summary = await runOnce(flags, routes, stop.signal);
-      summary.errors.push(...untold(faults, summary));
+      summary.errors.push(...unreported(faults, summary));
       printSummary(summary, { flags, routes, isFirst });
       status = hasFailed(summary) ? 1 : 0;
     } catch (error) {
@@ -45,7 +45,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
 }
 
 /** By destination. A variable will not come later, as a secret may, so it is told of before anything is to be sent. */
-async function faultsOfVariables(file: string, { targets }: Routes): Promise<Map<string, string>> {
+async function variableErrors(file: string, { targets }: Routes): Promise<Map<string, string>> {
   const sources = { env: process.env, signal: new AbortController().signal };
   const faults = new Map<string, string>();
   for (const { name, settings } of targets) {
@@ -59,7 +59,7 @@ async function faultsOfVariables(file: string, { targets }: Routes): Promise<Map
 }
 
 /** A destination that had something to send has failed with its fault already. */
-function untold(faults: Map<string, string>, { deliveries }: ForwardSummary): string[] {
+function unreported(faults: Map<string, string>, { deliveries }: ForwardSummary): string[] {
   const failed = new Set(deliveries.filter(({ error }) => error).map(({ destination }) => destination));
   return [...faults].filter(([name]) => !failed.has(name)).map(([, fault]) => fault);
 }
@@ -72,12 +72,12 @@ async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): 
     if (!checkpoints || !state) throw new LogbookError('forwarding from S3 needs --table.');
     const clusters = await selectClusters(storage, flags.cluster);
     if (clusters.length === 0) note(emptyArchiveMessage(storage));
-    const surroundings = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
+    const context = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
     const ports: ForwardPorts = {
       archive,
       checkpoints,
       state,
-      open: (target) => openDestination(target, surroundings),
+      open: (target) => openDestination(target, context),
     };
     // With --every, one destination's backlog must not keep the others from their next run.
     const endsAt =

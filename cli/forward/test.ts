@@ -30,8 +30,8 @@ export async function testDestinations(flags: ForwardFlags, routes: Routes): Pro
 async function testOne(target: Target, { archive, cluster = 'test' }: ForwardFlags): Promise<Result> {
   const names = { destination: target.name, type: target.settings.type };
   try {
-    const surroundings = { env: process.env, archiveUrl: archive, signal: new AbortController().signal };
-    const destination = await openDestination(target, surroundings);
+    const context = { env: process.env, archiveUrl: archive, signal: new AbortController().signal };
+    const destination = await openDestination(target, context);
     const outcome = await destination.send(testMessage(target, cluster, Date.now()));
     destination.close?.();
     return outcome.kind === 'sent' ? { ...names, ok: true } : { ...names, ok: false, error: outcome.why };

@@ -8,6 +8,9 @@ export const PARAMETER_PATH = '/kube-logbook';
 
 export const DEPLOYMENT_FORMAT = 1;
 
+/** The group that rbac.yaml binds. With `access: 'group'`, the collector's role is in it. */
+export const RBAC_GROUP = 'kube-logbook';
+
 /** Some of these end up in commands that we print for people to paste. */
 const identifier = z.string().regex(/^[\w+=,.@:/#-]{1,2048}$/);
 const account = z.string().regex(/^\d{12}$/);

@@ -95,7 +95,16 @@ export function alertData(alert: Alert): AlertData {
   const { namespace = null, workload = null, reason = null, ...others } = alert.group;
   const { message = null, exitReason, exitCode } = alert.latest;
   return {
-    ...{ route, status, cluster, namespace, workload, reason, occurrences, message, firstSeen, lastSeen },
+    route,
+    status,
+    cluster,
+    namespace,
+    workload,
+    reason,
+    occurrences,
+    message,
+    firstSeen,
+    lastSeen,
     ...(exitReason !== undefined && { exitReason }),
     ...(exitCode !== undefined && { exitCode }),
     ...(alert.routeChanged && { routeChanged: true }),

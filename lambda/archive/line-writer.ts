@@ -6,7 +6,7 @@ import { KIB } from '../sizes.js';
 /** Lines go to zlib in blocks of this many bytes, since each call crosses to another thread. */
 const BLOCK_BYTES = 256 * KIB;
 
-/** A batch's lines, zipped. */
+/** A batch's lines, compressed. */
 export interface Lines {
   count: number;
   sha256: string;
@@ -16,16 +16,16 @@ export interface Lines {
 /** Streams lines into one gzip in memory. zlib works on one block while the next is filled. */
 export class LineWriter {
   readonly #hash = createHash('sha256');
-  readonly #zipped: Buffer[] = [];
-  #zippedBytes = 0;
+  readonly #compressed: Buffer[] = [];
+  #compressedBytes = 0;
   #count = 0;
   #block = '';
   #gzip: Gzip | undefined;
   #written: Promise<unknown> = Promise.resolve();
 
   /** The compressed size so far. It lags by the block or two that zlib has not finished. */
-  get zippedBytes(): number {
-    return this.#zippedBytes;
+  get compressedBytes(): number {
+    return this.#compressedBytes;
   }
 
   /** Whether the caller should wait for `flush` before it adds more. */
@@ -49,7 +49,7 @@ export class LineWriter {
   async finish(): Promise<Lines> {
     if (this.#gzip) await finished(this.#gzip.end(this.#takeBlock()));
     else this.#keep(gzipSync(this.#takeBlock()));
-    return { count: this.#count, sha256: this.#hash.digest('hex'), gzip: this.#zipped };
+    return { count: this.#count, sha256: this.#hash.digest('hex'), gzip: this.#compressed };
   }
 
   #takeBlock(): Buffer {
@@ -60,7 +60,7 @@ export class LineWriter {
   }
 
   #keep(chunk: Buffer): void {
-    this.#zipped.push(chunk);
-    this.#zippedBytes += chunk.length;
+    this.#compressed.push(chunk);
+    this.#compressedBytes += chunk.length;
   }
 }

@@ -18,14 +18,14 @@ export const checkReport = z.object({
 
 export type CheckReport = z.output<typeof checkReport>;
 export type CheckFinding = CheckReport['findings'][number];
-type Verdict = Omit<CheckFinding, 'check'>;
+type CheckResult = Omit<CheckFinding, 'check'>;
 
 export function isCheckEvent(event: unknown): boolean {
   return (event as Partial<typeof CHECK_EVENT> | null | undefined)?.doctor === true;
 }
 
 /** `probe` gives the message for success, or a verdict of its own. */
-export async function attempt(check: string, probe: () => Promise<string | Verdict>): Promise<CheckFinding> {
+export async function attempt(check: string, probe: () => Promise<string | CheckResult>): Promise<CheckFinding> {
   try {
     const found = await probe();
     return { check, ...(typeof found === 'string' ? { status: 'ok', message: found } : found) };
@@ -60,7 +60,7 @@ export async function checkRights(
   return { findings, clusterUid };
 }
 
-const warn = (message: string): Verdict => ({ status: 'warn', message });
+const warn = (message: string): CheckResult => ({ status: 'warn', message });
 
 async function checkWatch(source: EventSource, head: string, mode: Mode): Promise<CheckFinding> {
   const finding = await attempt('RBAC watch', async () => {
@@ -72,7 +72,7 @@ async function checkWatch(source: EventSource, head: string, mode: Mode): Promis
 }
 
 /** Asks for each resource that rbac-enrich.yaml grants. A 404 shows the right as well as an object would. */
-async function checkKinds(objects: ObjectSource): Promise<string | Verdict> {
+async function checkKinds(objects: ObjectSource): Promise<string | CheckResult> {
   const probe = async ({ apiVersion, kind, resource }: (typeof KNOWN_KINDS)[number]) => {
     const reference = { apiVersion, kind, namespace: 'default', name: 'kube-logbook-doctor' };
     const lookup = await objects.get(reference, 15 * SECOND);

@@ -55,7 +55,7 @@ export class Draft {
 
   /** Whether the run has met its size limit or its deadline. */
   get mustEnd(): boolean {
-    return this.#writer.zippedBytes > this.#maxBytes || this.#reader.timeLeft() <= 0;
+    return this.#writer.compressedBytes > this.#maxBytes || this.#reader.timeLeft() <= 0;
   }
 
   /** Versions newer than `upTo` are left for a later read. */
@@ -72,7 +72,7 @@ export class Draft {
 
   /** For a source whose list cannot be cut. */
   refuseIfTooLarge(): void {
-    if (this.#writer.zippedBytes <= this.#maxBytes) return;
+    if (this.#writer.compressedBytes <= this.#maxBytes) return;
     throw new LogbookError(
       `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
         'stored. Exclude the noisiest with rules, or give the pages of your source a `revision` and a `next`.',

@@ -2,7 +2,7 @@ import type { Alert } from '../archive/destination.js';
 import type { Gap } from '../archive/gap.js';
 import type { BatchPlace } from '../archive/keys.js';
 import { timeOf } from '../archive/progress.js';
-import { AlertEngine, type EngineState, provenUntil, REMEMBER_MS } from './alerts/engine.js';
+import { AlertEngine, type EngineState, provenTime, REMEMBER_MS } from './alerts/engine.js';
 import type { AlertRoute } from './routes/compile.js';
 import { type Log, placeAt, tail } from './tail.js';
 
@@ -53,7 +53,7 @@ export async function backtest(
     isAtEnd = time <= until;
     if (!isAtEnd) break;
   }
-  if (isAtEnd) found.push(engine.coveredUntil(provenUntil(log.end)));
+  if (isAtEnd) found.push(engine.coveredUntil(provenTime(log.end)));
   return { ...result, alerts: found.flat().filter(({ at }) => Date.parse(at) <= until), unmatched: [...unmatched] };
 }
 

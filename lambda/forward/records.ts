@@ -80,7 +80,7 @@ async function* messagesOf(
 
 function halvesOf(message: Message): Message[] {
   if (message.kind !== 'records' || message.records.length < 2) return [];
-  const middle = message.records.length >> 1;
+  const middle = Math.floor(message.records.length / 2);
   const halves = [message.records.slice(0, middle), message.records.slice(middle)];
   return halves.map((records, index) => ({ ...message, records, id: messageId([message.id, index]) }));
 }

@@ -81,7 +81,7 @@ export async function placeAt({ archive, cluster, end }: Log, since: number): Pr
     const places = await listBatches(archive, cluster, day);
     let [low, high] = [0, places.length];
     while (low < high) {
-      const middle = (low + high) >> 1;
+      const middle = Math.floor((low + high) / 2);
       const batch = await findBatch(archive, cluster, places[middle] as BatchPlace);
       if (batch && timeOf(batch.header.checkpoint) >= since) high = middle;
       else low = middle + 1;

@@ -20,7 +20,10 @@ export function testMessage(
     const event = {
       metadata: { name: NAME, namespace: 'default', creationTimestamp: timestamp },
       involvedObject: { kind: 'Pod', namespace: 'default', name: NAME },
-      ...{ type: 'Normal', reason: 'Test', message: TEXT, source: { component: 'kube-logbook' } },
+      type: 'Normal',
+      reason: 'Test',
+      message: TEXT,
+      source: { component: 'kube-logbook' },
     };
     return {
       ...envelope,
@@ -29,10 +32,17 @@ export function testMessage(
     };
   }
   const alert: Alert = {
-    ...{ key: hashOf([NAME, now]), status: 'firing', route: NAME, severity: 'info', cluster, occurrences: 1 },
+    key: hashOf([NAME, now]),
+    status: 'firing',
+    route: NAME,
+    severity: 'info',
+    cluster,
+    occurrences: 1,
     group: { namespace: 'default', reason: 'Test', workload: NAME },
     latest: { message: TEXT },
-    ...{ firstSeen: timestamp, lastSeen: timestamp, at: timestamp },
+    firstSeen: timestamp,
+    lastSeen: timestamp,
+    at: timestamp,
   };
   return { ...envelope, kind: 'alerts', alerts: [alert] };
 }

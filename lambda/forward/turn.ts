@@ -49,9 +49,11 @@ async function catchUp(turn: Turn, log: Log, summary: DeliverySummary): Promise<
   const isNew = (progress.records && !stored?.records) || (progress.alerts && !stored?.alerts);
   const hasLostCursor = (stored?.records && !progress.records) || (stored?.alerts && !progress.alerts);
   const isNewLog = stored !== undefined && stored.log !== progress.log;
+  const isTaken = taken !== undefined && taken.until > clock() && !request.hasEnded?.(taken.holder);
+  const mustWait = (failure?.notBefore ?? 0) > clock();
 
-  if (taken && taken.until > clock() && !request.hasEnded?.(taken.holder)) summary.state = 'busy';
-  else if ((failure?.notBefore ?? 0) > clock()) Object.assign(summary, { state: 'failed', error: failure?.why });
+  if (isTaken) summary.state = 'busy';
+  else if (mustWait) Object.assign(summary, { state: 'failed', error: failure?.why });
   else if (isNew || isNewLog || hasLostCursor || hasWork(progress, log)) {
     summary.isNew = Boolean(isNew);
     const lease = new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress);

@@ -6,7 +6,7 @@ import type { Subject } from './apply.js';
 import { isPlain, MAX_GLOB_LENGTH } from './globs.js';
 import { likelyTypo } from './typos.js';
 
-/** A slip in YAML's punctuation turns a value into a key, and the value may be a URL or a credential. */
+/** A typo in YAML's punctuation turns a value into a key, and the value may be a URL or a credential. */
 export function quotable(key: string): string {
   const name = key.replace(/([:=]).+/s, '$1…');
   return name.length < 32 && !/\d.*\d.*\d.*\d.*\d/.test(name) ? name : '…';

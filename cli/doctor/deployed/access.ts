@@ -2,18 +2,20 @@ import { DescribeAccessEntryCommand, EKSClient } from '@aws-sdk/client-eks';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
 import type { DeployedJob, Deployment } from '../../../lambda/archive/deployment.js';
+import { RBAC_GROUP } from '../../../lambda/archive/deployment.js';
 import { CHECK_EVENT, type CheckFinding, checkReport } from '../../../lambda/collect/check.js';
 import { LogbookError } from '../../../lambda/errors.js';
 import { type Checklist, type Finding, fail, ok, warnIfDenied } from '../checklist.js';
-import { ask, clientConfig, REDEPLOY } from './site.js';
+import { clientConfig, lookUp, REDEPLOY } from './aws.js';
 
 type Collector = NonNullable<Deployment['collector']>;
 
-/** The group that rbac.yaml binds. */
-const GROUP = 'kube-logbook';
-
 /** Only the function has its role and its place in the network, so it is asked to make these checks itself. */
-export async function checkAccess(list: Checklist, deployment: FoundDeployment, job: DeployedJob): Promise<void> {
+export async function checkFunctionAccess(
+  list: Checklist,
+  deployment: FoundDeployment,
+  job: DeployedJob,
+): Promise<void> {
   const { collector } = deployment;
   if (collector && collector.access !== 'none')
     await list.prove('access entry', () => checkEntry(deployment, collector));
@@ -30,11 +32,11 @@ export async function checkAccess(list: Checklist, deployment: FoundDeployment, 
 async function checkEntry(deployment: FoundDeployment, { cluster, role, access }: Collector): Promise<Finding> {
   const client = new EKSClient(clientConfig(deployment));
   const describe = new DescribeAccessEntryCommand({ clusterName: cluster, principalArn: role });
-  const found = await ask('eks:DescribeAccessEntry', `the cluster ${cluster}`, () => client.send(describe));
+  const found = await lookUp('eks:DescribeAccessEntry', `the cluster ${cluster}`, () => client.send(describe));
 
   const aws = (verb: string, more: string): string =>
     `aws eks ${verb} --region ${deployment.region} --cluster-name ${cluster} --principal-arn ${role}${more}`;
-  const group = ` --kubernetes-groups ${GROUP}`;
+  const group = ` --kubernetes-groups ${RBAC_GROUP}`;
   if (!found) {
     const viewPolicy = `arn:${role.split(':')[1]}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy`;
     const associate = aws('associate-access-policy', ` --policy-arn ${viewPolicy} --access-scope type=cluster`);
@@ -44,8 +46,8 @@ async function checkEntry(deployment: FoundDeployment, { cluster, role, access }
       `the function has none in ${cluster}. It goes when a cluster is rebuilt, and a deploy does not make it again. Run: ${fix}`,
     );
   }
-  if (access === 'group' && !found.accessEntry?.kubernetesGroups?.includes(GROUP)) {
-    return fail(`it lacks the group ${GROUP}, which rbac.yaml binds. Run: ${aws('update-access-entry', group)}`);
+  if (access === 'group' && !found.accessEntry?.kubernetesGroups?.includes(RBAC_GROUP)) {
+    return fail(`it lacks the group ${RBAC_GROUP}, which rbac.yaml binds. Run: ${aws('update-access-entry', group)}`);
   }
   return ok(`${cluster} has one for the function's role`);
 }
@@ -53,7 +55,7 @@ async function checkEntry(deployment: FoundDeployment, { cluster, role, access }
 async function askFunction(deployment: FoundDeployment, FunctionName: string): Promise<CheckFinding[]> {
   const client = new LambdaClient(clientConfig(deployment));
   const invoke = new InvokeCommand({ FunctionName, Payload: JSON.stringify(CHECK_EVENT) });
-  const reply = await ask('lambda:InvokeFunction', FunctionName, async () => {
+  const reply = await lookUp('lambda:InvokeFunction', FunctionName, async () => {
     try {
       return await client.send(invoke);
     } catch (error) {

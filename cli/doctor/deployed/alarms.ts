@@ -9,7 +9,7 @@ import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js
 import type { DeployedJob } from '../../../lambda/archive/deployment.js';
 import { SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
-import { ask, clientConfig, isJustDeployed, REDEPLOY, timeFor } from './site.js';
+import { clientConfig, isJustDeployed, lookUp, REDEPLOY, timeFor } from './aws.js';
 
 const BREACHES: Record<string, (value: number, threshold: number) => boolean> = {
   GreaterThanThreshold: (value, threshold) => value > threshold,
@@ -27,7 +27,7 @@ export async function checkAlarm(
 ): Promise<Finding> {
   const client = new CloudWatchClient(clientConfig(deployment));
   const describe = new DescribeAlarmsCommand({ AlarmNames: [name] });
-  const alarm = (await ask('cloudwatch:DescribeAlarms', name, () => client.send(describe)))?.MetricAlarms?.[0];
+  const alarm = (await lookUp('cloudwatch:DescribeAlarms', name, () => client.send(describe)))?.MetricAlarms?.[0];
   if (!alarm) return fail(`${name} does not exist. ${REDEPLOY}`);
   const { AlarmActions = [], ActionsEnabled, Threshold = 0, ComparisonOperator = '', StateValue } = alarm;
   for (const action of AlarmActions) if (action.split(':')[2] === 'sns') topics.add(action);
@@ -60,6 +60,6 @@ async function newestValue(client: CloudWatchClient, alarm: MetricAlarm, window:
     EndTime: new Date(),
     ScanBy: 'TimestampDescending',
   });
-  const data = await ask('cloudwatch:GetMetricData', `the metric of ${alarm.AlarmName}`, () => client.send(get));
+  const data = await lookUp('cloudwatch:GetMetricData', `the metric of ${alarm.AlarmName}`, () => client.send(get));
   return data?.MetricDataResults?.[0]?.Values?.[0];
 }

@@ -5,11 +5,11 @@ import { counted } from '../../../lambda/text.js';
 import { SECOND } from '../../../lambda/time.js';
 import { openStorage } from '../../../query/storage.js';
 import type { Target } from '../../find-deployment.js';
-import { type Checklist, ok, warn, warnIfDenied } from '../checklist.js';
-import { checkAccess } from './access.js';
+import { type Checklist, type Finding, ok, warn, warnIfDenied } from '../checklist.js';
+import { checkFunctionAccess } from './access.js';
 import { checkAlarm } from './alarms.js';
 import { checkAthena } from './athena.js';
-import { checkLog } from './log.js';
+import { checkLag } from './lag.js';
 import { checkRuns } from './runs.js';
 import { checkSchedule } from './schedule.js';
 import { checkTopic } from './topic.js';
@@ -31,7 +31,7 @@ export async function checkDeployment(list: Checklist, target: Target, where: Wh
   if (archive && archive !== target) await checkJobs(list, archive, topics);
   for (const topic of topics) await list.prove('subscriber', () => checkTopic(topic));
 
-  await checkLogs(list, target, where);
+  await checkLags(list, target, where);
   const workgroup = archive?.archive.workgroup;
   if (workgroup) await list.prove('Athena', () => checkAthena(where.archive, workgroup, where.cluster));
 }
@@ -40,7 +40,7 @@ async function checkJobs(list: Checklist, deployment: FoundDeployment, topics: S
   for (const job of deployment.jobs) {
     await list.prove(`${job.name} schedule`, () => checkSchedule(deployment, job));
     await list.prove(`${job.name} runs`, () => checkRuns(deployment, job));
-    if (job.name === 'collect') await checkAccess(list, deployment, job);
+    if (job.name === 'collect') await checkFunctionAccess(list, deployment, job);
     for (const alarm of job.alarms)
       await list.prove(`${job.name} alarm`, () => checkAlarm(deployment, job, alarm, topics));
   }
@@ -68,19 +68,19 @@ async function findArchive(list: Checklist, target: Target): Promise<FoundDeploy
   );
 }
 
-async function checkLogs(list: Checklist, target: Target, where: Where): Promise<void> {
+async function checkLags(list: Checklist, target: Target, where: Where): Promise<void> {
   const storage = await openStorage(where);
   const allClusters = async (): Promise<string[]> => {
     const collected = (await storage.checkpoints?.clusters()) ?? [];
     return [...new Set([...collected, ...(target.writers ?? [])])].sort();
   };
-  const judge = ({ length }: string[]) =>
+  const judge = ({ length }: string[]): Finding =>
     length > 0 ? ok(`it has ${counted(length, 'cluster')}`) : warn('it has none yet. Deploy a collector on it.');
   const clusters = where.cluster ? [where.cluster] : await list.check('clusters', allClusters, judge, warnIfDenied);
 
   const ownJob = target.jobs.find(({ name }) => name === 'collect');
   for (const cluster of clusters ?? []) {
     const interval = ownJob && cluster === target.collector?.cluster ? ownJob.intervalSeconds * SECOND : undefined;
-    await list.prove('lag', () => checkLog(storage, cluster, interval));
+    await list.prove('lag', () => checkLag(storage, cluster, interval));
   }
 }

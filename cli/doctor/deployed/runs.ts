@@ -6,7 +6,7 @@ import { type Fields, isFields } from '../../../lambda/settings.js';
 import { counted } from '../../../lambda/text.js';
 import { formatDuration } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
-import { ask, clientConfig, isJustDeployed, timeFor } from './site.js';
+import { clientConfig, isJustDeployed, lookUp, timeFor } from './aws.js';
 
 interface Run {
   endedAt: number;
@@ -53,7 +53,7 @@ function readLog(
   startTime: number,
 ): Promise<FilteredLogEvent[] | undefined> {
   const client = new CloudWatchLogsClient(clientConfig(deployment));
-  return ask('logs:FilterLogEvents', `the log group ${logGroupName}`, async () => {
+  return lookUp('logs:FilterLogEvents', `the log group ${logGroupName}`, async () => {
     const lines: FilteredLogEvent[] = [];
     const input = { logGroupName, startTime, filterPattern: FILTER };
     for await (const { events = [] } of paginateFilterLogEvents({ client }, input)) lines.push(...events);
@@ -77,7 +77,7 @@ function runsOf(lines: FilteredLogEvent[], job: string): Run[] {
 }
 
 /** The job's own words where it got to say any, and else Lambda's. */
-export function errorOf(messages: string[], job = 'collect'): string | undefined {
+export function errorOf(messages: string[], job: string): string | undefined {
   const own = messages
     .map(parseLine)
     .flatMap((line) => [line?.error ?? line?.errors, failedDeliveries(line)].flat())

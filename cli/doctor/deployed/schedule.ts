@@ -3,13 +3,13 @@ import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js
 import type { DeployedJob } from '../../../lambda/archive/deployment.js';
 import { formatDuration, parseDuration, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok } from '../checklist.js';
-import { ask, clientConfig, REDEPLOY } from './site.js';
+import { clientConfig, lookUp, REDEPLOY } from './aws.js';
 
 export async function checkSchedule(deployment: FoundDeployment, job: DeployedJob): Promise<Finding> {
   const Name = job.schedule;
   const client = new SchedulerClient(clientConfig(deployment));
   const what = `the schedule ${Name}`;
-  const schedule = await ask('scheduler:GetSchedule', what, () => client.send(new GetScheduleCommand({ Name })));
+  const schedule = await lookUp('scheduler:GetSchedule', what, () => client.send(new GetScheduleCommand({ Name })));
   if (!schedule) return fail(`${what} does not exist. ${REDEPLOY}`);
   if (schedule.State !== 'ENABLED')
     return fail(`${what} is disabled, so nothing runs. Enable it in EventBridge Scheduler.`);

@@ -2,13 +2,13 @@ import { GetTopicAttributesCommand, paginateListSubscriptionsByTopic, SNSClient 
 import { CLIENT_CONFIG, regionOfArn } from '../../../lambda/adapters/aws/call.js';
 import { counted } from '../../../lambda/text.js';
 import { type Finding, fail, ok } from '../checklist.js';
-import { ask } from './site.js';
+import { lookUp } from './aws.js';
 
 /** Whether an alarm that goes to this topic reaches anyone. */
 export async function checkTopic(TopicArn: string): Promise<Finding> {
   const client = new SNSClient({ ...CLIENT_CONFIG, region: regionOfArn(TopicArn) });
   const get = new GetTopicAttributesCommand({ TopicArn });
-  const topic = await ask('sns:GetTopicAttributes', TopicArn, () => client.send(get));
+  const topic = await lookUp('sns:GetTopicAttributes', TopicArn, () => client.send(get));
   if (!topic) return fail(`the topic ${TopicArn} does not exist. Correct alarmTopicArn.`);
   if (topic.Attributes?.KmsMasterKeyId?.endsWith('alias/aws/sns')) {
     return fail(
@@ -18,7 +18,7 @@ export async function checkTopic(TopicArn: string): Promise<Finding> {
 
   // Until it is confirmed, a subscription has a word in place of its ARN.
   const states: string[] = [];
-  await ask('sns:ListSubscriptionsByTopic', TopicArn, async () => {
+  await lookUp('sns:ListSubscriptionsByTopic', TopicArn, async () => {
     for await (const { Subscriptions = [] } of paginateListSubscriptionsByTopic({ client }, { TopicArn })) {
       states.push(...Subscriptions.map(({ SubscriptionArn = '' }) => SubscriptionArn));
     }

@@ -11,7 +11,7 @@ import { workloadOf } from '../../archive/workload.js';
 import { MIB } from '../../sizes.js';
 import { CLIENT_CONFIG, nameOf } from '../aws/call.js';
 import { awsOutcome } from './aws-outcome.js';
-import type { Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
 import { inTimeOrder } from './log-time.js';
 
 const MAX_BYTES = MIB;
@@ -20,7 +20,7 @@ const BYTES_PER_EVENT = 26;
 /** A stream for each cluster, in a group that exists. A message's records lie within the day that one put may span. */
 export function cloudWatchLogs(
   { logGroup: logGroupName, region }: { logGroup: string; region?: string },
-  { signal }: Surroundings,
+  { signal }: DestinationContext,
 ): Destination<RecordMessage> {
   const client = new CloudWatchLogsClient({ ...CLIENT_CONFIG, region });
   const resource = `the log group ${logGroupName}`;
@@ -44,7 +44,7 @@ export function cloudWatchLogs(
 
   return {
     async send({ cluster, records }) {
-      const events = inTimeOrder(records).map(({ record, time }) => ({ timestamp: time, message: messageOf(record) }));
+      const events = inTimeOrder(records).map(({ record, time }) => ({ timestamp: time, message: logLineOf(record) }));
       const bytes = events.reduce((sum, { message }) => sum + Buffer.byteLength(message) + BYTES_PER_EVENT, 0);
       if (bytes > MAX_BYTES) return { kind: 'refused', as: 'too-large', why: 'a record is over its limit of 1 MB.' };
       return awsOutcome(call, signal, (options) => put(cluster, events, options));
@@ -54,6 +54,6 @@ export function cloudWatchLogs(
 }
 
 /** `raw` would double what is paid for, and no filter can look into it. */
-function messageOf(record: RecordColumns): string {
+function logLineOf(record: RecordColumns): string {
   return JSON.stringify({ ...record, raw: undefined, workload: workloadOf(record), node: nodeOf(record) });
 }

@@ -10,14 +10,7 @@ import { KIB } from '../../sizes.js';
 import { parseRetryAfter, SECOND } from '../../time.js';
 import { chooseProxy } from '../kubernetes/proxy.js';
 import { throughProxy } from '../kubernetes/tunnel.js';
-
-export interface Surroundings {
-  env: NodeJS.ProcessEnv;
-  /** For the command that a message ends with. */
-  archiveUrl: string;
-  /** Ends every request. */
-  signal: AbortSignal;
-}
+import type { DestinationContext } from './context.js';
 
 export interface Reply {
   status: number;
@@ -29,7 +22,7 @@ export interface Reply {
 export interface Post {
   body: string | Buffer;
   headers?: Record<string, string>;
-  judge(reply: Reply): Outcome;
+  outcomeOf(reply: Reply): Outcome;
 }
 
 const MAX_REPLY_BYTES = 64 * KIB;
@@ -45,7 +38,7 @@ export class Endpoint {
   readonly #agent: http.Agent;
   readonly #isProxied: boolean;
 
-  constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: Surroundings) {
+  constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: DestinationContext) {
     this.#url = new URL(url);
     this.#headers = { 'User-Agent': 'kube-logbook', ...headers, 'Content-Type': 'application/json' };
     this.#signal = signal;
@@ -64,7 +57,7 @@ export class Endpoint {
     for (let attempt = 1; ; attempt++) {
       const reply = await this.#exchange(post, endsAt - performance.now());
       if ('kind' in reply) return reply;
-      const outcome = post.judge(reply);
+      const outcome = post.outcomeOf(reply);
       const wait = reply.retryAfterMs ?? attempt * SECOND;
       const isBusy = outcome.kind === 'failed' && (reply.status === 429 || reply.status === 503);
       const canWait = wait <= MAX_WAIT_MS && performance.now() + wait < endsAt - SEND_TIMEOUT_MS / 2;

@@ -1,7 +1,7 @@
 import type { Destination } from '../../archive/destination.js';
 import type { DestinationSettings } from '../../archive/destination-settings.js';
 import { alertmanager } from './alertmanager.js';
-import type { Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
 import { otlp } from './otlp.js';
 import { pagerDuty } from './pagerduty.js';
 import { slack } from './slack.js';
@@ -12,24 +12,24 @@ import { webhook } from './webhook.js';
 /** Fetches its values, and sends nothing. The checks of a routes file see that it is given only what it takes. */
 export async function openDestination(
   target: { settings: DestinationSettings },
-  surroundings: Surroundings,
+  context: DestinationContext,
 ): Promise<Destination> {
-  const settings = await withValues(target.settings, surroundings);
+  const settings = await withValues(target.settings, context);
   switch (settings.type) {
     case 'slack':
-      return slack(settings, surroundings);
+      return slack(settings, context);
     case 'sns':
-      return (await import('./sns.js')).sns(settings, surroundings);
+      return (await import('./sns.js')).sns(settings, context);
     case 'pagerduty':
-      return pagerDuty(settings, surroundings);
+      return pagerDuty(settings, context);
     case 'alertmanager':
-      return alertmanager(settings, surroundings);
+      return alertmanager(settings, context);
     case 'otlp':
-      return otlp(settings, surroundings);
+      return otlp(settings, context);
     case 'cloudwatch-logs':
-      return (await import('./cloudwatch-logs.js')).cloudWatchLogs(settings, surroundings);
+      return (await import('./cloudwatch-logs.js')).cloudWatchLogs(settings, context);
     case 'webhook':
-      return webhook(settings, surroundings);
+      return webhook(settings, context);
     case 'stdout':
       return stdout();
   }

@@ -2,7 +2,8 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import type { Destination, Outcome, RecordMessage } from '../../archive/destination.js';
 import { counted } from '../../text.js';
-import { Endpoint, type Reply, type Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
+import { Endpoint, type Reply } from './http.js';
 import { LogsEncoder } from './otlp-json.js';
 import { serviceOutcome, withPath } from './replies.js';
 
@@ -12,15 +13,15 @@ interface Settings {
   compression?: 'gzip' | 'none';
 }
 
-export function otlp({ url, headers, compression }: Settings, surroundings: Surroundings): Destination<RecordMessage> {
+export function otlp({ url, headers, compression }: Settings, context: DestinationContext): Destination<RecordMessage> {
   const isBase = /^\/(otlp\/?)?$/.test(new URL(url).pathname);
-  const endpoint = new Endpoint(isBase ? withPath(url, '/v1/logs') : url, headers, surroundings);
+  const endpoint = new Endpoint(isBase ? withPath(url, '/v1/logs') : url, headers, context);
   const encoder = new LogsEncoder();
   return {
     async send({ records }) {
       const json = encoder.encode(records);
-      if (compression !== 'gzip') return endpoint.post({ body: json, judge });
-      return endpoint.post({ body: await promisify(gzip)(json), headers: { 'Content-Encoding': 'gzip' }, judge });
+      if (compression !== 'gzip') return endpoint.post({ body: json, outcomeOf });
+      return endpoint.post({ body: await promisify(gzip)(json), headers: { 'Content-Encoding': 'gzip' }, outcomeOf });
     },
     close: () => endpoint.close(),
   };
@@ -33,7 +34,7 @@ const LOKI_REASONS =
 /** What makes every request fail until a setting changes: of Loki, and of receivers that take only protobuf. */
 const WRONG_SETUP = /allow_structured_metadata|json encoding isn't supported|no org id/i;
 
-function judge(reply: Reply): Outcome {
+function outcomeOf(reply: Reply): Outcome {
   const outcome = serviceOutcome(reply);
   if (outcome.kind === 'sent') {
     const rejected = Number(/"rejected_?LogRecords"\s*:\s*"?(\d+)/i.exec(reply.body)?.[1] ?? 0);

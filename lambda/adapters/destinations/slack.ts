@@ -2,9 +2,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { AlertMessage, Destination, Outcome } from '../../archive/destination.js';
 import { cut } from '../../text.js';
 import { SECOND } from '../../time.js';
-import { Endpoint, type Reply, type Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
+import { Endpoint, type Reply } from './http.js';
 import { serviceOutcome } from './replies.js';
-import { inert, wordingOf } from './wording.js';
+import { defanged, wordingOf } from './wording.js';
 
 const MAX_SECTION = 3000;
 
@@ -12,14 +13,14 @@ const MAX_SECTION = 3000;
 const DEAD =
   /^(action_prohibited|channel_not_found|channel_is_archived|invalid_token|no_active_hooks|no_service(_id)?|no_team|team_disabled|posting_to_general_channel_denied)$/;
 
-export function slack({ url }: { url: string }, surroundings: Surroundings): Destination<AlertMessage> {
-  const endpoint = new Endpoint(url, undefined, surroundings);
+export function slack({ url }: { url: string }, context: DestinationContext): Destination<AlertMessage> {
+  const endpoint = new Endpoint(url, undefined, context);
   let nextAt = 0;
   return {
     async send(message) {
       // A webhook takes one message a second, and may not show a burst.
       await sleep(Math.max(0, nextAt - performance.now()));
-      const outcome = await endpoint.post({ body: JSON.stringify(payloadOf(message, surroundings.archiveUrl)), judge });
+      const outcome = await endpoint.post({ body: JSON.stringify(payloadOf(message, context.archiveUrl)), outcomeOf });
       nextAt = performance.now() + SECOND;
       return outcome;
     },
@@ -53,11 +54,11 @@ function section(text: string): object {
 }
 
 function escaped(text: string, length: number): string {
-  const whole = inert(text).replaceAll('&', '&amp;');
+  const whole = defanged(text).replaceAll('&', '&amp;');
   return cut(whole, length).replace(/&\w*…$/, '…');
 }
 
-function judge(reply: Reply): Outcome {
+function outcomeOf(reply: Reply): Outcome {
   const word = reply.body.trim();
   if (DEAD.test(word)) {
     return {

@@ -3,7 +3,7 @@ import type { AlertMessage, Destination } from '../../archive/destination.js';
 import { cut } from '../../text.js';
 import { CLIENT_CONFIG, regionOfArn } from '../aws/call.js';
 import { awsOutcome } from './aws-outcome.js';
-import type { Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
 import { unlinked, type Wording, wordingOf } from './wording.js';
 
 interface Settings {
@@ -16,7 +16,10 @@ const MAX_SUBJECT = 99;
 const LOOKALIKES: Record<string, string> = { '`': "'", '<': '‹', '>': '›', '@': '＠' };
 
 /** Its messages are far below any of SNS's limits, so whatever SNS refuses is the fault of a setting, and waits. */
-export function sns({ topicArn, format }: Settings, { archiveUrl, signal }: Surroundings): Destination<AlertMessage> {
+export function sns(
+  { topicArn, format }: Settings,
+  { archiveUrl, signal }: DestinationContext,
+): Destination<AlertMessage> {
   const client = new SNSClient({ ...CLIENT_CONFIG, region: regionOfArn(topicArn) });
   const resource = `the topic ${topicArn}`;
   const known = {
@@ -52,7 +55,9 @@ function forAmazonQ({ id, alerts }: AlertMessage, { heading, title, details, com
   const text = unlinked([title, ...details].join('\n')).replace(/[`<>@]/g, (char) => LOOKALIKES[char] ?? '');
   const description = ['```', cut(text, 6000), '```', '```', command, '```'].join('\n');
   return JSON.stringify({
-    ...{ version: '1.0', source: 'custom', id },
+    version: '1.0',
+    source: 'custom',
+    id,
     content: { textType: 'client-markdown', title: heading, description },
     metadata: { threadId: alerts.length === 1 ? alerts[0].key : undefined, enableCustomActions: false },
   });

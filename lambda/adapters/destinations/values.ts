@@ -10,7 +10,7 @@ import {
 } from '../../archive/destination-settings.js';
 import { LogbookError } from '../../errors.js';
 import { isFields } from '../../settings.js';
-import type { Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
 
 type Fetched<T> = T extends string | undefined
   ? T
@@ -22,7 +22,7 @@ type Fetched<T> = T extends string | undefined
 
 type WithValues<Settings> = Settings extends unknown ? { [Key in keyof Settings]: Fetched<Settings[Key]> } : never;
 
-type Sources = Pick<Surroundings, 'env' | 'signal'>;
+type Sources = Pick<DestinationContext, 'env' | 'signal'>;
 
 export async function withValues(
   settings: DestinationSettings,

@@ -1,7 +1,8 @@
 import { createHmac } from 'node:crypto';
 import { alertData, type Destination, type Message } from '../../archive/destination.js';
 import { SECOND } from '../../time.js';
-import { Endpoint, type Surroundings } from './http.js';
+import type { DestinationContext } from './context.js';
+import { Endpoint } from './http.js';
 import { usualOutcome } from './replies.js';
 
 interface Settings {
@@ -11,8 +12,8 @@ interface Settings {
 }
 
 /** Follows the Standard Webhooks specification. */
-export function webhook({ url, headers, signingSecret }: Settings, surroundings: Surroundings): Destination {
-  const endpoint = new Endpoint(url, headers, surroundings);
+export function webhook({ url, headers, signingSecret }: Settings, context: DestinationContext): Destination {
+  const endpoint = new Endpoint(url, headers, context);
   const key = signingSecret && Buffer.from(signingSecret.replace(/^whsec_/, ''), 'base64');
   return {
     send(message) {
@@ -23,7 +24,7 @@ export function webhook({ url, headers, signingSecret }: Settings, surroundings:
         const signature = createHmac('sha256', key).update(`${message.id}.${timestamp}.${body}`).digest('base64');
         own['webhook-signature'] = `v1,${signature}`;
       }
-      return endpoint.post({ body, headers: own, judge: usualOutcome });
+      return endpoint.post({ body, headers: own, outcomeOf: usualOutcome });
     },
     close: () => endpoint.close(),
   };

@@ -63,10 +63,10 @@ export function exitOf({ latest: { exitReason, exitCode } }: Alert): string | un
 }
 
 export function howOften({ occurrences, firstSeen, lastSeen }: Alert): string {
-  return `${counted(occurrences, 'time')} since ${clock(firstSeen)}, last at ${clock(lastSeen)}`;
+  return `${counted(occurrences, 'time')} since ${readableTime(firstSeen)}, last at ${readableTime(lastSeen)}`;
 }
 
-const clock = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
+const readableTime = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
 
 function detailsOf(alert: Alert): string[] {
   const { object, message } = alert.latest;
@@ -88,7 +88,7 @@ function digestOf(alerts: readonly Alert[]): string[] {
   latest.sort((a, b) => a.status.localeCompare(b.status) || b.occurrences - a.occurrences);
   const lines = latest.slice(0, DIGEST_LINES).map((alert) => {
     const exit = exitOf(alert);
-    const count = `${counted(alert.occurrences, 'time')} since ${clock(alert.firstSeen)}`;
+    const count = `${counted(alert.occurrences, 'time')} since ${readableTime(alert.firstSeen)}`;
     const message = printable(alert.latest.message ?? '');
     const parts = [`${stateOf(alert)}: ${cut(titleOf(alert), 150)}`, count, exit && cut(exit, 40), cut(message, 100)];
     return parts.filter(Boolean).join(' · ');
@@ -123,7 +123,7 @@ export function commandFor(alerts: readonly Alert[], archiveUrl: string): string
 }
 
 /** For a reader that passes text into a chat's markup as it is. */
-export function inert(text: string): string {
+export function defanged(text: string): string {
   return unlinked(text)
     .replaceAll('<', '‹')
     .replaceAll('>', '›')

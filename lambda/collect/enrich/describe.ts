@@ -6,7 +6,7 @@ import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import type { Lookups } from './lookups.js';
-import { type Ancestry, ancestryOf, type Find, type Link, orItsMaker } from './owners.js';
+import { type Ancestry, ancestryOf, type Find, type Link, orLikelyOwner } from './owners.js';
 
 /** The kubelet and the container runtime each cut their times to the second. */
 const TIME_MARGIN = 5 * SECOND;
@@ -37,7 +37,7 @@ export async function describe(record: EventRecord, describer: Describer): Promi
   const isEnough = ({ nodeName }: ObjectFacts): boolean =>
     kind !== 'Pod' || (nodeName !== undefined && uid !== undefined && !isCrashLoop(record));
   const own = await find({ apiVersion, kind, namespace, name, uid }, isEnough);
-  const first = await orItsMaker(own, find, time);
+  const first = await orLikelyOwner(own, find, time);
   if ('why' in first) return { outcome: first.why === 'throttled' ? 'failed' : first.why };
 
   const ancestry = await ancestryOf(first, find, time);

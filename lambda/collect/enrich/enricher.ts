@@ -23,11 +23,11 @@ export interface EnrichOptions {
 export type EnrichmentSummary = Record<Outcome | 'requests', number>;
 
 /** A record that waits for its columns. It is `late` until it has been described. */
-export interface Job extends Described {
+export interface Task extends Described {
   record: EventRecord;
 }
 
-interface Surroundings {
+interface RunContext {
   clock: Clock;
   rules?: Rules;
   timeLeft(): number;
@@ -35,18 +35,18 @@ interface Surroundings {
 
 /** Describes one run's records beside its reading, warnings first, for as long as the budget lasts. */
 export class Enricher {
-  readonly #run: Surroundings;
+  readonly #run: RunContext;
   readonly #lookups: Lookups;
   readonly #keepsLabels: boolean;
-  readonly #warnings: Job[] = [];
-  readonly #others: Job[] = [];
+  readonly #warnings: Task[] = [];
+  readonly #others: Task[] = [];
   readonly #workers = new Set<Promise<void>>();
   #isReading = true;
   #isSettling = false;
   #spent = 0;
   #busySince = 0;
 
-  constructor(run: Surroundings, { objects, cache, labels }: EnrichOptions) {
+  constructor(run: RunContext, { objects, cache, labels }: EnrichOptions) {
     // The run may later go by the server's time, and a budget needs one clock.
     this.#run = { clock: run.clock, rules: run.rules, timeLeft: run.timeLeft };
     this.#lookups = new Lookups({ objects, cache, clock: run.clock, pickLabels: labelPicker(labels) });
@@ -57,14 +57,14 @@ export class Enricher {
     return this.#lookups.requests;
   }
 
-  add(record: EventRecord): Job {
-    const job: Job = { record, outcome: 'late' };
-    (isWarning(record) ? this.#warnings : this.#others).push(job);
+  add(record: EventRecord): Task {
+    const task: Task = { record, outcome: 'late' };
+    (isWarning(record) ? this.#warnings : this.#others).push(task);
     this.#startWorkers();
-    return job;
+    return task;
   }
 
-  /** Ends every job so far. Those that the budget does not reach get only what is already known. */
+  /** Ends every task so far. Those that the budget does not reach get only what is already known. */
   async settle({ isLast }: { isLast: boolean }): Promise<void> {
     if (isLast) this.#isReading = false;
     this.#isSettling = true;
@@ -94,8 +94,8 @@ export class Enricher {
   async #work(): Promise<void> {
     // The rest of the page comes first, since its warnings go before what is already waiting.
     await Promise.resolve();
-    for (let job = this.#next(); job; job = this.#next()) {
-      const { record } = job;
+    for (let task = this.#next(); task; task = this.#next()) {
+      const { record } = task;
       const describer = {
         lookups: this.#lookups,
         keepsLabels: this.#keepsLabels,
@@ -104,11 +104,11 @@ export class Enricher {
       };
       // Not even a bug here may cost an Event.
       const described = await describe(record, describer).catch((): Described => ({ outcome: 'failed' }));
-      Object.assign(job, described);
+      Object.assign(task, described);
     }
   }
 
-  #next(): Job | undefined {
+  #next(): Task | undefined {
     if (this.#warnings.length > 0) return this.#warnings.shift();
     return this.#isSettling || this.#timeLeft(false) > 0 ? this.#others.shift() : undefined;
   }

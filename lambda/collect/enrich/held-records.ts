@@ -1,6 +1,6 @@
 import type { EventRecord } from '../../archive/record.js';
 import { MIB } from '../../sizes.js';
-import type { Enricher, EnrichmentSummary, Job } from './enricher.js';
+import type { Enricher, EnrichmentSummary, Task } from './enricher.js';
 
 /** How much waits for its columns at most: a storm must not fill the memory. */
 const MAX_RECORDS = 10_000;
@@ -10,7 +10,7 @@ const MAX_LENGTH = 8 * MIB;
 export class HeldRecords {
   readonly #enricher: Enricher;
   readonly #counts = { enriched: 0, partial: 0, missing: 0, denied: 0, skipped: 0, failed: 0, late: 0 };
-  #held: { record: EventRecord; job: Job }[] = [];
+  #held: { record: EventRecord; task: Task }[] = [];
   #length = 0;
 
   constructor(enricher: Enricher) {
@@ -27,7 +27,7 @@ export class HeldRecords {
 
   /** The object is looked up by the names in `unredacted`. */
   add(record: EventRecord, unredacted: EventRecord): void {
-    this.#held.push({ record, job: this.#enricher.add(unredacted) });
+    this.#held.push({ record, task: this.#enricher.add(unredacted) });
     this.#length += record.raw.length;
   }
 
@@ -36,7 +36,7 @@ export class HeldRecords {
     const held = this.#held;
     this.#held = [];
     this.#length = 0;
-    for (const { job } of held) this.#counts[job.outcome] += 1;
-    return held.map(({ record, job }) => ({ ...record, ...job.columns }));
+    for (const { task } of held) this.#counts[task.outcome] += 1;
+    return held.map(({ record, task }) => ({ ...record, ...task.columns }));
   }
 }

@@ -74,8 +74,8 @@ export class Lookups {
     const lookup = await objects.get(reference, withinMs);
     if (lookup.kind !== 'skipped') this.requests += 1;
     if (lookup.kind === 'failed') {
-      const weight = clock() - started > withinMs / 2 ? MAX_FAILURES / 2 : 1;
-      this.#failures.set(reference.kind, this.#failuresOf(reference) + weight);
+      const failures = clock() - started > withinMs / 2 ? MAX_FAILURES / 2 : 1;
+      this.#failures.set(reference.kind, this.#failuresOf(reference) + failures);
     }
     if (lookup.kind === 'throttled') this.#isThrottled = true;
     if (lookup.kind === 'denied') this.#keep(refusalKeyOf(reference), lookup);

@@ -11,9 +11,9 @@ const MAX_DEPTH = 8;
 const MIDDLE_KINDS = ['ReplicaSet', 'Job', 'ReplicationController'];
 
 /** Gives the name of the owner that would have made an object of this name, by this time. */
-type MakerName = (name: string, time: number) => string | undefined;
+type OwnerName = (name: string, time: number) => string | undefined;
 
-function less(ending: string): MakerName {
+function less(ending: string): OwnerName {
   const pattern = new RegExp(`^(.+)${ending}$`);
   return (name) => pattern.exec(name)?.[1];
 }
@@ -21,7 +21,7 @@ function less(ending: string): MakerName {
 const jobOfPod = less(SUFFIX);
 
 /** What a name says of who made it. The nearest owners come first, and those of one line cannot be told apart. */
-const MAKERS: { of: string; kinds: string[]; name: MakerName }[] = [
+const LIKELY_OWNERS: { of: string; kinds: string[]; name: OwnerName }[] = [
   { of: 'Pod', kinds: ['ReplicaSet'], name: less(`(?<=${HASH})${SUFFIX}`) },
   { of: 'Pod', kinds: ['Job', 'DaemonSet'], name: jobOfPod },
   { of: 'Pod', kinds: ['Deployment', 'Rollout'], name: less(HASH + SUFFIX) },
@@ -63,7 +63,7 @@ export async function ancestryOf(first: Link, find: Find, time: number): Promise
     // A static Pod's controller is its Node. Its name tells its workload better.
     if (reference.kind === 'Node') return { links };
 
-    const next = await orItsMaker(await find(reference), find, time);
+    const next = await orLikelyOwner(await find(reference), find, time);
     if ('why' in next) {
       const isSurelyUnread = next.why === 'missing' || next.why === 'denied' || next.why === 'skipped';
       const isTop = isSurelyUnread && !MIDDLE_KINDS.includes(reference.kind);
@@ -76,18 +76,18 @@ export async function ancestryOf(first: Link, find: Find, time: number): Promise
 }
 
 /** In place of an object that is gone, the owner that its name points to, if just one such exists. */
-export async function orItsMaker(result: Link | Unread, find: Find, time: number): Promise<Link | Unread> {
+export async function orLikelyOwner(result: Link | Unread, find: Find, time: number): Promise<Link | Unread> {
   if (!('why' in result) || result.why !== 'missing') return result;
   const { reference } = result;
-  for (const maker of MAKERS.filter(({ of }) => of === reference.kind)) {
-    const name = maker.name(reference.name, time);
+  for (const candidate of LIKELY_OWNERS.filter(({ of }) => of === reference.kind)) {
+    const name = candidate.name(reference.name, time);
     if (name === undefined) continue;
     const answers: (Link | Unread)[] = [];
-    for (const kind of maker.kinds) answers.push(await find({ kind, namespace: reference.namespace, name }));
+    for (const kind of candidate.kinds) answers.push(await find({ kind, namespace: reference.namespace, name }));
 
     const [found, rival] = answers.filter((it) => !('why' in it));
     if (found) return rival ? result : found;
-    // Only a maker that is known not to be there leaves the way open to the next.
+    // Only a candidate that is known not to be there leaves the way open to the next.
     const unread = answers.find((it) => 'why' in it && it.why !== 'missing');
     if (unread) return unread;
   }

@@ -6,7 +6,7 @@ import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
-import { eventKey, type Hit, hitOf, type Known, knownFrom } from './occurrences.js';
+import { eventKey, type Hit, hitOf, type LastVersion, lastVersionOf } from './occurrences.js';
 
 /** The new occurrences of one group. */
 export interface Arrival {
@@ -22,7 +22,7 @@ export interface Arrival {
 
 export interface Arrivals {
   groups: Map<string, Arrival>;
-  events: Map<string, Known>;
+  events: Map<string, LastVersion>;
 }
 
 const MAX_VALUE = 253;
@@ -40,7 +40,7 @@ export function groupKey(route: string, values: Record<string, string>): string 
 export async function gather(
   routes: readonly AlertRoute[],
   { header, records }: Extract<Step, { kind: 'batch' }>,
-  known: ReadonlyMap<string, Known>,
+  known: ReadonlyMap<string, LastVersion>,
 ): Promise<Arrivals> {
   const arrivals: Arrivals = { groups: new Map(), events: new Map() };
   const quietUntil = header.quietUntil === undefined ? undefined : Date.parse(header.quietUntil);
@@ -51,7 +51,7 @@ export async function gather(
       if (matching.length === 0) continue;
       const key = eventKey(record);
       const previous = arrivals.events.get(key) ?? known.get(key);
-      const current = knownFrom(record);
+      const current = lastVersionOf(record);
       arrivals.events.set(key, current);
       // A first sync or a resync shows what was there. It only tells where the counts stand.
       if (record.origin !== 'list' && record.origin !== 'watch') continue;

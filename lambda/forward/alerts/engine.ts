@@ -6,10 +6,10 @@ import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
 import { type Arrival, gather, groupKey } from './arrivals.js';
 import { advance, alertOf, type Group } from './groups.js';
-import type { Known } from './occurrences.js';
+import type { LastVersion } from './occurrences.js';
 
 export interface EngineState {
-  events: [string, Known][];
+  events: [string, LastVersion][];
   groups: Group[];
   /** Batches were lost, and no later one has yet said until when. */
   isAfterHole?: boolean;
@@ -26,7 +26,7 @@ export const MAX_GROUPS = 100_000;
 const OVERFLOW = { overflow: `over ${MAX_GROUPS} groups` };
 
 /** The time up to which the log is known to hold everything. A backlog or a doubtful watch does not move it. */
-export function provenUntil({ unconfirmed, coveredUntil }: Checkpoint): number {
+export function provenTime({ unconfirmed, coveredUntil }: Checkpoint): number {
   const proven = unconfirmed?.provenUntil ?? coveredUntil;
   return proven === undefined ? 0 : Date.parse(proven);
 }
@@ -38,7 +38,7 @@ export class AlertEngine {
   readonly #cluster: string;
   readonly #routes: readonly AlertRoute[];
   readonly #routeHashes: Map<string, string>;
-  readonly #events: Map<string, Known>;
+  readonly #events: Map<string, LastVersion>;
   readonly #groups: Map<string, Group>;
   #isAfterHole: boolean;
 
@@ -72,7 +72,7 @@ export class AlertEngine {
     const { checkpoint, gap, quietUntil } = step.header;
     // Heartbeats leave no batch, so a reader that comes later learns only here what they proved.
     const endedBefore = quietUntil && !this.#isAfterHole ? this.coveredUntil(Date.parse(quietUntil)) : [];
-    const proven = provenUntil(checkpoint);
+    const proven = provenTime(checkpoint);
     if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : timeOf(checkpoint));
     this.#remember(events, timeOf(checkpoint));
 
@@ -135,7 +135,7 @@ export class AlertEngine {
   }
 
   /** The map stays in the order of collection, so what is to be forgotten is at its start. */
-  #remember(events: Map<string, Known>, now: number): void {
+  #remember(events: Map<string, LastVersion>, now: number): void {
     for (const [key, known] of events) {
       this.#events.delete(key);
       this.#events.set(key, known);

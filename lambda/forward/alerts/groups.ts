@@ -4,7 +4,7 @@ import type { Alert, Latest, Severity } from '../../archive/destination.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { hashOf } from '../ids.js';
 import { type Arrival, horizonOf, newer } from './arrivals.js';
-import { type Hit, since, total } from './occurrences.js';
+import { type Hit, partSince, total } from './occurrences.js';
 
 /** Times are in milliseconds. */
 export interface Group {
@@ -34,7 +34,11 @@ export function advance(old: Group | undefined, arrival: Arrival): { group: Grou
     old?.state.kind === 'firing' ? { ...old.state } : count([...(old?.state.hits ?? []), ...arrival.hits], arrival);
   const lasts = state.kind === 'firing' ? quietMs : route.within + horizonOf(route);
   const group: Group = {
-    ...{ route: route.name, routeHash: route.hash, values, quietMs, state },
+    route: route.name,
+    routeHash: route.hash,
+    values,
+    quietMs,
+    state,
     // Alertmanager would take another severity for another alert, and never hear the end of this one.
     severity: old?.state.kind === 'firing' ? old.severity : route.severity,
     latest: isOlder ? newer(arrival.latest, old.latest) : newer(old?.latest ?? {}, arrival.latest),
@@ -55,7 +59,7 @@ function count(hits: Hit[], { route, collectedAt }: Arrival): Group['state'] {
   hits.sort(([, a], [, b]) => a - b);
   let window: Hit[] = [];
   for (const [index, hit] of hits.entries()) {
-    window = [...window, hit].flatMap((it) => since(it, hit[1] - route.within));
+    window = [...window, hit].flatMap((it) => partSince(it, hit[1] - route.within));
     if (total(window) < route.atLeast) continue;
     const counted = [...window, ...hits.slice(index + 1)];
     const firstSeen = window.reduce((first, [from]) => Math.min(first, from), hit[1]);
@@ -69,7 +73,14 @@ export function alertOf(cluster: string, group: Group, status: Alert['status'], 
   const { route, severity, values, latest, lastSeen, state } = group;
   const { firstSeen, occurrences } = state.kind === 'firing' ? state : { firstSeen: lastSeen, occurrences: 0 };
   return {
-    ...{ key: hashOf([cluster, route, values]), status, route, severity, cluster, group: values, occurrences, latest },
+    key: hashOf([cluster, route, values]),
+    status,
+    route,
+    severity,
+    cluster,
+    group: values,
+    occurrences,
+    latest,
     firstSeen: formatTime(firstSeen),
     lastSeen: formatTime(lastSeen),
     at: formatTime(at),

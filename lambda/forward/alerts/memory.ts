@@ -16,7 +16,11 @@ const anyList = z.custom<never[]>(Array.isArray);
 /** gzip's checksum vouches for the entries, which are too many to check one by one. */
 const memorySchema = z.object({
   format: z.literal(MEMORY_FORMAT),
-  ...{ events: anyList, groups: anyList, storms: anyList, messages: anyList, held: anyList },
+  events: anyList,
+  groups: anyList,
+  storms: anyList,
+  messages: anyList,
+  held: anyList,
   isAfterHole: z.boolean().optional(),
 });
 

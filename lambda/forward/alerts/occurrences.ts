@@ -8,7 +8,7 @@ import { hashOf } from '../ids.js';
 export type Hit = [from: number, to: number, count: number];
 
 /** An Event's newest version, and when it was collected. */
-export type Known = [count: number, lastSeen: number, collectedAt: number];
+export type LastVersion = [count: number, lastSeen: number, collectedAt: number];
 
 /** Tells Events apart as the `occurrences` view does. */
 export function eventKey(record: RecordColumns): string {
@@ -17,7 +17,7 @@ export function eventKey(record: RecordColumns): string {
 }
 
 /** A sender's clock may be fast, and nothing happened after it was collected. */
-export function knownFrom(record: RecordColumns): Known {
+export function lastVersionOf(record: RecordColumns): LastVersion {
   const collectedAt = Date.parse(record.collected_at);
   const lastSeen = record.last_seen === undefined ? collectedAt : Math.min(Date.parse(record.last_seen), collectedAt);
   return [record.count, lastSeen, collectedAt];
@@ -32,8 +32,8 @@ const WRITE_DELAY = MINUTE;
  */
 export function hitOf(
   record: RecordColumns,
-  [count, to]: Known,
-  previous: Known | undefined,
+  [count, to]: LastVersion,
+  previous: LastVersion | undefined,
   { within, quietUntil }: { within: number; quietUntil?: number },
 ): Hit | undefined {
   if (previous && previous[0] <= count) {
@@ -50,7 +50,7 @@ export function hitOf(
 }
 
 /** The part of a hit from `start` on, as a list of one or none. */
-export function since([from, to, count]: Hit, start: number): Hit[] {
+export function partSince([from, to, count]: Hit, start: number): Hit[] {
   if (to < start) return [];
   if (from >= start) return [[from, to, count]];
   const step = (to - from) / (count - 1);

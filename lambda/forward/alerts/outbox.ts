@@ -35,7 +35,7 @@ const SET_SIZE = 500;
  * The outbox with new alerts in it. Its first `unsure` messages may have arrived, so while all that they say is true
  * they stay as they are, and keep their ids.
  */
-export function refill(
+export function updateOutbox(
   { messages, held, unsure }: Outbox & { unsure: number },
   alerts: readonly Alert[],
   style: Traits['alerts'],
@@ -46,37 +46,37 @@ export function refill(
   const notices = stillTrue(waiting, new Set(tried.flat()), situation);
 
   const left = new Set(notices);
-  const spoilt = tried.findIndex((message) => !message.every((it) => left.has(it)));
-  const kept = spoilt < 0 ? tried : tried.slice(0, spoilt);
+  const firstOutdated = tried.findIndex((message) => !message.every((it) => left.has(it)));
+  const kept = firstOutdated < 0 ? tried : tried.slice(0, firstOutdated);
   for (const notice of kept.flat()) left.delete(notice);
-  const loosened = new Set(tried.slice(kept.length).flat());
-  const rest = [...left].map((it) => (loosened.has(it) ? { ...it, isKnown: true } : it));
+  const regrouped = new Set(tried.slice(kept.length).flat());
+  const rest = [...left].map((it) => (regrouped.has(it) ? { ...it, isKnown: true } : it));
 
   const isHeld = ({ status }: Notice): boolean => situation.isLagging && status === 'resolved';
-  const packed = pack(
+  const fresh = intoMessages(
     rest.filter((it) => !isHeld(it)),
     style,
   );
-  return { messages: [...kept, ...packed], held: rest.filter(isHeld), unsure: kept.length };
+  return { messages: [...kept, ...fresh], held: rest.filter(isHeld), unsure: kept.length };
 }
 
 /** Of each group whose news is old, only the last word, and not even that if it ends what was never told. */
 function stillTrue(notices: readonly Notice[], tried: ReadonlySet<Notice>, situation: Situation): Notice[] {
   const { now, isLagging } = situation;
-  const stories = new Map<string, { last: Notice; isStale: boolean; isKnown: boolean }>();
+  const histories = new Map<string, { last: Notice; isStale: boolean; isKnown: boolean }>();
   for (const notice of notices) {
-    const story = stories.get(notice.key) ?? {
+    const history = histories.get(notice.key) ?? {
       last: notice,
       isStale: isLagging || now - Date.parse(notice.at) > STALE_MS,
       isKnown: notice.status === 'resolved' || Boolean(notice.isKnown ?? notice.isReminder),
     };
-    stories.set(notice.key, { ...story, last: notice, isKnown: story.isKnown || tried.has(notice) });
+    histories.set(notice.key, { ...history, last: notice, isKnown: history.isKnown || tried.has(notice) });
   }
 
-  const isAnyStale = [...stories.values()].some(({ isStale }) => isStale);
+  const isAnyStale = [...histories.values()].some(({ isStale }) => isStale);
   const current = new Map(isAnyStale ? situation.firing().map((alert) => [alert.key, alert]) : []);
   return notices.flatMap((notice) => {
-    const { last, isStale, isKnown } = stories.get(notice.key) ?? {};
+    const { last, isStale, isKnown } = histories.get(notice.key) ?? {};
     if (!isStale) return [notice];
     if (notice !== last) return [];
     if (notice.status === 'resolved') return isKnown ? [notice] : [];
@@ -85,7 +85,7 @@ function stillTrue(notices: readonly Notice[], tried: ReadonlySet<Notice>, situa
   });
 }
 
-export function pack(notices: readonly Notice[], style: Traits['alerts']): Notice[][] {
+export function intoMessages(notices: readonly Notice[], style: Traits['alerts']): Notice[][] {
   if (style === 'digest') return byRoute(notices).flatMap((it) => (it.length > MAX_SINGLES ? [it] : singly(it)));
   if (style !== 'set') return singly(notices);
   return Array.from({ length: Math.ceil(notices.length / SET_SIZE) }, (_, index) =>

@@ -6,9 +6,9 @@ import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, deliver, SendFailure } from '../delivery.js';
 import { messageId } from '../ids.js';
 import { tail } from '../tail.js';
-import { AlertEngine, provenUntil } from './engine.js';
+import { AlertEngine, provenTime } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';
-import { type Notice, pack, refill } from './outbox.js';
+import { intoMessages, type Notice, updateOutbox } from './outbox.js';
 import { foldStorms } from './storms.js';
 
 type Cursor = NonNullable<Progress['alerts']>;
@@ -33,7 +33,7 @@ export async function sendAlerts(delivery: Delivery, cursor: Cursor): Promise<bo
   const isLagging = now - Date.parse(log.end.coveredUntil ?? log.end.createdAt) > MAX_ARCHIVE_LAG;
   const unsent = { messages: memory.messages.slice(cursor.sent), held: memory.held, unsure: cursor.unsure };
   const situation = { now, isLagging, firing: () => engine.firing() };
-  const { messages, held, unsure } = refill(unsent, alerts, target.traits.alerts, situation);
+  const { messages, held, unsure } = updateOutbox(unsent, alerts, target.traits.alerts, situation);
   const state = engine.state;
   const firing = state.groups.filter((group) => group.state.kind === 'firing').length;
 
@@ -68,7 +68,8 @@ async function readLog(delivery: Delivery, cursor: Cursor, engine: AlertEngine, 
   const { target, log, lease } = delivery;
   const read: Read = { alerts: [], next: cursor.next, lost: 0 };
   const take = (alerts: Alert[]): void => {
-    const folded = target.traits.alerts === 'storm' ? foldStorms(memory.storms, alerts) : { ...memory, alerts };
+    const { storms } = memory;
+    const folded = target.traits.alerts === 'storm' ? foldStorms(storms, alerts) : { storms, alerts };
     memory.storms = folded.storms;
     for (const alert of folded.alerts) read.alerts.push(alert);
   };
@@ -89,7 +90,7 @@ async function readLog(delivery: Delivery, cursor: Cursor, engine: AlertEngine, 
     }
   }
   // A later run may have read on since this one looked at the checkpoint, which then says nothing about the silence.
-  if (read.next.batch === log.end.nextBatch) take(engine.coveredUntil(provenUntil(log.end)));
+  if (read.next.batch === log.end.nextBatch) take(engine.coveredUntil(provenTime(log.end)));
   return read;
 }
 
@@ -105,7 +106,7 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
         cursor.unsure = Math.max(unsureUntil - index, Math.min(burst, messages.length - index));
         await delivery.lease.save();
       }
-      await deliver(delivery, messageOf(delivery, notices));
+      await deliver(delivery, alertMessageOf(delivery, notices));
       Object.assign(cursor, { sent: index + 1, unsure: cursor.unsure - 1 });
     }
     cursor.waitingSince = undefined;
@@ -122,24 +123,24 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
 async function refresh(delivery: Delivery, open: Alert[], justSent: Notice[]): Promise<void> {
   const sent = new Set(justSent.map(({ key }) => key));
   const alerts = open.filter(({ key }) => !sent.has(key)).map((it): Alert => ({ ...it, status: 'firing' }));
-  for (const notices of pack(alerts, 'set')) {
+  for (const notices of intoMessages(alerts, 'set')) {
     const { alerts: before, messages } = delivery.summary;
-    await deliver(delivery, messageOf(delivery, notices));
+    await deliver(delivery, alertMessageOf(delivery, notices));
     Object.assign(delivery.summary, { alerts: before, messages });
     if (!delivery.hasTime()) return;
   }
 }
 
-function messageOf({ target, log }: Delivery, notices: Notice[]): AlertMessage {
+function alertMessageOf({ target, log }: Delivery, notices: Notice[]): AlertMessage {
   const alerts = notices as AlertMessage['alerts'];
-  const id = messageId([target.name, ...alerts.map(nameOf)]);
+  const id = messageId([target.name, ...alerts.map(identityOf)]);
   const timestamp = formatTime(alerts.reduce((last, { at }) => Math.max(last, Date.parse(at)), 0));
   return { kind: 'alerts', id, timestamp, cluster: log.cluster, route: alerts[0].route, alerts };
 }
 
-const nameOf = ({ key, status, at }: Notice): string => `${key} ${status} ${at}`;
+const identityOf = ({ key, status, at }: Notice): string => `${key} ${status} ${at}`;
 
 function sameNotices(a: Notice[][], b: Notice[][]): boolean {
-  const names = (lists: Notice[][]): string => lists.map((list) => list.map(nameOf).join()).join('\n');
+  const names = (lists: Notice[][]): string => lists.map((list) => list.map(identityOf).join()).join('\n');
   return a.length === b.length && names(a) === names(b);
 }

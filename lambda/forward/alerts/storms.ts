@@ -36,9 +36,9 @@ export function foldStorms(before: readonly Storm[], alerts: readonly Alert[]): 
     if (storm.members.size === 0) passed.push({ ...storm.alert, status: 'resolved', at: alert.at });
   }
 
-  const crowds = byRoute(passed.filter(isNew)).filter((it) => it.length > MAX_PAGES);
-  const begun = crowds.map((it) => ({ alert: stormAlert(it), members: it.map(({ key }) => key) }));
-  const folded = new Set(crowds.flat());
+  const bursts = byRoute(passed.filter(isNew)).filter((it) => it.length > MAX_PAGES);
+  const begun = bursts.map((it) => ({ alert: stormAlert(it), members: it.map(({ key }) => key) }));
+  const folded = new Set(bursts.flat());
   const lasting = open.flatMap(({ alert, members }) => (members.size > 0 ? [{ alert, members: [...members] }] : []));
   return {
     storms: [...lasting, ...begun],
@@ -53,17 +53,20 @@ function stormAlert(alerts: Alert[]): Alert {
   const { cluster, route, severity, at, group } = worst[0] as Alert;
   const shared = Object.entries(group).filter(([field, value]) => alerts.every((it) => it.group[field] === value));
   const lines = worst.slice(0, MAX_PAGES).map((it) => `${Object.values(it.group).join(' ')} (${it.occurrences})`);
+  const firstTimes = alerts.map(({ firstSeen }) => firstSeen).sort();
+  const lastTimes = alerts.map(({ lastSeen }) => lastSeen).sort();
   return {
-    ...{ key: hashOf([cluster, route, at]), status: 'firing', route, severity, cluster, at },
+    key: hashOf([cluster, route, at]),
+    status: 'firing',
+    route,
+    severity,
+    cluster,
+    at,
     group: Object.fromEntries(shared),
     groups: alerts.length,
     occurrences: alerts.reduce((sum, it) => sum + it.occurrences, 0),
-    firstSeen: alerts.map(({ firstSeen }) => firstSeen).sort()[0] ?? at,
-    lastSeen:
-      alerts
-        .map(({ lastSeen }) => lastSeen)
-        .sort()
-        .at(-1) ?? at,
+    firstSeen: firstTimes[0] ?? at,
+    lastSeen: lastTimes.at(-1) ?? at,
     latest: { message: `${lines.join(', ')}, and ${counted(alerts.length - lines.length, 'more group')}` },
   };
 }

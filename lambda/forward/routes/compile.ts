@@ -69,7 +69,9 @@ export function compileRoutes({ destinations, routes }: RoutesDocument): Routes 
     const plain = own.filter(({ alert }) => !alert);
     const traits = TRAITS[settings.type];
     return {
-      ...{ name, settings, traits },
+      name,
+      settings,
+      traits,
       alertRoutes: own.flatMap((it) => alertRoutes.get(it) ?? []),
       recordRoutes: plain.map(routeOf),
       recordRoutesHash: hashOf([traits.records, plain.map(({ to: _, ...rest }) => rest)]),
@@ -90,7 +92,8 @@ function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
   const sorted = [...fields].sort();
   return {
     ...routeOf(route),
-    ...{ atLeast, severity },
+    atLeast,
+    severity,
     within: duration.parse(within),
     repeat: duration.parse(repeat),
     resolveAfter: duration.parse(resolveAfter),

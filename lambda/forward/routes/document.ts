@@ -67,7 +67,9 @@ const labelGlobs = globs('component').refine((it) => it !== undefined, 'needs a 
 
 const entry = entryOf({
   ...Object.fromEntries(RULE_FIELDS.map((it) => [it, globs(it)])),
-  ...{ cluster: globs('component'), workload: globs('component'), node: globs('component') },
+  cluster: globs('component'),
+  workload: globs('component'),
+  node: globs('component'),
   labels: mapOf(labelKey, labelGlobs, '{ team: checkout }')
     .refine((it) => Object.keys(it as object).length > 0, 'is empty. Name a label, or remove it.')
     .optional(),
@@ -87,7 +89,9 @@ const groupField = z.string('must name a field.').superRefine((field, context) =
 const alert = fields(
   {
     atLeast: z.coerce.number(COUNT_RULE).int(COUNT_RULE).min(1, COUNT_RULE).max(10_000, COUNT_RULE).optional(),
-    ...{ within: span.optional(), repeat: span.optional(), resolveAfter: span.optional() },
+    within: span.optional(),
+    repeat: span.optional(),
+    resolveAfter: span.optional(),
     groupBy: oneOrMore(groupField, 'must be a list of fields, such as [namespace, reason].').optional(),
     severity: z.enum(SEVERITIES, `must be one of: ${SEVERITIES.join(', ')}.`).optional(),
   },

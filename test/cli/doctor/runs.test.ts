@@ -12,7 +12,7 @@ test.each([
   [[`${REPORT}Status: error\tError Type: Runtime.OutOfMemory`], 'it ran out of memory. Raise memoryMb.'],
   [[`${REPORT}Status: error\tError Type: Runtime.ExitError`], 'Lambda reports Runtime.ExitError. The log has more.'],
 ])("%#: a run's error is the job's own words, and else Lambda's", (lines, error) => {
-  expect(errorOf(lines)).toBe(error);
+  expect(errorOf(lines, 'collect')).toBe(error);
 });
 
 test("a delivery that failed is its run's error, and each job has its own fix for a timeout", () => {

@@ -6,7 +6,7 @@ import type { Storage } from '../../../query/storage.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 
 /** `interval` is undefined for a collector of another stack, whose own `doctor` knows more. */
-export async function checkLog(
+export async function checkLag(
   { archive, checkpoints }: Storage,
   cluster: string,
   interval?: number,

@@ -9,7 +9,7 @@ export function clientConfig({ region }: FoundDeployment): typeof CLIENT_CONFIG 
 }
 
 /** Undefined where the resource does not exist. */
-export function ask<T>(action: string, resource: string, request: () => Promise<T>): Promise<T | undefined> {
+export function lookUp<T>(action: string, resource: string, request: () => Promise<T>): Promise<T | undefined> {
   return callAws({ action, resource }, new AbortController().signal, () =>
     request().catch((error: unknown) => {
       if (/^(Resource)?NotFound(Exception)?$/.test(nameOf(error))) return undefined;
