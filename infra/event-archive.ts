@@ -1,21 +1,19 @@
-import { Annotations, CfnOutput, type ResourceEnvironment, Stack } from 'aws-cdk-lib';
-import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
-import { AttributeType, BillingMode, type ITable, Table } from 'aws-cdk-lib/aws-dynamodb';
+import { CfnOutput, type ResourceEnvironment, Stack } from 'aws-cdk-lib';
+import type { ITable } from 'aws-cdk-lib/aws-dynamodb';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket, type LifecycleRule } from 'aws-cdk-lib/aws-s3';
-import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import type { Deployment } from '../lambda/archive/deployment.js';
 import { CLUSTER_NAME } from '../lambda/archive/keys.js';
 import { ATHENA_NAME_START, databaseOf } from '../lambda/archive/projection.js';
 import { UsageError } from '../lambda/errors.js';
+import { ArchiveAlarms } from './archive-alarms.js';
 import type { EventArchiveAttributes, IEventArchive, Writer } from './archive-types.js';
-import { archiveBucket, RETAINED } from './bucket.js';
 import { Catalog } from './catalog.js';
 import { Compactor } from './compactor.js';
+import { DeploymentParameter } from './deployment-parameter.js';
 import { ImportedArchive } from './imported-archive.js';
-import { Listing } from './listing.js';
 import { groupWriters, Members } from './members.js';
 import { slugOf } from './names.js';
 import type { EventArchiveProps } from './props.js';
@@ -24,7 +22,7 @@ import type { Job } from './scheduled-function.js';
 import { parseArchiveSettings } from './settings.js';
 import { Sharing } from './sharing.js';
 import { applyStandards, resolveStandards, type Standards } from './standards.js';
-import { alarmTopics, NOTIFY_NOBODY, notify } from './topics.js';
+import { archiveBucket, checkpointTable } from './storage.js';
 import { Workgroup } from './workgroup.js';
 
 /** Where the Events of one or more clusters are kept and queried. The bucket and the table outlive the stack. */
@@ -51,11 +49,11 @@ export class EventArchive extends Construct implements IEventArchive {
   readonly _standards: Standards;
   /** @internal */
   readonly _location: Deployment['archive'];
+  /** @internal */
+  readonly _alarms: ArchiveAlarms;
   readonly #members: Members;
-  readonly #alarms: Alarm[] = [];
-  #topics: readonly ITopic[];
   readonly #sharing: Sharing;
-  readonly #listing: Listing;
+  readonly #parameter: DeploymentParameter;
 
   constructor(scope: Construct, id: string, props: EventArchiveProps = {}) {
     super(scope, id);
@@ -71,28 +69,21 @@ export class EventArchive extends Construct implements IEventArchive {
     const { key } = this._standards;
     this.encryptionKey = key;
 
-    // The ids "Bucket" and "Checkpoints" must never change: CloudFormation would start users on empty ones.
     this.bucket = archiveBucket(this, settings, props.bucket, key);
-    const table = new Table(this, 'Checkpoints', {
-      partitionKey: { name: 'cluster', type: AttributeType.STRING },
-      billingMode: BillingMode.PAY_PER_REQUEST,
-      pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
-      encryptionKey: key,
-      removalPolicy: RETAINED,
-    });
+    const table = checkpointTable(this, key);
     this.table = table;
     this.url = `s3://${this.bucket.bucketName}`;
     this.workgroupName = ATHENA_NAME_START + slug;
     this.databaseName = databaseOf(this.workgroupName);
     this.#members = new Members(stack.account);
     this.#sharing = new Sharing(this, table);
-    this.#topics = alarmTopics(this, { ...settings, alarmTopic: props.alarmTopic, key });
+    this._alarms = new ArchiveAlarms(this, { ...settings, alarmTopic: props.alarmTopic, key });
 
     const { bucket, url, databaseName, workgroupName } = this;
     this._location = { url, table: table.tableName, ...this.env, name: this.name, workgroup: workgroupName };
-    this.#listing = Listing.of(this, this.name);
-    this.#listing.describe(() => ({ archive: this._location, writers: this.#members.writersClusters }));
-    for (const it of [this, this.#listing]) applyStandards(it, this._standards);
+    this.#parameter = DeploymentParameter.of(this, this.name);
+    this.#parameter.describe(() => ({ archive: this._location, writers: this.#members.writersClusters }));
+    for (const it of [this, this.#parameter]) applyStandards(it, this._standards);
 
     const clusters = (): string[] => [...new Set([...this.#members.clusters, ...extraClusters])].sort();
     const catalog = new Catalog(this, 'Catalog', { databaseName, bucket, firstDay, compact, clusters });
@@ -101,7 +92,7 @@ export class EventArchive extends Construct implements IEventArchive {
     if (compact) {
       const job = this._job('compact');
       this.compactor = new Compactor(this, 'Compactor', { name: slug, bucket, databaseName, catalog, job });
-      this._addAlarm(this.compactor.lagAlarm);
+      this._alarms.add(this.compactor.lagAlarm);
     }
     for (const rule of props.lifecycleRules ?? []) this.addLifecycleRule(rule);
     for (const writer of groupWriters(settings.writers)) this.allowWriter(writer);
@@ -112,7 +103,6 @@ export class EventArchive extends Construct implements IEventArchive {
       value: `-c archiveBucket=${bucket.bucketName} -c archiveTable=${table.tableArn}`,
       description: 'Deploys a collector on this archive. One in another account must be among its writers',
     });
-    this.node.addValidation({ validate: () => this.#remarkOnSilentAlarms() });
   }
 
   /** Lets an account collect these clusters, and read them. It can reach no other, and can delete nothing. */
@@ -154,14 +144,14 @@ export class EventArchive extends Construct implements IEventArchive {
    * @internal
    */
   _job(name: string): Job {
-    return { name, standards: this._standards, listing: this.#listing };
+    return { name, standards: this._standards, parameter: this.#parameter };
   }
 
   /**
    * Puts a collector's cluster in Athena's tables, which give no rows and no error for one that they do not know.
    * @internal
    */
-  _addCollector(collector: Construct, cluster: string, listing: Listing): void {
+  _addCollector(collector: Construct, cluster: string, parameter: DeploymentParameter): void {
     const { environment, account } = Stack.of(collector);
     if (environment !== Stack.of(this).environment) {
       throw new UsageError(
@@ -171,31 +161,6 @@ export class EventArchive extends Construct implements IEventArchive {
       );
     }
     this.#members.addCollector(cluster);
-    if (cluster === this.name) listing.absorb(this.#listing);
-  }
-
-  /**
-   * Has an alarm of one of the archive's own jobs notify the archive's topics.
-   * @internal
-   */
-  _addAlarm(alarm: Alarm): void {
-    this.#alarms.push(alarm);
-    notify(alarm, this.#topics);
-  }
-
-  /**
-   * With no topics of its own, the archive takes those of the first collector in its stack that has any. Another
-   * stack's would be a cycle.
-   * @internal
-   */
-  _offerTopics(collector: Construct, topics: readonly ITopic[]): void {
-    if (this.#topics.length > 0 || Stack.of(collector) !== Stack.of(this)) return;
-    this.#topics = topics;
-    for (const alarm of this.#alarms) notify(alarm, topics);
-  }
-
-  #remarkOnSilentAlarms(): string[] {
-    if (this.#alarms.length > 0 && this.#topics.length === 0) Annotations.of(this).addInfo(NOTIFY_NOBODY);
-    return [];
+    if (cluster === this.name) parameter.absorb(this.#parameter);
   }
 }

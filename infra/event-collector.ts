@@ -7,21 +7,22 @@ import { Construct } from 'constructs';
 import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/archive/metrics.js';
 import type { CollectMetricName } from '../lambda/collect/telemetry.js';
 import { UsageError } from '../lambda/errors.js';
-import { addClusterAccess, placeInVpc } from './access.js';
-import { Alarms } from './alarms.js';
+import { addClusterAccess } from './access.js';
 import type { IEventArchive } from './archive-types.js';
+import { CollectorAlarms } from './collector-alarms.js';
+import { environmentOf } from './collector-environment.js';
 import { addDashboard } from './dashboard.js';
-import { environmentOf } from './environment.js';
+import { DeploymentParameter } from './deployment-parameter.js';
 import { EventArchive } from './event-archive.js';
-import { standingOf } from './grantee.js';
-import { archiveRights, findRight, grantAll, statementOf } from './grants.js';
+import { granteeKindOf } from './grantee.js';
+import { archiveRights, grantAll, parameterRight, statementOf } from './grants.js';
 import { describeImported, grantImported } from './imported-archive.js';
-import { Listing } from './listing.js';
 import { resourceName } from './names.js';
 import type { CollectorOptions } from './props.js';
 import { addScheduledFunction } from './scheduled-function.js';
 import { type CollectorSettings, parseCollectorSettings } from './settings.js';
 import { resolveStandards } from './standards.js';
+import { addSecurityGroup, placeInVpc } from './vpc.js';
 
 export interface EventCollectorProps extends CollectorOptions {
   /** Where the Events go. For an archive in another account or region, use `EventArchive.fromAttributes`. */
@@ -44,8 +45,8 @@ export class EventCollector extends Construct {
     const { archive } = props;
     const { cluster, access = 'none' } = settings;
     const own = archive instanceof EventArchive ? archive : undefined;
-    const listing = Listing.of(this, cluster);
-    own?._addCollector(this, cluster, listing);
+    const parameter = DeploymentParameter.of(this, cluster);
+    own?._addCollector(this, cluster, parameter);
     const standards = resolveStandards(this, props, own?._standards);
     const location = own?._location ?? describeImported(archive);
     this.cluster = cluster;
@@ -53,7 +54,7 @@ export class EventCollector extends Construct {
     this.#interval = Duration.minutes(Duration.millis(settings.interval).toMinutes());
 
     const job = addScheduledFunction(this, {
-      job: { name: 'collect', standards, listing },
+      job: { name: 'collect', standards, parameter },
       description: `Archives the Kubernetes Events of ${cluster}`,
       bundle: 'dist/lambda',
       memorySize: settings.memoryMb,
@@ -67,21 +68,25 @@ export class EventCollector extends Construct {
     this.logGroup = job.logGroup;
     for (const right of archiveRights(archive, { cluster, use: 'collect' })) job.addToPolicy(statementOf(right));
     addClusterAccess(this, job, settings);
-    placeInVpc(this, job, settings);
+    const { vpcId, subnetIds } = settings;
+    if (vpcId !== undefined) {
+      const securityGroupIds = settings.securityGroupIds ?? [addSecurityGroup(this, vpcId, cluster)];
+      placeInVpc(job, { subnetIds, securityGroupIds });
+    }
     Validations.of(job.role).acknowledge({
       id: 'AwsSolutions-IAM5',
       reason:
         "Objects are named by the cluster's own prefixes, network interfaces have no ARN yet, and a key that is not " +
         "named is held to the archive's bucket and table.",
     });
-    listing.describe(() => ({ archive: location, collector: { cluster, role: job.role.roleArn, access } }));
+    parameter.describe(() => ({ archive: location, collector: { cluster, role: job.role.roleArn, access } }));
 
     const statusCommand =
       `AWS_REGION=${location.region} kube-logbook status --cluster ${cluster} --archive ${location.url} ` +
       `--table ${location.table}`;
     new CfnOutput(this, 'Status', { value: statusCommand, description: 'Shows the lag and the gaps' });
 
-    const alarms = new Alarms(this, 'Alarms', {
+    const alarms = new CollectorAlarms(this, 'Alarms', {
       settings,
       recipients: { ...settings, alarmTopic: props.alarmTopic, key: standards.key },
       lag: this.metricCheckpointLag(),
@@ -91,7 +96,7 @@ export class EventCollector extends Construct {
     });
     this.lagAlarm = alarms.lag;
     this.gapAlarm = alarms.gaps;
-    own?._offerTopics(this, alarms.topics);
+    own?._alarms.offerTopics(this, alarms.topics);
     if (settings.dashboard) addDashboard(this);
   }
 
@@ -120,14 +125,14 @@ export class EventCollector extends Construct {
     const { cluster } = this;
     const archive = this.#archive;
     if (archive instanceof EventArchive) return archive._readers.grantRead(grantee, cluster);
-    return grantImported(this, archive, grantee, cluster).combine(grantAll(grantee, [findRight(this, cluster)]));
+    return grantImported(this, archive, grantee, cluster).combine(grantAll(grantee, [parameterRight(this, cluster)]));
   }
 
   /** Stacks that share a role would overwrite each other's policy under the CDK's default name. */
   #importRole({ roleArn, cluster }: CollectorSettings): IRole | undefined {
     if (roleArn === undefined) return undefined;
     const role = Role.fromRoleArn(this, 'GivenRole', roleArn, { defaultPolicyName: resourceName(cluster) });
-    if (standingOf(role, Stack.of(this).account) !== 'outside') return role;
+    if (granteeKindOf(role, Stack.of(this).account) !== 'outside') return role;
     throw new UsageError('roleArn is in another account than the stack, and Lambda takes only a role of its own.');
   }
 

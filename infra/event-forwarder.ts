@@ -16,12 +16,11 @@ import { FORWARD_KEY_PREFIX } from '../lambda/archive/progress.js';
 import { UsageError } from '../lambda/errors.js';
 import type { ForwardMetricName } from '../lambda/forward/telemetry.js';
 import { asKey, asVariable } from '../lambda/settings.js';
-import { placeInVpc } from './access.js';
 import type { EventArchive } from './event-archive.js';
 import { deployableRoutes, destinationRights, ROUTES_PATH, routesLayer } from './forwarder-routes.js';
-import { asContextKey, FORWARDER_PROPS, type ForwarderOptions, parseForwarderSettings } from './forwarder-settings.js';
+import { type ForwarderOptions, parseForwarderSettings } from './forwarder-settings.js';
 import { addScheduledFunction } from './scheduled-function.js';
-import type { CollectorSettings } from './settings.js';
+import { placeInVpc } from './vpc.js';
 
 export interface EventForwarderProps extends ForwarderOptions {
   /** Whose clusters' Events are forwarded. An archive has one forwarder. */
@@ -81,7 +80,7 @@ export class EventForwarder extends Construct {
       job.addToPolicy(right);
     }
     const { vpcId, subnetIds, securityGroupIds } = settings;
-    placeInVpc(this, job, { vpcId, subnetIds, securityGroupIds } as CollectorSettings);
+    if (vpcId !== undefined) placeInVpc(job, { subnetIds, securityGroupIds });
     Validations.of(job.role).acknowledge({
       id: 'AwsSolutions-IAM5',
       reason: "Objects and log streams are named by their prefixes, a secret's ARN by all but its ending.",
@@ -112,7 +111,7 @@ export class EventForwarder extends Construct {
       datapointsToAlarm: 1,
       treatMissingData: TreatMissingData.NOT_BREACHING,
     });
-    for (const alarm of [this.lagAlarm, this.skipAlarm]) archive._addAlarm(alarm);
+    for (const alarm of [this.lagAlarm, this.skipAlarm]) archive._alarms.add(alarm);
   }
 
   /** Seconds that the destination furthest behind has waited. By default the maximum over a minute. */
@@ -138,14 +137,4 @@ function stateRight({ table }: EventArchive): PolicyStatement {
     resources: [table.tableArn],
     conditions: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${FORWARD_KEY_PREFIX}*`] } },
   });
-}
-
-export const FORWARDER_KEYS = FORWARDER_PROPS.map(asContextKey);
-
-/** The forwarder that a stack's context asks for. With no `routes`, the stack gains nothing. */
-export function addForwarder(scope: Construct, archive: EventArchive, context: object): EventForwarder | undefined {
-  const values = new Map(Object.entries(context));
-  if (FORWARDER_KEYS.every((key) => values.get(key) === undefined)) return undefined;
-  const options = Object.fromEntries(FORWARDER_PROPS.map((prop) => [prop, values.get(asContextKey(prop))]));
-  return new EventForwarder(scope, 'Forwarder', { ...parseForwarderSettings(options, asContextKey), archive });
 }

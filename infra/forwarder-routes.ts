@@ -6,16 +6,25 @@ import { ArnFormat, FileSystem, Stack, Token } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { type ResourceName, VALUE_RULES, valuesOf } from '../lambda/archive/destination-settings.js';
+import {
+  type DestinationType,
+  type PlacedValue,
+  type ResourceName,
+  VALUE_RULES,
+  valuesOf,
+} from '../lambda/archive/destination-settings.js';
 import { UsageError } from '../lambda/errors.js';
 import { readRoutesFile } from '../lambda/forward/routes/compile.js';
 import { checkRoutes, type RoutesDocument } from '../lambda/forward/routes/document.js';
 import { isCredential, plainCredentials } from '../lambda/forward/routes/plain-credentials.js';
+import { secretArns } from './grants.js';
 
 const FILE = 'routes.json';
 
 /** Lambda unpacks layers there. */
 export const ROUTES_PATH = `/opt/${FILE}`;
+
+const USE_SECRET = 'Store it in Secrets Manager, and write { secret: NAME }.';
 
 type Variables = Record<string, string>;
 
@@ -28,44 +37,44 @@ export function deployableRoutes(routes: string | RoutesDocument, variables: Var
     );
   }
   const document = typeof routes === 'string' ? readRoutesFile(routes) : checkRoutes(routes, source);
-  const refuse = (destination: string, place: string, fault: string): never => {
-    throw new UsageError(`${source}: destinations.${destination}.${place} ${fault}`);
-  };
-  const useSecret = 'Store it in Secrets Manager, and write { secret: NAME }.';
-  for (const { destination, place } of plainCredentials(document.destinations)) {
-    refuse(
-      destination,
-      place,
-      `is a credential in plain text, which all who can see the stack could read. ${useSecret}`,
+  const [plain] = plainCredentials(document.destinations);
+  if (plain) {
+    throw new UsageError(
+      `${source}: destinations.${plain.destination}.${plain.place} is a credential in plain text, which all who can ` +
+        `see the stack could read. ${USE_SECRET}`,
     );
   }
-  const exposed = Object.keys(variables).find((name) => /:\/\/[^/{]*@/.test(variables[name] as string));
-  if (exposed)
+  const [exposed] = Object.entries(variables).find(([, text]) => /:\/\/[^/{]*@/.test(text)) ?? [];
+  if (exposed) {
     throw new UsageError(
       `the variable ${exposed} holds a credential in its URL, which the template would show. Write {{resolve:secretsmanager:NAME}} for it.`,
     );
+  }
   for (const [destination, settings] of Object.entries(document.destinations)) {
     for (const placed of valuesOf(settings)) {
-      const { field, place, value } = placed;
-      if (typeof value === 'string' || !('env' in value)) continue;
-      const text = variables[value.env];
-      if (text === undefined) {
-        const fix =
-          'Write { secret: NAME }, or if it is no credential, set it in routesEnvironment (the prop environment).';
-        refuse(destination, place, `is to come from the variable ${value.env}, which the function lacks. ${fix}`);
-      } else if (Token.isUnresolved(text)) continue;
-      else if (!VALUE_RULES[field].isValid(text))
-        refuse(destination, place, `${VALUE_RULES[field].rule}. Correct ${value.env}.`);
-      else if (isCredential(settings.type, placed, text)) {
-        refuse(
-          destination,
-          place,
-          `is a credential, and the template would show the variable ${value.env}. ${useSecret}`,
-        );
-      }
+      const fault = faultOfVariable(settings.type, placed, variables);
+      if (fault) throw new UsageError(`${source}: destinations.${destination}.${placed.place} ${fault}`);
     }
   }
   return document;
+}
+
+/** What is wrong with a value that is to come from a variable, if anything. */
+function faultOfVariable(type: DestinationType, placed: PlacedValue, variables: Variables): string | undefined {
+  const { field, value } = placed;
+  if (typeof value === 'string' || !('env' in value)) return undefined;
+  const text = variables[value.env];
+  if (text === undefined) {
+    return (
+      `is to come from the variable ${value.env}, which the function lacks. Write { secret: NAME }, or if it is no ` +
+      'credential, set it in routesEnvironment (the prop environment).'
+    );
+  }
+  if (Token.isUnresolved(text)) return undefined;
+  const { isValid, rule } = VALUE_RULES[field];
+  if (!isValid(text)) return `${rule}. Correct ${value.env}.`;
+  if (!isCredential(type, placed, text)) return undefined;
+  return `is a credential, and the template would show the variable ${value.env}. ${USE_SECRET}`;
 }
 
 /** A function's variables hold 4 KB in all. */
@@ -84,31 +93,25 @@ export function destinationRights(
   variables: Variables,
 ): PolicyStatement[] {
   const stack = Stack.of(scope);
-  const arnOf = (service: string, resource: string, resourceName: string, region?: string): string =>
-    stack.formatArn({ service, resource, resourceName, region, arnFormat: ArnFormat.COLON_RESOURCE_NAME });
   const nameOf = (name: ResourceName): string => (typeof name === 'string' ? name : (variables[name.env] as string));
+  const logGroupArn = (name: string, region: string | undefined): string => {
+    const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+    return stack.formatArn({ service: 'logs', resource: 'log-group', resourceName: `${name}:*`, region, arnFormat });
+  };
 
   const all = Object.values(destinations);
   const secrets = all
     .flatMap(valuesOf)
-    .flatMap(({ value }) => (typeof value === 'object' && 'secret' in value ? value.secret : []));
-  const rights: [string[], string[]][] = [
-    [
-      ['secretsmanager:GetSecretValue'],
-      // Secrets Manager ends an ARN with six characters of its own, which a name or a partial ARN lacks.
-      secrets.flatMap((it) =>
-        it.startsWith('arn:') ? [it, `${it}-??????`] : arnOf('secretsmanager', 'secret', `${it}-??????`),
-      ),
-    ],
-    [['sns:Publish'], all.flatMap((it) => (it.type === 'sns' ? nameOf(it.topicArn) : []))],
-    [
-      ['logs:CreateLogStream', 'logs:PutLogEvents'],
-      all.flatMap((it) =>
-        it.type === 'cloudwatch-logs' ? arnOf('logs', 'log-group', `${nameOf(it.logGroup)}:*`, it.region) : [],
-      ),
-    ],
-  ];
-  return rights
-    .filter(([, resources]) => resources.length > 0)
-    .map(([actions, resources]) => new PolicyStatement({ actions, resources: [...new Set(resources)] }));
+    .flatMap(({ value }) => (typeof value === 'object' && 'secret' in value ? secretArns(stack, value.secret) : []));
+  const topics = all.flatMap((it) => (it.type === 'sns' ? nameOf(it.topicArn) : []));
+  const logGroups = all.flatMap((it) =>
+    it.type === 'cloudwatch-logs' ? logGroupArn(nameOf(it.logGroup), it.region) : [],
+  );
+  return [
+    { actions: ['secretsmanager:GetSecretValue'], resources: secrets },
+    { actions: ['sns:Publish'], resources: topics },
+    { actions: ['logs:CreateLogStream', 'logs:PutLogEvents'], resources: logGroups },
+  ]
+    .filter(({ resources }) => resources.length > 0)
+    .map(({ actions, resources }) => new PolicyStatement({ actions, resources: [...new Set(resources)] }));
 }

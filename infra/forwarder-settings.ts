@@ -1,8 +1,8 @@
-import { Token } from 'aws-cdk-lib';
 import * as z from 'zod';
 import { UsageError } from '../lambda/errors.js';
 import type { RoutesDocument } from '../lambda/forward/routes/document.js';
-import { isFields, type Naming, parseSettings } from '../lambda/settings.js';
+import { type Fields, isFields, type Naming } from '../lambda/settings.js';
+import { parseWithTokens } from './setting-types.js';
 import { collectorSchema } from './settings.js';
 
 export interface ForwarderOptions {
@@ -52,22 +52,23 @@ const forwarderSchema = z.object({
 
 export type ForwarderSettings = z.output<typeof forwarderSchema>;
 
-export const FORWARDER_PROPS = Object.keys(forwarderSchema.shape);
+const FORWARDER_PROPS = Object.keys(forwarderSchema.shape);
 
 /** `memoryMb` is the collector's context key, and `routesMemoryMb` this function's. */
-export const asContextKey: Naming = (prop) =>
-  prop === 'routes' ? prop : `routes${prop[0]?.toUpperCase()}${prop.slice(1)}`;
+const asContextKey: Naming = (prop) => (prop === 'routes' ? prop : `routes${prop[0]?.toUpperCase()}${prop.slice(1)}`);
+
+export const FORWARDER_KEYS = FORWARDER_PROPS.map(asContextKey);
+
+/** Undefined for a context that has none of the forwarder's keys. */
+export function forwarderFromContext(context: Fields): ForwarderSettings | undefined {
+  if (FORWARDER_KEYS.every((key) => context[key] === undefined)) return undefined;
+  const props = Object.fromEntries(FORWARDER_PROPS.map((prop) => [prop, context[asContextKey(prop)]]));
+  return parseForwarderSettings(props, asContextKey);
+}
 
 export function parseForwarderSettings(props: object, name: Naming): ForwarderSettings {
   const network = ['vpcId', 'subnetIds', 'securityGroupIds'] as const;
-  // An id from another construct has no value to check until the deploy.
-  const isLate = ([key, value]: [string, unknown]): boolean =>
-    network.some((it) => it === key) &&
-    (Token.isUnresolved(value) || [value].flat().some((it) => Token.isUnresolved(it)));
-  const entries = Object.entries(props);
-  const known = parseSettings(forwarderSchema, Object.fromEntries(entries.filter((it) => !isLate(it))), name);
-  const settings: ForwarderSettings = { ...known, ...Object.fromEntries(entries.filter(isLate)) };
-
+  const settings = parseWithTokens(forwarderSchema, props, network, name);
   const missing = network.filter((key) => settings[key] === undefined);
   if (missing.length > 0 && missing.length < network.length) {
     throw new UsageError(

@@ -6,9 +6,9 @@ import { Construct } from 'constructs';
  * `inside`: an identity of this account, whose own policy is all that it takes. `outside`: one of another account, or
  * a bare principal, which has no policy that we could write. `unsure`: its account is known, and the stack's is not.
  */
-export type Standing = 'inside' | 'outside' | 'unsure';
+export type GranteeKind = 'inside' | 'outside' | 'unsure';
 
-export function standingOf({ grantPrincipal }: IGrantable, account: string): Standing {
+export function granteeKindOf({ grantPrincipal }: IGrantable, account: string): GranteeKind {
   // Roles, users, groups and policies are constructs, or stand for one, and all know their account.
   const theirs = grantPrincipal.principalAccount;
   const isBare =

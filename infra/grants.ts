@@ -1,6 +1,6 @@
 // The rights on an archive, as data, since each goes into an identity's policy, a resource's, or both.
 
-import { Aws, Stack } from 'aws-cdk-lib';
+import { ArnFormat, Aws, Stack } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
@@ -15,7 +15,7 @@ export interface Right {
   conditions?: Record<string, Record<string, unknown>>;
 }
 
-export interface Reach {
+export interface Access {
   /** With none, every cluster. */
   cluster?: string | readonly string[];
   /** A collector has no use for the closed days. Its account does, since people there read them. */
@@ -23,11 +23,11 @@ export interface Reach {
 }
 
 /** None of them can delete. */
-export function archiveRights(archive: IEventArchive, reach: Reach): Right[] {
-  return [...bucketRights(archive, reach), tableRight(archive, reach), ...keyRights(archive, reach)];
+export function archiveRights(archive: IEventArchive, access: Access): Right[] {
+  return [...bucketRights(archive, access), tableRight(archive, access), ...keyRights(archive, access)];
 }
 
-export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Reach): Right[] {
+export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Access): Right[] {
   const under = (prefix: string): string[] =>
     cluster === undefined ? [`${prefix}*`] : [cluster].flat().map((name) => `${prefix}cluster=${name}/*`);
   const log = [...under(EVENTS_PREFIX), ...under(GAPS_PREFIX)];
@@ -45,7 +45,7 @@ export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Reach)
   ].filter(({ resourceArns }) => resourceArns.length > 0);
 }
 
-export function tableRight({ table }: IEventArchive, { cluster, use }: Reach): Right {
+export function tableRight({ table }: IEventArchive, { cluster, use }: Access): Right {
   const actions = ['dynamodb:GetItem', ...(use === 'read' ? [] : ['dynamodb:PutItem'])];
   const resourceArns = [table.tableArn];
   // A scan names no key, so a condition on keys would not hold it back.
@@ -59,13 +59,13 @@ export function keysOf({ encryptionKey, bucket }: IEventArchive): IKey[] {
   return [...new Set([encryptionKey, bucket.encryptionKey])].flatMap((key) => key ?? []);
 }
 
-export function keyUse({ env }: IEventArchive, { use }: Reach): Omit<Right, 'resourceArns'> {
+export function keyUse({ env }: IEventArchive, { use }: Access): Omit<Right, 'resourceArns'> {
   const actions = ['kms:Decrypt', ...(use === 'read' ? [] : ['kms:GenerateDataKey'])];
   return { actions, conditions: { StringEquals: viaServices(env.region, 's3', 'dynamodb') } };
 }
 
-function keyRights(archive: IEventArchive, reach: Reach): Right[] {
-  const use = keyUse(archive, reach);
+function keyRights(archive: IEventArchive, access: Access): Right[] {
+  const use = keyUse(archive, access);
   const keys = keysOf(archive);
   if (keys.length > 0) return [{ ...use, resourceArns: keys.map(({ keyArn }) => keyArn) }];
   if (archive.table.node.defaultChild) return [];
@@ -80,11 +80,21 @@ function keyRights(archive: IEventArchive, reach: Reach): Right[] {
 }
 
 /** For `--from` and `use`: one name, or with none every name in the region. */
-export function findRight(scope: Construct, name?: string): Right {
+export function parameterRight(scope: Construct, name?: string): Right {
   const arnOf = (path: string): string => Stack.of(scope).formatArn({ service: 'ssm', resource: `parameter${path}` });
   if (name !== undefined) return { actions: ['ssm:GetParameter'], resourceArns: [arnOf(parameterName(name))] };
   const resourceArns = [PARAMETER_PATH, parameterName('*')].map(arnOf);
   return { actions: ['ssm:GetParameter', 'ssm:GetParametersByPath'], resourceArns };
+}
+
+/** Secrets Manager ends an ARN with six characters of its own, which a name or a partial ARN lacks. */
+export function secretArns(stack: Stack, secret: string): string[] {
+  // A value from another construct is taken for an ARN, as `secretArn` gives.
+  if (secret.startsWith('arn:') || secret.startsWith('${')) return [secret, `${secret}-??????`];
+  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
+  return [
+    stack.formatArn({ service: 'secretsmanager', resource: 'secret', resourceName: `${secret}-??????`, arnFormat }),
+  ];
 }
 
 export function statementOf({ actions, resourceArns, conditions }: Right): PolicyStatement {

@@ -8,7 +8,7 @@ import * as z from 'zod';
 import type { Deployment } from '../lambda/archive/deployment.js';
 import { UsageError } from '../lambda/errors.js';
 import type { EventArchiveAttributes, IEventArchive } from './archive-types.js';
-import { standingOf } from './grantee.js';
+import { granteeKindOf } from './grantee.js';
 import { archiveRights, grantAll } from './grants.js';
 import { bucketName, tableArn } from './organisation-settings.js';
 import { parseWithTokens } from './setting-types.js';
@@ -51,7 +51,7 @@ export function describeImported({ url, table, env }: IEventArchive): Deployment
 }
 
 export function grantImported(scope: Construct, archive: IEventArchive, grantee: IGrantable, cluster?: string): Grant {
-  if (standingOf(grantee, Stack.of(scope).account) === 'outside') {
+  if (granteeKindOf(grantee, Stack.of(scope).account) === 'outside') {
     throw new UsageError(
       "this stack can write neither that grantee's policy nor the imported archive's. Call grantRead on the " +
         'EventArchive itself, in the app that makes it.',

@@ -3,8 +3,8 @@ import { Grant, type IGrantable, PolicyStatement, Role } from 'aws-cdk-lib/aws-i
 import { Construct } from 'constructs';
 import type { IEventArchive } from './archive-types.js';
 import type { Catalog } from './catalog.js';
-import { principalOf, standingOf } from './grantee.js';
-import { archiveRights, findRight, grantAll, type Right, statementOf } from './grants.js';
+import { granteeKindOf, principalOf } from './grantee.js';
+import { archiveRights, grantAll, parameterRight, type Right, statementOf } from './grants.js';
 import { addStatementsOutput } from './resource-policy.js';
 import type { Sharing } from './sharing.js';
 import type { Workgroup } from './workgroup.js';
@@ -32,7 +32,7 @@ export class Readers extends Construct {
 
   /** With no `cluster`, every one. */
   grantRead(grantee: IGrantable, cluster?: string): Grant {
-    const rights = [...archiveRights(this.#archive, { cluster, use: 'read' }), findRight(this, cluster)];
+    const rights = [...archiveRights(this.#archive, { cluster, use: 'read' }), parameterRight(this, cluster)];
     return this.#grant(grantee, {
       inside: () => grantAll(grantee, rights),
       outside: () => this.#letIn(grantee, cluster, []),
@@ -48,8 +48,8 @@ export class Readers extends Construct {
   }
 
   #grant(grantee: IGrantable, ways: Record<'inside' | 'outside', () => Grant>): Grant {
-    const standing = standingOf(grantee, this.#archive.env.account);
-    if (standing !== 'unsure') return ways[standing]();
+    const kind = granteeKindOf(grantee, this.#archive.env.account);
+    if (kind !== 'unsure') return ways[kind]();
     Annotations.of(this).addWarningV2(
       'kube-logbook:unknownAccount',
       `The stack ${Stack.of(this).node.path} has no account, so a grant to an imported role is made both for this ` +
@@ -64,7 +64,7 @@ export class Readers extends Construct {
       { actions: GLUE_ACTIONS.map((it) => `glue:${it}`), resourceArns: catalog.arns },
       { actions: ['s3:GetBucketLocation', 's3:ListBucket'], resourceArns: [this.#archive.bucket.bucketArn] },
       ...archiveRights(this.#archive, { use: 'read' }),
-      findRight(this),
+      parameterRight(this),
     ]).combine(workgroup.grantQuery(grantee));
   }
 

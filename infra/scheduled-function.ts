@@ -10,8 +10,8 @@ import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/a
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
 import { makeAssetsReadable } from './assets.js';
+import type { DeploymentParameter } from './deployment-parameter.js';
 import { allowFunctions, viaServices } from './key.js';
-import type { Listing } from './listing.js';
 import { packagePath } from './names.js';
 import { addStatementsOutput } from './resource-policy.js';
 import { applyStandards, type Standards } from './standards.js';
@@ -21,7 +21,7 @@ export interface Job {
   /** That of the command which runs the same code. */
   readonly name: string;
   readonly standards: Standards;
-  readonly listing: Listing;
+  readonly parameter: DeploymentParameter;
 }
 
 export interface ScheduledFunctionProps
@@ -50,7 +50,7 @@ const NO_RETRIES = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 export function addScheduledFunction(scope: Construct, props: ScheduledFunctionProps): ScheduledFunction {
   const { job, bundle, interval, scheduleDescription, ...options } = props;
   const { key } = job.standards;
-  for (const it of [scope, job.listing]) applyStandards(it, job.standards);
+  for (const it of [scope, job.parameter]) applyStandards(it, job.standards);
 
   const role = props.role ?? new Role(scope, 'Role', { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
   const needs: PolicyStatement[] = [];
@@ -92,7 +92,7 @@ export function addScheduledFunction(scope: Construct, props: ScheduledFunctionP
   });
   const schedule = addSchedule(scope, lambda, props);
 
-  job.listing.describe(() => ({
+  job.parameter.describe(() => ({
     job: {
       name: job.name,
       function: lambda.functionName,

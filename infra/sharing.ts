@@ -4,10 +4,10 @@ import { GAPS_PREFIX } from '../lambda/archive/keys.js';
 import { UsageError } from '../lambda/errors.js';
 import { formatCount } from '../lambda/text.js';
 import type { IEventArchive, Writer } from './archive-types.js';
-import { bucketPolicyOf } from './bucket.js';
-import { bucketRights, keysOf, keyUse, type Reach, type Right, tableRight } from './grants.js';
+import { type Access, bucketRights, keysOf, keyUse, type Right, tableRight } from './grants.js';
 import { addToKeyPolicy } from './key.js';
 import { policyText } from './policy-text.js';
+import { bucketPolicyOf } from './storage.js';
 
 /** S3's limit. DynamoDB's is the same, and the table's policy is always the shorter. */
 const MAX_POLICY_BYTES = 20 * 1024;
@@ -51,8 +51,8 @@ export class Sharing {
         conditions: { Null: { 's3:if-none-match': 'true' } },
       }),
     );
-    const reach: Reach = { cluster: clusters, use: 'read and collect' };
-    this.#share(new AccountPrincipal(account), reach, `the writer ${account}`);
+    const access: Access = { cluster: clusters, use: 'read and collect' };
+    this.#share(new AccountPrincipal(account), access, `the writer ${account}`);
   }
 
   /** The archive's half of a reader's rights. Gives the statement that it added to the table's policy. */
@@ -60,19 +60,19 @@ export class Sharing {
     return this.#share(principal, { cluster, use: 'read' }, 'one more reader');
   }
 
-  #share(principal: IPrincipal, reach: Reach, who: string): PolicyStatement {
+  #share(principal: IPrincipal, access: Access, who: string): PolicyStatement {
     const archive = this.#archive;
     const allow = ({ actions, resourceArns, conditions }: Right): PolicyStatement =>
       new PolicyStatement({ principals: [principal], actions, resources: resourceArns, conditions });
     const policy = bucketPolicyOf(archive.bucket);
-    for (const right of bucketRights(archive, reach)) policy.add(allow(right));
+    for (const right of bucketRights(archive, access)) policy.add(allow(right));
     this.#checkSize(policy.statements, who);
 
-    const { actions, conditions } = keyUse(archive, reach);
+    const { actions, conditions } = keyUse(archive, access);
     for (const key of keysOf(archive)) addToKeyPolicy(key, principal, actions, conditions);
 
     // The policy is a property of the table, so it cannot name the table's ARN. Here `*` is the table alone.
-    const statement = allow({ ...tableRight(archive, reach), resourceArns: ['*'] });
+    const statement = allow({ ...tableRight(archive, access), resourceArns: ['*'] });
     this.#table.addToResourcePolicy(statement);
     return statement;
   }

@@ -5,7 +5,8 @@ import { asKey, type Fields, parseSettings } from '../lambda/settings.js';
 import { readContext } from './context.js';
 import { EventArchive } from './event-archive.js';
 import { EventCollector } from './event-collector.js';
-import { addForwarder, FORWARDER_KEYS } from './event-forwarder.js';
+import { EventForwarder } from './event-forwarder.js';
+import { FORWARDER_KEYS, forwarderFromContext } from './forwarder-settings.js';
 import { resourceName } from './names.js';
 import { alarmSchema, stackSchema, standardsSchema } from './organisation-settings.js';
 import { archiveSchema, collectorSchema } from './settings.js';
@@ -25,7 +26,7 @@ export function createStack(app: App): Stack {
   const place = parseSettings(stackSchema, options, asKey);
   const { account, region, archiveBucket: bucketName, archiveTable: tableArn } = place;
   const { tags } = parseSettings(standardsSchema, options, asKey);
-  refuseHalves(place, options);
+  refuseMisplacedKeys(place, options);
 
   const stack = new Stack(app, resourceName(name), {
     description: place.archive ? `kube-logbook: the archive ${name}` : `kube-logbook: the Events of ${name}`,
@@ -33,7 +34,7 @@ export function createStack(app: App): Stack {
     env: { account, region },
     tags,
   });
-  for (const warning of [...warnings, ...aboutCredentials(account)]) Annotations.of(stack).addWarning(warning);
+  for (const warning of [...warnings, ...credentialWarnings(account)]) Annotations.of(stack).addWarning(warning);
 
   if (bucketName && tableArn) {
     const archive = EventArchive.fromAttributes(stack, 'Archive', { bucketName, tableArn });
@@ -46,7 +47,8 @@ export function createStack(app: App): Stack {
   if (!place.archive) {
     new EventCollector(stack, 'Collector', { ...without(options, keysOf(standardsSchema)), cluster: name, archive });
   }
-  addForwarder(stack, archive, options);
+  const forwarder = forwarderFromContext(options);
+  if (forwarder) new EventForwarder(stack, 'Forwarder', { ...forwarder, archive });
   return stack;
 }
 
@@ -54,14 +56,17 @@ function without(options: Fields, keys: string[]): Fields {
   return Object.fromEntries(Object.entries(options).filter(([key]) => !keys.includes(key)));
 }
 
-function refuseHalves({ archive, archiveBucket, archiveTable }: z.output<typeof stackSchema>, options: Fields): void {
+function refuseMisplacedKeys(
+  { archive, archiveBucket, archiveTable }: z.output<typeof stackSchema>,
+  options: Fields,
+): void {
   const given = (keys: string[]): string => keys.filter((key) => options[key] !== undefined).join(', ');
   const output = "The output CollectorFlags of the archive's stack has";
   if (archive !== undefined) {
-    const strays = given([...COLLECTOR_KEYS, 'archiveBucket', 'archiveTable']);
-    if (strays === '') return;
+    const misplaced = given([...COLLECTOR_KEYS, 'archiveBucket', 'archiveTable']);
+    if (misplaced === '') return;
     throw new UsageError(
-      `archive makes a stack with no collector, so it cannot take ${strays}. Deploy -c archive=${archive} by itself, ` +
+      `archive makes a stack with no collector, so it cannot take ${misplaced}. Deploy -c archive=${archive} by itself, ` +
         `and then each collector with -c cluster=<name> -c archiveBucket=<name> -c archiveTable=<ARN>. ${output} them.`,
     );
   }
@@ -70,16 +75,16 @@ function refuseHalves({ archive, archiveBucket, archiveTable }: z.output<typeof 
     const missing = archiveBucket === undefined ? 'archiveBucket=<name>' : 'archiveTable=<ARN>';
     throw new UsageError(`archiveBucket and archiveTable go together. Add -c ${missing}. ${output} both.`);
   }
-  const strays = given(ARCHIVE_KEYS);
-  if (strays === '') return;
+  const misplaced = given(ARCHIVE_KEYS);
+  if (misplaced === '') return;
   throw new UsageError(
-    `with archiveBucket this stack has no archive of its own, so it cannot take ${strays}. Pass that to the ` +
+    `with archiveBucket this stack has no archive of its own, so it cannot take ${misplaced}. Pass that to the ` +
       "archive's stack, with -c archive=<name>.",
   );
 }
 
 /** Not an error: credentials of one account may deploy to another that was bootstrapped to trust it. */
-function aboutCredentials(account: string | undefined): string[] {
+function credentialWarnings(account: string | undefined): string[] {
   const current = process.env.CDK_DEFAULT_ACCOUNT;
   if (account === undefined || !current || current === account) return [];
   return [`This stack goes only to account ${account}, and these credentials are of ${current}. Check AWS_PROFILE.`];

@@ -7,8 +7,8 @@ import { Construct } from 'constructs';
 import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
 import { SAVED_QUERIES, type Scope } from '../lambda/archive/saved-queries.js';
 import { VIEWS } from '../lambda/archive/views.js';
-import { privateBucket } from './bucket.js';
 import { viaServices } from './key.js';
+import { privateBucket } from './storage.js';
 
 export interface WorkgroupProps {
   name: string;

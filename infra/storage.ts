@@ -1,4 +1,8 @@
+// An archive's bucket and table. The ids "Bucket" and "Checkpoints" must never change: CloudFormation would start
+// users on empty ones.
+
 import { Annotations, Duration, RemovalPolicy, Stack, Token, TokenComparison, Validations } from 'aws-cdk-lib';
+import { AttributeType, BillingMode, Table } from 'aws-cdk-lib/aws-dynamodb';
 import { AccountPrincipal, AnyPrincipal, Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import {
@@ -16,7 +20,7 @@ import { ResourcePolicy } from './resource-policy.js';
 import type { ArchiveSettings } from './settings.js';
 
 /** It outlives the stack, but a first deploy that fails takes its empty one away again. */
-export const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
+const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
 export function privateBucket(key: IKey | undefined): BucketProps {
   // With no bucket key, each of a month's 43,000 batches would cost a KMS request whenever it is read.
@@ -104,4 +108,14 @@ function lifecycleRules({ retentionDays, compact }: ArchiveSettings): LifecycleR
   if (retentionDays === undefined) return undefined;
   const prefixes = compact ? [EVENTS_PREFIX] : [EVENTS_PREFIX, DAYS_PREFIX];
   return prefixes.map((prefix) => ({ prefix, expiration: Duration.days(retentionDays) }));
+}
+
+export function checkpointTable(scope: Construct, key: IKey | undefined): Table {
+  return new Table(scope, 'Checkpoints', {
+    partitionKey: { name: 'cluster', type: AttributeType.STRING },
+    billingMode: BillingMode.PAY_PER_REQUEST,
+    pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
+    encryptionKey: key,
+    removalPolicy: RETAINED,
+  });
 }

@@ -8,7 +8,7 @@ import { resourceName } from './names.js';
 import type { CollectorSettings } from './settings.js';
 import { alarmTopics, NOTIFY_NOBODY, notify, type TopicProps } from './topics.js';
 
-export interface AlarmsProps {
+export interface CollectorAlarmsProps {
   recipients: TopicProps;
   settings: CollectorSettings;
   lag: Metric;
@@ -17,12 +17,12 @@ export interface AlarmsProps {
   statusCommand: string;
 }
 
-export class Alarms extends Construct {
+export class CollectorAlarms extends Construct {
   readonly lag: Alarm;
   readonly gaps: Alarm;
   readonly topics: ITopic[];
 
-  constructor(scope: Construct, id: string, props: AlarmsProps) {
+  constructor(scope: Construct, id: string, props: CollectorAlarmsProps) {
     super(scope, id);
     const { recipients, settings, lag, gaps, logGroupName, statusCommand } = props;
     const { cluster, interval } = settings;

@@ -7,22 +7,22 @@ import { slugOf } from './names.js';
 type Part = Partial<Pick<Deployment, 'archive' | 'writers' | 'collector'>> & { job?: DeployedJob };
 
 /** The SSM parameter that `--from` reads. An archive and a collector of one name share it. */
-export class Listing extends Construct {
+export class DeploymentParameter extends Construct {
   readonly #parts: (() => Part)[] = [];
-  readonly #absorbed: Listing[] = [];
+  readonly #absorbed: DeploymentParameter[] = [];
 
   /** It hangs on the stack, so that it keeps its logical id when the stack gains or loses an archive or a collector. */
-  static of(scope: Construct, name: string): Listing {
+  static of(scope: Construct, name: string): DeploymentParameter {
     const stack = Stack.of(scope);
     const id = `Logbook-${slugOf(name)}`;
-    return (stack.node.tryFindChild(id) as Listing | undefined) ?? new Listing(stack, id, name);
+    return (stack.node.tryFindChild(id) as DeploymentParameter | undefined) ?? new DeploymentParameter(stack, id, name);
   }
 
   private constructor(stack: Stack, id: string, name: string) {
     super(stack, id);
     const { account, region } = stack;
     const produce = (): string => {
-      const parts = [...this.#absorbed, this].flatMap((listing) => listing.#parts).map((part) => part());
+      const parts = [...this.#absorbed, this].flatMap((parameter) => parameter.#parts).map((part) => part());
       const jobs = parts.flatMap(({ job }) => job ?? []);
       const facts = Object.assign({}, ...parts, { job: undefined });
       return stack.toJsonString({ format: DEPLOYMENT_FORMAT, name, account, region, ...facts, jobs });
@@ -43,8 +43,8 @@ export class Listing extends Construct {
     this.#parts.push(part);
   }
 
-  /** Takes over the listing of the same name in another stack, since only one stack can own a parameter. */
-  absorb(other: Listing): void {
+  /** Takes over the one of the same name in another stack, since only one stack can own a parameter. */
+  absorb(other: DeploymentParameter): void {
     if (other === this) return;
     this.#absorbed.push(other);
     for (const { node } of other.node.children) other.node.tryRemoveChild(node.id);
