@@ -16,6 +16,8 @@ export async function sendRecords(delivery: Delivery, cursor: NonNullable<Progre
 
   for await (const step of tail(log, cursor.next)) {
     if (!delivery.hasTime()) return false;
+    // A backlog in which nothing matches sends no message, and must still renew the lease and save its progress.
+    await delivery.lease.keep();
     if (step.kind === 'lost') countLost(delivery, step.batches);
     else {
       let index = 0;

@@ -109,6 +109,20 @@ test('a run that overlaps another sends nothing', async () => {
   expect([overlapping.slack.state, world.story]).toEqual(['busy', ['firing web 1']]);
 });
 
+test('a run keeps its lease through a long backlog in which no record matches', async () => {
+  const world = await Forwarding.start({ include: [{ reason: 'Evicted' }], to: ['otlp'] });
+  for (const pod of pods(10)) await world.collect([world.happen(pod)]);
+  const leasesLeft = [];
+  const timeLeft = () => {
+    world.now += 10_000;
+    const { lease } = JSON.parse(world.state.items.get('prod/otlp').text);
+    if (lease) leasesLeft.push(lease.until - world.now);
+    return HOUR;
+  };
+  expect((await world.forward({ timeLeft })).otlp).toMatchObject({ state: 'caught-up', records: 0 });
+  expect([leasesLeft.length, leasesLeft.filter((ms) => ms <= 0)]).toEqual([10, []]);
+});
+
 test('an idle run writes nothing', async () => {
   const world = await Forwarding.start(BOTH, { alert: {}, to: ['slack'] });
   const before = structuredClone(world.state.items);
