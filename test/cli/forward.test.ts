@@ -94,6 +94,21 @@ test('a variable that is not set fails its own destination from the first run, a
   expect((await run('status')).stdout).toMatch(/\nprod +other .*UNSET/);
 });
 
+test('a dozen destinations that are sent to at once print no warning', async () => {
+  const names = Array.from({ length: 12 }, (_, index) => `hook${index}`);
+  const waiting = [];
+  const server = http.createServer((_, response) => {
+    waiting.push(response);
+    if (waiting.length === names.length) for (const it of waiting) it.end();
+  });
+  const hook = await listen(server);
+  onTestFinished(hook.stop);
+  const destinations = Object.fromEntries(names.map((name) => [name, hookAt(hook)]));
+  const { feed, forward } = await setUp(destinations, [{ name: 'all', to: names }]);
+  await feed.collect([feed.happen('web')]);
+  expect(await forward('--since', '1h')).toMatchObject({ status: 0, stderr: '' });
+});
+
 test('runs that start together send each message once', async () => {
   const slack = await startSlack();
   const { feed, forward } = await setUp({ chat: { type: 'slack', url: slack.url } }, [

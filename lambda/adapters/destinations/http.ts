@@ -71,30 +71,25 @@ export class Endpoint {
   }
 
   async #exchange({ body, headers }: Post, timeoutMs: number): Promise<Reply | Outcome> {
-    const stop = new AbortController();
-    const abort = (): void => stop.abort();
-    const timer = setTimeout(abort, this.#signal.aborted ? 0 : timeoutMs);
-    this.#signal.addEventListener('abort', abort);
+    const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(timeoutMs)));
+    const signal = AbortSignal.any([this.#signal, timeout]);
     let wasWritten = false;
     try {
       const options = {
         method: 'POST',
         agent: this.#agent,
         headers: { ...this.#headers, ...headers },
-        signal: stop.signal,
+        signal,
       };
       const request = this.#client.request(this.#url, options).on('error', () => {});
       request.end(body, () => {
         wasWritten = true;
       });
-      const [response] = (await once(request, 'response', { signal: stop.signal })) as [IncomingMessage];
+      const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
       const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
       return { status: response.statusCode ?? 0, body: await startOf(response), retryAfterMs };
     } catch (error) {
-      return { kind: 'failed', why: this.#explain(error, stop.signal.aborted), mayHaveArrived: wasWritten };
-    } finally {
-      clearTimeout(timer);
-      this.#signal.removeEventListener('abort', abort);
+      return { kind: 'failed', why: this.#explain(error, timeout.aborted), mayHaveArrived: wasWritten };
     }
   }
 
