@@ -1,4 +1,5 @@
 import { describeGap } from '../../lambda/archive/gap.js';
+import { activeKeys } from '../../lambda/archive/roster.js';
 import { type ClusterStatus, clusterStatus, destinationStatuses } from '../../lambda/archive/status.js';
 import { DeniedError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
@@ -39,7 +40,7 @@ async function addDestinations(statuses: ClusterStatus[], storage: Storage, tabl
   const { state } = await openState(storage, table);
   if (!state) return;
   try {
-    const keys = await state.keys();
+    const keys = await activeKeys(state);
     for (const status of statuses) {
       const { cluster } = status;
       const destinations = keys.flatMap((key) => (key.cluster === cluster ? key.destination : [])).sort();

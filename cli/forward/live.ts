@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openDestination } from '../../lambda/adapters/destinations/open.js';
 import { fetchValue } from '../../lambda/adapters/destinations/values.js';
@@ -84,7 +85,9 @@ async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): 
       performance.now() + (flags.every === undefined ? Number.POSITIVE_INFINITY : Math.max(flags.every, MINUTE));
     const timeLeft = (): number => (stop.aborted ? 0 : Math.max(0, endsAt - performance.now()));
     const runId = `${MACHINE}-${process.pid}-${randomUUID()}`;
-    return await forward({ runId, routes, clusters, since: flags.since, timeLeft, hasEnded }, ports, Date.now);
+    const source = `${resolve(flags.routes)} for ${flags.cluster ?? 'every cluster'}`;
+    const request = { runId, routes, source, clusters, since: flags.since, timeLeft, hasEnded };
+    return await forward(request, ports, Date.now);
   } finally {
     close();
     storage.close();

@@ -6,6 +6,8 @@ import type { Routes, Target } from './routes/compile.js';
 export interface ForwardRequest {
   runId: string;
   routes: Routes;
+  /** Names the routes file from run to run, so that a destination that has left it can be noticed. */
+  source?: string;
   clusters: string[];
   /** Where a new cursor starts, in milliseconds. Absent: at the end. */
   since?: number;

@@ -55,7 +55,7 @@ async function run(runId: string, { storing: signal, timeLeft }: Deadline): Prom
     open: (target) => openDestination(target, { env: process.env, archiveUrl, signal }),
   };
   const clusters = await ports.checkpoints.clusters();
-  const summary = await forward({ runId, routes, clusters, timeLeft }, ports, Date.now);
+  const summary = await forward({ runId, routes, source: 'function', clusters, timeLeft }, ports, Date.now);
   logLine(metricsOf(summary, settings.archive.bucket, Date.now()));
   return summary;
 }

@@ -3,6 +3,7 @@ import type { Destination } from '../archive/destination.js';
 import { parseStored, parseStoredJson } from '../archive/format.js';
 import type { Clock } from '../archive/ports.js';
 import { type ForwardStore, PROGRESS_FORMAT, storedState } from '../archive/progress.js';
+import { recordDestinations } from '../archive/roster.js';
 import { messageOf } from '../errors.js';
 import { MINUTE } from '../time.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
@@ -12,14 +13,21 @@ import { takeTurn } from './turn.js';
 
 /** Sends each destination what it is owed. Any number of runs may overlap, and any may die at any point. */
 export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardSummary> {
+  const { runId, source } = request;
+  const { targets } = request.routes;
   const errors: string[] = [];
-  const served = request.routes.targets.map((target) =>
+  const served = targets.map((target) =>
     serve(target, request, ports, clock).catch((error: unknown) => {
       errors.push(`${target.name}: ${messageOf(error)}`);
       return [];
     }),
   );
-  return { runId: request.runId, deliveries: (await Promise.all(served)).flat(), errors };
+  const deliveries = (await Promise.all(served)).flat();
+  if (source !== undefined) {
+    const names = targets.map(({ name }) => name);
+    await recordDestinations(ports.state, source, names).catch((error: unknown) => errors.push(messageOf(error)));
+  }
+  return { runId, deliveries, errors };
 }
 
 /** One cluster after another, since a destination's rate limit is for them all. */

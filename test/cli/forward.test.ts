@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { existsSync } from 'node:fs';
+import { existsSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -78,6 +78,32 @@ test('a crash loop reaches chat and a webhook past a dead destination, which sta
   ]);
   expect((await forward('--since', '1h')).stderr).toContain('prod → chat: it has a cursor, so --since does not apply');
   expect([slack.taken.length, hook.taken.length, (await run('verify')).status]).toEqual([1, 1, 0]);
+});
+
+test('status leaves out a destination that has left its routes file, until it is back or another file has it', async () => {
+  const [hook, other] = [await startWebhook(), await startWebhook()];
+  const routesTo = (destinations) =>
+    JSON.stringify({ destinations, routes: [{ name: 'all', to: Object.keys(destinations) }] });
+  const { feed, file, forward, run } = await setUp({}, []);
+  const forwardTo = (destinations) => {
+    writeFileSync(file, routesTo(destinations));
+    return forward();
+  };
+  const shown = async () =>
+    JSON.parse((await run('status', '--json')).stdout)[0].destinations.map((it) => it.destination);
+
+  const second = scratchFile('second.yaml', routesTo({ shared: hookAt(other), theirs: hookAt(other) }));
+  await run('forward', '--routes', second);
+  await forwardTo({ kept: hookAt(other), old: hookAt(hook), shared: hookAt(other) });
+  expect(await shown()).toEqual(['kept', 'old', 'shared', 'theirs']);
+
+  await feed.collect([feed.happen('meanwhile')]);
+  await forwardTo({ kept: hookAt(other) });
+  expect(await shown()).toEqual(['kept', 'shared', 'theirs']);
+
+  await forwardTo({ old: hookAt(hook) });
+  expect(await shown()).toEqual(['old', 'shared', 'theirs']);
+  expect(hook.taken.map(({ data }) => data.records[0].name)).toEqual(['meanwhile']);
 });
 
 test('a variable that is not set fails its own destination from the first run, and holds up no other', async () => {

@@ -125,8 +125,10 @@ test('a run keeps its lease through a long backlog in which no record matches', 
 
 test('an idle run writes nothing', async () => {
   const world = await Forwarding.start(BOTH, { alert: {}, to: ['slack'] });
+  await world.forward({ source: 'routes.yaml' });
   const before = structuredClone(world.state.items);
   await world.minutes(3);
+  await world.forward({ source: 'routes.yaml' });
   expect(structuredClone(world.state.items)).toEqual(before);
 });
 
