@@ -1,0 +1,195 @@
+// needs: minio moto
+// Every release must pass this, with the fixture as it is: it stands for what users have stored.
+//
+// It was frozen at 00:02 on 4 March, with 3 March compacted, and in the middle of everything:
+// - A list has stored the Events a1 and a2, and has yet to reach z1 and z2. `logs` is down, and lacks a1 and a2.
+// - The crash loop of web is firing. `hook` has been told, and `chat` has been down. That of db is one short of firing.
+// - 14 failed mounts are one alert at `pager`, whose state is so large that DynamoDB holds it in a page.
+import { cpSync, readFileSync } from 'node:fs';
+import { PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
+import { beforeEach, describe, expect, test } from 'vitest';
+import { openState } from '../../cli/forward/state.js';
+import { compact } from '../../lambda/compact/run.js';
+import { compileRoutes, readRoutesFile } from '../../lambda/forward/routes/compile.js';
+import { MINUTE } from '../../lambda/time.js';
+import { openStorage } from '../../query/storage.js';
+import { commandsOn } from '../support/archives.js';
+import { cliJson } from '../support/cli.js';
+import { rowsOfDayFile } from '../support/compaction.js';
+import { anEvent, versionsOf } from '../support/events.js';
+import { Forwarding } from '../support/fakes/forward.js';
+import { scratchFolder } from '../support/scratch.js';
+import { startMinio, startMoto } from '../support/servers/aws.js';
+import { batchKeys, objectsIn, recordsOf } from '../support/stored.js';
+import { forSuite } from '../support/suite.js';
+import { World } from '../support/world.js';
+
+const FIXTURE = 'test/fixtures/format-2';
+const FROZEN = new Map([...objectsIn(`${FIXTURE}/archive`)].filter(([key]) => !key.startsWith('_')));
+const FROZEN_AT = Date.parse('2026-03-04T00:02:00Z');
+const DAY_FILE = 'days/cluster=prod/dt=2026-03-03/events.parquet';
+const ENRICHED = {
+  owner_kind: 'Deployment',
+  owner_name: 'web',
+  node_name: 'node-a',
+  exit_reason: 'OOMKilled',
+  exit_code: 137,
+  labels: '{"team":"checkout"}',
+};
+
+const [minio, moto] = [await forSuite(startMinio()), await forSuite(startMoto())];
+Object.assign(process.env, { AWS_ENDPOINT_URL_S3: minio.url, AWS_ENDPOINT_URL_DYNAMODB: moto.url });
+
+// The fixture's checkpoint in DynamoDB names it.
+const BUCKET = await minio.createBucket('format-2');
+
+async function inFolder() {
+  const archive = scratchFolder();
+  cpSync(`${FIXTURE}/archive`, archive, { recursive: true });
+  return { archive, download: async () => objectsIn(archive) };
+}
+
+/** The objects are the folder's, but for the index, which holds their ETags. */
+async function inBucket() {
+  const Bucket = BUCKET;
+  for (const Key of (await minio.download(Bucket)).keys())
+    await minio.client.send(new DeleteObjectCommand({ Bucket, Key }));
+  const objects = new Map(FROZEN).set('days/cluster=prod/_index.json', readFileSync(`${FIXTURE}/s3-day-index.json`));
+  for (const [Key, Body] of objects) await minio.client.send(new PutObjectCommand({ Bucket, Key, Body }));
+  const table = await moto.createTable();
+  for (const line of readFileSync(`${FIXTURE}/dynamodb-items.ndjson`, 'utf8').trim().split('\n')) {
+    const Item = JSON.parse(line, (key, value) => (key === 'B' ? Buffer.from(value, 'base64') : value));
+    await moto.dynamo.send(new PutItemCommand({ TableName: table, Item }));
+  }
+  return { archive: `s3://${Bucket}`, table, download: () => minio.download(Bucket) };
+}
+
+/** The three jobs on what was stored, and the cluster as it was left. */
+async function resume(where) {
+  const storage = await openStorage(where);
+  const { archive, checkpoints } = storage;
+  const world = new World({ archive, checkpoints, now: FROZEN_AT });
+  world.source.uid = 'format-2';
+  for (const event of recordsOf(FROZEN).sort((a, b) => a.resource_version - b.resource_version)) {
+    world.source.create(event.event_name, JSON.parse(event.raw));
+  }
+  const normal = (name) => anEvent(name, { involvedObject: { kind: 'Pod', name }, type: 'Normal', reason: 'Pulled' });
+  const unlisted = ['z1', 'z2'].map((name) => world.source.create(name, normal(name)));
+
+  const { state } = await openState(storage, where.table);
+  const routes = compileRoutes(readRoutesFile(`${FIXTURE}/routes.yaml`));
+  const forwarding = new Forwarding({ archive, checkpoints, state, routes });
+  async function runAfter(minutes) {
+    world.now += (minutes - 1) * MINUTE;
+    await world.run();
+    forwarding.now = world.now;
+    return forwarding.forward();
+  }
+  /** What each destination was told since this was last asked. */
+  function told() {
+    const alerts = forwarding.taken.splice(0).flatMap(({ to, alerts = [] }) => alerts.map((it) => ({ ...it, to })));
+    return alerts.map((it) => `${it.to}: ${it.status} ${it.group.workload ?? it.route} ${it.occurrences}`).sort();
+  }
+  const compactNow = async () =>
+    compact({ checkAll: true }, { archive, days: await storage.openDays() }, () => world.now);
+  return { world, unlisted, normal, forwarding, runAfter, told, compactNow };
+}
+
+// A folder's tags are its files' inodes, so in a copy a day file counts as out of date, and is made again.
+describe.each([
+  ['a folder', inFolder, { checked: 0, outdated: 1 }],
+  ['a bucket', inBucket, { checked: 1, outdated: 0 }],
+])('format 2 in %s', (_, restore, dayFiles) => {
+  let [archive, table, download] = [];
+  beforeEach(async () => {
+    ({ archive, table, download } = await restore());
+  });
+  const inspect = (command) => cliJson([command, '--archive', archive, ...(table ? ['--table', table] : []), '--json']);
+
+  test('verifies, and its status shows which destinations were down', async () => {
+    expect(await inspect('verify')).toMatchObject([
+      { ok: true, batches: 5, records: 19, coveredUntil: '2026-03-04T00:01:00.000Z', gaps: [], dayFiles },
+    ]);
+    const [{ destinations }] = await inspect('status');
+    expect(destinations.map(({ destination, error }) => [destination, error])).toEqual([
+      ['chat', 'it is down.'],
+      ['hook', null],
+      ['logs', 'it is down.'],
+      ['pager', null],
+    ]);
+  });
+
+  test('reads whole, with its enriched columns', async () => {
+    const { json } = commandsOn(archive);
+    const range = ['--since', '2026-03-03', '--until', '2026-03-04'];
+    expect(versionsOf(await json('events', '--all-versions', ...range))).toEqual(versionsOf(recordsOf(FROZEN)));
+    const crashes = "SELECT * FROM events WHERE reason = 'BackOff'";
+    expect(await json('query', crashes, '-l', 'team=checkout', ...range)).toMatchObject([ENRICHED]);
+  });
+
+  test('has its list finished by the next run, with no duplicate, no gap, and no old batch changed', async () => {
+    const { world, unlisted, normal } = await resume({ archive, table });
+    const later = world.source.create('later', normal('later'));
+    expect(await world.run()).toMatchObject({ archived: 2, caughtUp: true, coveredUntil: '2026-03-04T00:02:00.000Z' });
+    expect(await world.run()).toMatchObject({ archived: 1 });
+
+    const objects = await download();
+    for (const key of batchKeys(FROZEN)) expect(objects.get(key), key).toEqual(FROZEN.get(key));
+    expect(versionsOf(recordsOf(objects))).toEqual(versionsOf([...recordsOf(FROZEN), ...unlisted, later]));
+    expect(await inspect('verify')).toMatchObject([{ ok: true, batches: 7, records: 22, gaps: [] }]);
+  });
+
+  test('is compacted onward, and its day file keeps its rows', async () => {
+    const { world, compactNow } = await resume({ archive, table });
+    await world.run();
+    world.now = Date.parse('2026-03-05T00:00:00Z');
+    await world.run();
+    const { compacted, repaired, problems } = await compactNow();
+    const again = dayFiles.outdated > 0 ? [{ day: '2026-03-03', records: 3 }] : [];
+    expect(compacted).toMatchObject([...again, { day: '2026-03-04', records: 18 }]);
+    expect([repaired, problems]).toEqual([[], []]);
+
+    const rows = await rowsOfDayFile(FROZEN.get(DAY_FILE));
+    expect(rows).toContainEqual(expect.objectContaining(ENRICHED));
+    expect(await rowsOfDayFile((await download()).get(DAY_FILE))).toMatchObject(rows);
+    expect(await inspect('verify')).toMatchObject([{ ok: true, dayFiles: { checked: 2, outdated: 0 } }]);
+  });
+
+  test('has its records forwarded from where each cursor stood', async () => {
+    const { forwarding, runAfter } = await resume({ archive, table });
+    const { logs } = await runAfter(1);
+    expect(logs).toMatchObject({ state: 'caught-up', isNew: false, lostBatches: 0 });
+    expect(forwarding.namesAt('logs')).toEqual(['a1', 'a2', 'z1', 'z2']);
+  });
+
+  test('has its alerts go on: none fires again, none is lost, and each resolves under its key', async () => {
+    const { world, forwarding, runAfter, told } = await resume({ archive, table });
+    await runAfter(1);
+    expect(forwarding.taken.find(({ to }) => to === 'chat').id).toBe('msg_51ebbc67480f285d3e9a2cabc4a571e1');
+    expect(told()).toEqual(['chat: firing web 3']);
+
+    const lastTimestamp = '2026-03-04T00:03:30Z';
+    world.source.rewrite('web.crash', { count: 4, lastTimestamp });
+    world.source.rewrite('db.crash', { count: 3, lastTimestamp });
+    await runAfter(1);
+    expect(told()).toEqual(['chat: firing db 3', 'hook: firing db 3']);
+
+    await runAfter(14);
+    expect(forwarding.taken).toMatchObject([
+      { to: 'pager', alerts: [{ key: 'bc9c2b4487c98ab5bba3c7d71d2d7357', groups: 14 }] },
+    ]);
+    expect(told()).toEqual(['pager: resolved mounts 14']);
+
+    await runAfter(1);
+    const keys = forwarding.taken.flatMap(({ alerts }) => alerts.filter(({ group }) => group.workload === 'web'));
+    expect(keys.map(({ key }) => key)).toEqual(Array(2).fill('59949e7e19c84e7df45ae0dfda91d2ed'));
+    expect(forwarding.alerts.filter(({ routeChanged }) => routeChanged)).toEqual([]);
+    expect(told()).toEqual([
+      'chat: resolved db 3',
+      'chat: resolved web 4',
+      'hook: resolved db 3',
+      'hook: resolved web 4',
+    ]);
+  });
+});
