@@ -92,7 +92,7 @@ export function checkInterval(
   }
 }
 
-const handlerSettings = collectorSettings.extend({
+export const handlerSettings = collectorSettings.extend({
   ...accessSettings.shape,
   archive: bucketLocation,
   table: tableName,
