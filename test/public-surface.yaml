@@ -6,8 +6,7 @@ exports:
   kube-logbook:
     values: RECORD_COLUMNS toRecord collect RunFailure parseRules
     types:
-      Checkpoint:
-        format nextBatch day createdAt clusterUid resourceVersion coveredUntil pass unconfirmed unreportedGaps
+      Checkpoint: format nextBatch day createdAt clusterUid resourceVersion coveredUntil pass unconfirmed unreportedGaps
         aheadUntil
       NextPage: token pageSize
       Pass: origin revision startedAt next gap
@@ -22,7 +21,7 @@ exports:
       Archive: url putIfAbsent read stream list
       Change: type
       CheckpointStore: load write clusters
-      Clock: ''
+      Clock: ""
       EventSource: identify head list watch time
       Expected: absent
       Listing: prefixes objects
@@ -39,12 +38,10 @@ exports:
       Origin: import initial list resync watch
       Provenance: cluster origin collectedAt batch
       RunObserver: onLoad onCheckpoint onProgress
-      RunRequest:
-        cluster runId trigger mode startFrom eventTtl acceptReplacedCluster rules maxBatchBytes timeLeft maxClockSkew
+      RunRequest: cluster runId trigger mode startFrom eventTtl acceptReplacedCluster rules maxBatchBytes timeLeft maxClockSkew
       Mode: follow list
       StartFrom: now oldest
-      RunSummary:
-        cluster runId trigger mode seen archived alreadyArchived filtered batches gaps initialSync caughtUp
+      RunSummary: cluster runId trigger mode seen archived alreadyArchived filtered batches gaps initialSync caughtUp
         clockSkewSeconds enrichment resourceVersion coveredUntil
       RunFailure: name summary toJSON
       RouteDocument: name include exclude alert to
@@ -73,18 +70,16 @@ exports:
       FetchSize: objects bytes
       Progress: objectsRead objectsTotal
       QueryError: name
-      Row: ''
+      Row: ""
       Filters: namespace for types reasons grep
       ArchiveReader: clusters coverage events occurrences query savedQuery close
-      EventRow:
-        workload node container cluster collected_at count format origin raw action api_version batch component
+      EventRow: workload node container cluster collected_at count format origin raw action api_version batch component
         event_name exit_code exit_reason field_path first_seen host kind labels last_seen message name namespace
         node_name object_uid owner_kind owner_name reason redacted resource_version type uid
       EventsOptions: allVersions tail namespace for types reasons grep
       Hint: option value suggestion message
       Note: type message
-      Occurrence:
-        time event occurrences counted_from workload node cluster count kind message name namespace reason type
+      Occurrence: time event occurrences counted_from workload node cluster count kind message name namespace reason type
       OpenOptions: archive cluster since until selector signal athena onProgress onFetch onAthena
       Rows: columns notes hints
   kube-logbook/cdk:
@@ -97,8 +92,7 @@ exports:
       IEventArchive: bucket table url env encryptionKey grantRead
       Writer: account clusters
       Compactor: function logGroup lagAlarm metricLag
-      EventArchive:
-        fromAttributes bucket table url env encryptionKey name databaseName workgroupName compactor
+      EventArchive: fromAttributes bucket table url env encryptionKey name databaseName workgroupName compactor
         allowWriter addLifecycleRule grantRead grantQuery
       EventCollectorProps:
         archive cluster interval mode startFrom eventTtl rules enrich labels dashboard access role roleArn vpc
@@ -138,8 +132,7 @@ commands:
     --grep --all-versions --out --from
   forward: --routes --every --since --until --backtest --test --cluster --archive --table --json --from
   import: --cluster --labels --archive --rules --json --from
-  doctor:
-    --routes --kubeconfig --context --cluster --archive --table --mode --start-from --event-ttl --rules --enrich
+  doctor: --routes --kubeconfig --context --cluster --archive --table --mode --start-from --event-ttl --rules --enrich
     --labels --every --timeout --cluster-replaced --json --from
   use: --profile --region --clear --json
 
@@ -163,14 +156,12 @@ json:
     format cluster last_seen first_seen count type reason message namespace kind name api_version component host
     event_name uid resource_version origin collected_at batch raw owner_kind owner_name node_name labels exit_reason
     exit_code
-  import EVENTS MISSING --cluster prod --json:
-    cluster seen archived alreadyArchived filtered skippedLines objects failed failed.file failed.error
+  import EVENTS MISSING --cluster prod --json: cluster seen archived alreadyArchived filtered skippedLines objects failed failed.file failed.error
   forward --routes ROUTES --json:
     runId deliveries deliveries.cluster deliveries.destination deliveries.records deliveries.alerts deliveries.messages
     deliveries.skipped deliveries.lostBatches deliveries.isNew deliveries.state deliveries.lagSeconds deliveries.error
     errors
-  forward --routes ROUTES --backtest --since 2026-03-03 --json:
-    route status cluster namespace workload reason occurrences message firstSeen lastSeen exitReason exitCode
+  forward --routes ROUTES --backtest --since 2026-03-03 --json: route status cluster namespace workload reason occurrences message firstSeen lastSeen exitReason exitCode
   forward --routes ROUTES --test --json: destination type ok error
   doctor --kubeconfig KUBECONFIG --json: check status message
   use --json:
@@ -187,8 +178,7 @@ context keys:
   alarmTopicArn
 
 # Of the three functions.
-variables:
-  KUBE_LOGBOOK_ARCHIVE KUBE_LOGBOOK_DATABASE KUBE_LOGBOOK_CLUSTER KUBE_LOGBOOK_TABLE KUBE_LOGBOOK_MODE
+variables: KUBE_LOGBOOK_ARCHIVE KUBE_LOGBOOK_DATABASE KUBE_LOGBOOK_CLUSTER KUBE_LOGBOOK_TABLE KUBE_LOGBOOK_MODE
   KUBE_LOGBOOK_START_FROM KUBE_LOGBOOK_ROUTES KUBE_LOGBOOK_EVENT_TTL KUBE_LOGBOOK_ENRICH KUBE_LOGBOOK_LABELS
   KUBE_LOGBOOK_ENDPOINT KUBE_LOGBOOK_CERTIFICATE_AUTHORITY KUBE_LOGBOOK_KUBECONFIG_SECRET KUBE_LOGBOOK_RULES
 
@@ -204,8 +194,7 @@ metrics:
   KubeLogbook by Archive: CompactionLagSeconds ForwardLagSeconds ForwardSkipped
   KubeLogbook by Cluster: CheckpointLagSeconds EventsSeen EventsArchived Gaps
 
-saved queries:
-  workload-timeline top-warnings node-timeline unplaced-pods crash-loops scheduling-failures version-changes gaps
+saved queries: workload-timeline top-warnings node-timeline unplaced-pods crash-loops scheduling-failures version-changes gaps
 
 # Of Athena's tables and views, each with its type.
 columns:
@@ -222,8 +211,7 @@ columns:
     collected_at:timestamp batch:bigint redacted:boolean owner_kind:string owner_name:string node_name:string
     exit_reason:string exit_code:bigint labels:string cluster:string dt:string
   gaps: format:bigint batch:bigint reason:string gap_start:timestamp gap_end:timestamp cluster:string
-  events:
-    format:bigint last_seen:timestamp first_seen:timestamp count:bigint type:string reason:string action:string
+  events: format:bigint last_seen:timestamp first_seen:timestamp count:bigint type:string reason:string action:string
     message:string namespace:string kind:string name:string api_version:string object_uid:string field_path:string
     component:string host:string event_name:string uid:string resource_version:string origin:string
     collected_at:timestamp batch:bigint redacted:boolean cluster:string dt:string workload:string node:string
