@@ -8,6 +8,7 @@ import { applyRules, type Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { MIB } from '../../lambda/sizes.js';
 import { counted, printable } from '../../lambda/text.js';
 import { formatTime } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
@@ -20,7 +21,7 @@ import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */
-const MAX_EVENT_BYTES = 7 * 1024 * 1024;
+const MAX_EVENT_BYTES = 7 * MIB;
 
 const importFlags = z.object({
   archive: storageFlags.shape.archive,
@@ -72,7 +73,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   return failed.length === 0 ? 0 : 1;
 }
 
-interface Destination {
+interface ImportTarget {
   archive: Archive;
   cluster: string;
   rules?: Rules;
@@ -80,7 +81,7 @@ interface Destination {
 }
 
 /** Nothing is written until the whole file has been read. */
-async function importFile(file: EventsFile, { archive, cluster, rules, labels }: Destination): Promise<Imported> {
+async function importFile(file: EventsFile, { archive, cluster, rules, labels }: ImportTarget): Promise<Imported> {
   const columns = labels && new ExporterColumns(labels, rules);
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);

@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { hostname } from 'node:os';
+import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { openDestination } from '../../lambda/adapters/destinations/open.js';
 import { fetchValue } from '../../lambda/adapters/destinations/values.js';
@@ -9,17 +10,18 @@ import { LogbookError, messageOf } from '../../lambda/errors.js';
 import type { ForwardPorts } from '../../lambda/forward/context.js';
 import { hashOf } from '../../lambda/forward/ids.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
-import { type ForwardSummary, forward, hasFailed } from '../../lambda/forward/run.js';
+import { forward } from '../../lambda/forward/run.js';
+import { type ForwardSummary, hasFailed } from '../../lambda/forward/summary.js';
 import { MINUTE } from '../../lambda/time.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
 import { note } from '../terminal.js';
 import type { ForwardFlags } from './flags.js';
+import { printSummary } from './print.js';
 import { openState } from './state.js';
-import { printSummary } from './summary.js';
 
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
 export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<number> {
-  const faults = await faultsOfVariables(flags.routes, routes);
+  const faults = await variableErrors(flags.routes, routes);
   const stop = new AbortController();
   // A second signal finds no listener and kills the process, which is safe at any point of a run.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
@@ -29,7 +31,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
     const due = performance.now() + (flags.every ?? 0);
     try {
       const summary = await runOnce(flags, routes, stop.signal);
-      summary.errors.push(...untold(faults, summary));
+      summary.errors.push(...unreported(faults, summary));
       printSummary(summary, { flags, routes, isFirst });
       status = hasFailed(summary) ? 1 : 0;
     } catch (error) {
@@ -44,7 +46,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
 }
 
 /** By destination. A variable will not come later, as a secret may, so it is told of before anything is to be sent. */
-async function faultsOfVariables(file: string, { targets }: Routes): Promise<Map<string, string>> {
+async function variableErrors(file: string, { targets }: Routes): Promise<Map<string, string>> {
   const sources = { env: process.env, signal: new AbortController().signal };
   const faults = new Map<string, string>();
   for (const { name, settings } of targets) {
@@ -58,7 +60,7 @@ async function faultsOfVariables(file: string, { targets }: Routes): Promise<Map
 }
 
 /** A destination that had something to send has failed with its fault already. */
-function untold(faults: Map<string, string>, { deliveries }: ForwardSummary): string[] {
+function unreported(faults: Map<string, string>, { deliveries }: ForwardSummary): string[] {
   const failed = new Set(deliveries.filter(({ error }) => error).map(({ destination }) => destination));
   return [...faults].filter(([name]) => !failed.has(name)).map(([, fault]) => fault);
 }
@@ -71,19 +73,21 @@ async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): 
     if (!checkpoints || !state) throw new LogbookError('forwarding from S3 needs --table.');
     const clusters = await selectClusters(storage, flags.cluster);
     if (clusters.length === 0) note(emptyArchiveMessage(storage));
-    const surroundings = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
+    const context = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
     const ports: ForwardPorts = {
       archive,
       checkpoints,
       state,
-      open: (target) => openDestination(target, surroundings),
+      open: (target) => openDestination(target, context),
     };
     // With --every, one destination's backlog must not keep the others from their next run.
     const endsAt =
       performance.now() + (flags.every === undefined ? Number.POSITIVE_INFINITY : Math.max(flags.every, MINUTE));
     const timeLeft = (): number => (stop.aborted ? 0 : Math.max(0, endsAt - performance.now()));
     const runId = `${MACHINE}-${process.pid}-${randomUUID()}`;
-    return await forward({ runId, routes, clusters, since: flags.since, timeLeft, hasEnded }, ports, Date.now);
+    const source = `${resolve(flags.routes)} for ${flags.cluster ?? 'every cluster'}`;
+    const request = { runId, routes, source, clusters, since: flags.since, timeLeft, hasEnded };
+    return await forward(request, ports, Date.now);
   } finally {
     close();
     storage.close();

@@ -6,11 +6,11 @@ import type { Page } from '../archive/ports.js';
 import { type Origin, type Provenance, toLine, toRecord } from '../archive/record.js';
 import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
+import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
 import type { EnrichmentSummary } from './enrich/enricher.js';
 import { HeldRecords } from './enrich/held-records.js';
 
-const MIB = 1024 * 1024;
 const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;
 
 export interface Tally {
@@ -55,7 +55,7 @@ export class Draft {
 
   /** Whether the run has met its size limit or its deadline. */
   get mustEnd(): boolean {
-    return this.#writer.zippedBytes > this.#maxBytes || this.#reader.timeLeft() <= 0;
+    return this.#writer.compressedBytes > this.#maxBytes || this.#reader.timeLeft() <= 0;
   }
 
   /** Versions newer than `upTo` are left for a later read. */
@@ -72,7 +72,7 @@ export class Draft {
 
   /** For a source whose list cannot be cut. */
   refuseIfTooLarge(): void {
-    if (this.#writer.zippedBytes <= this.#maxBytes) return;
+    if (this.#writer.compressedBytes <= this.#maxBytes) return;
     throw new LogbookError(
       `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
         'stored. Exclude the noisiest with rules, or give the pages of your source a `revision` and a `next`.',

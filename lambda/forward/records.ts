@@ -16,6 +16,8 @@ export async function sendRecords(delivery: Delivery, cursor: NonNullable<Progre
 
   for await (const step of tail(log, cursor.next)) {
     if (!delivery.hasTime()) return false;
+    // A backlog in which nothing matches sends no message, and must still renew the lease and save its progress.
+    await delivery.lease.keep();
     if (step.kind === 'lost') countLost(delivery, step.batches);
     else {
       let index = 0;
@@ -80,7 +82,7 @@ async function* messagesOf(
 
 function halvesOf(message: Message): Message[] {
   if (message.kind !== 'records' || message.records.length < 2) return [];
-  const middle = message.records.length >> 1;
+  const middle = Math.floor(message.records.length / 2);
   const halves = [message.records.slice(0, middle), message.records.slice(middle)];
   return halves.map((records, index) => ({ ...message, records, id: messageId([message.id, index]) }));
 }

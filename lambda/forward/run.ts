@@ -3,31 +3,31 @@ import type { Destination } from '../archive/destination.js';
 import { parseStored, parseStoredJson } from '../archive/format.js';
 import type { Clock } from '../archive/ports.js';
 import { type ForwardStore, PROGRESS_FORMAT, storedState } from '../archive/progress.js';
+import { recordDestinations } from '../archive/roster.js';
 import { messageOf } from '../errors.js';
 import { MINUTE } from '../time.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
-import type { DeliverySummary } from './delivery.js';
 import type { Target } from './routes/compile.js';
+import type { DeliverySummary, ForwardSummary } from './summary.js';
 import { takeTurn } from './turn.js';
-
-/** What a run did: its log line, and the output of `forward --json`. */
-export interface ForwardSummary {
-  runId: string;
-  deliveries: DeliverySummary[];
-  /** Faults that belong to no one cluster. */
-  errors: string[];
-}
 
 /** Sends each destination what it is owed. Any number of runs may overlap, and any may die at any point. */
 export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardSummary> {
+  const { runId, source } = request;
+  const { targets } = request.routes;
   const errors: string[] = [];
-  const served = request.routes.targets.map((target) =>
+  const served = targets.map((target) =>
     serve(target, request, ports, clock).catch((error: unknown) => {
       errors.push(`${target.name}: ${messageOf(error)}`);
       return [];
     }),
   );
-  return { runId: request.runId, deliveries: (await Promise.all(served)).flat(), errors };
+  const deliveries = (await Promise.all(served)).flat();
+  if (source !== undefined) {
+    const names = targets.map(({ name }) => name);
+    await recordDestinations(ports.state, source, names).catch((error: unknown) => errors.push(messageOf(error)));
+  }
+  return { runId, deliveries, errors };
 }
 
 /** One cluster after another, since a destination's rate limit is for them all. */
@@ -71,9 +71,4 @@ async function firstRunOf({ name }: Target, store: ForwardStore, now: number): P
   if (found) return parseStored(firstRunSchema, parseStoredJson(found.text, stored), stored).firstRunAt;
   await store.write(key, { version: 1, text: JSON.stringify({ format: PROGRESS_FORMAT, firstRunAt: now }) });
   return now;
-}
-
-/** Whether a destination was not reached. */
-export function hasFailed({ deliveries, errors }: ForwardSummary): boolean {
-  return errors.length > 0 || deliveries.some(({ state }) => state === 'failed');
 }

@@ -6,7 +6,7 @@ import type { Subject } from './apply.js';
 import { isPlain, MAX_GLOB_LENGTH } from './globs.js';
 import { likelyTypo } from './typos.js';
 
-/** A slip in YAML's punctuation turns a value into a key, and the value may be a URL or a credential. */
+/** A typo in YAML's punctuation turns a value into a key, and the value may be a URL or a credential. */
 export function quotable(key: string): string {
   const name = key.replace(/([:=]).+/s, '$1…');
   return name.length < 32 && !/\d.*\d.*\d.*\d.*\d/.test(name) ? name : '…';
@@ -53,4 +53,20 @@ export function entryOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<
     (it) => Object.keys(it).length > 0,
     'has no field, so it would match every Event. Give it one, or remove it.',
   );
+}
+
+/** Checks a value by the schema that `choose` picks for it. A union would report the faults of all its options. */
+export function chosen(choose: (input: unknown) => z.ZodType): z.ZodType {
+  return z.any().transform((input, context) => {
+    const result = choose(input).safeParse(input);
+    for (const { path, message } of result.error?.issues ?? []) context.addIssue({ code: 'custom', path, message });
+    return result.data;
+  });
+}
+
+/** A map whose keys are checked too, each with its own message. */
+export function mapOf(key: z.ZodType<string>, item: z.ZodType, example: string): z.ZodType {
+  const error = (issue: z.core.$ZodRawIssue): string | undefined =>
+    issue.code === 'invalid_key' ? issue.issues[0]?.message : `must be a map, such as ${example}.`;
+  return z.record(key, item, { error });
 }

@@ -3,21 +3,14 @@
 import { once } from 'node:events';
 import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
-import { isIP } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Outcome, SEND_TIMEOUT_MS } from '../../archive/destination.js';
 import { codeOf, DeniedError, LogbookError } from '../../errors.js';
-import { SECOND } from '../../time.js';
-import { chooseProxy, hostOf } from '../kubernetes/proxy.js';
+import { KIB } from '../../sizes.js';
+import { parseRetryAfter, SECOND } from '../../time.js';
+import { chooseProxy } from '../kubernetes/proxy.js';
 import { throughProxy } from '../kubernetes/tunnel.js';
-
-export interface Surroundings {
-  env: NodeJS.ProcessEnv;
-  /** For the command that a message ends with. */
-  archiveUrl: string;
-  /** Ends every request. */
-  signal: AbortSignal;
-}
+import type { DestinationContext } from './context.js';
 
 export interface Reply {
   status: number;
@@ -29,10 +22,10 @@ export interface Reply {
 export interface Post {
   body: string | Buffer;
   headers?: Record<string, string>;
-  judge(reply: Reply): Outcome;
+  outcomeOf(reply: Reply): Outcome;
 }
 
-const MAX_REPLY_BYTES = 64 * 1024;
+const MAX_REPLY_BYTES = 64 * KIB;
 
 /** A destination that is busy for longer waits for a later run. */
 const MAX_WAIT_MS = 3 * SECOND;
@@ -45,14 +38,13 @@ export class Endpoint {
   readonly #agent: http.Agent;
   readonly #isProxied: boolean;
 
-  constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: Surroundings) {
+  constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: DestinationContext) {
     this.#url = new URL(url);
     this.#headers = { 'User-Agent': 'kube-logbook', ...headers, 'Content-Type': 'application/json' };
     this.#signal = signal;
     const agent = new this.#client.Agent({ keepAlive: true });
-    const proxy = chooseProxy(this.#url, env, '');
-    const tls = proxy && { servername: isIP(hostOf(proxy)) ? '' : hostOf(proxy) };
-    this.#agent = proxy ? throughProxy(agent, this.#url, { url: proxy, tls: tls ?? {} }) : agent;
+    const proxy = chooseProxy(this.#url, env);
+    this.#agent = proxy ? throughProxy(agent, this.#url, { url: proxy }) : agent;
     this.#isProxied = proxy !== undefined;
   }
 
@@ -65,7 +57,7 @@ export class Endpoint {
     for (let attempt = 1; ; attempt++) {
       const reply = await this.#exchange(post, endsAt - performance.now());
       if ('kind' in reply) return reply;
-      const outcome = post.judge(reply);
+      const outcome = post.outcomeOf(reply);
       const wait = reply.retryAfterMs ?? attempt * SECOND;
       const isBusy = outcome.kind === 'failed' && (reply.status === 429 || reply.status === 503);
       const canWait = wait <= MAX_WAIT_MS && performance.now() + wait < endsAt - SEND_TIMEOUT_MS / 2;
@@ -79,30 +71,25 @@ export class Endpoint {
   }
 
   async #exchange({ body, headers }: Post, timeoutMs: number): Promise<Reply | Outcome> {
-    const stop = new AbortController();
-    const abort = (): void => stop.abort();
-    const timer = setTimeout(abort, this.#signal.aborted ? 0 : timeoutMs);
-    this.#signal.addEventListener('abort', abort);
+    const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(timeoutMs)));
+    const signal = AbortSignal.any([this.#signal, timeout]);
     let wasWritten = false;
     try {
       const options = {
         method: 'POST',
         agent: this.#agent,
         headers: { ...this.#headers, ...headers },
-        signal: stop.signal,
+        signal,
       };
       const request = this.#client.request(this.#url, options).on('error', () => {});
       request.end(body, () => {
         wasWritten = true;
       });
-      const [response] = (await once(request, 'response', { signal: stop.signal })) as [IncomingMessage];
-      const retryAfterMs = retryAfter(response.headers['retry-after']);
+      const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+      const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
       return { status: response.statusCode ?? 0, body: await startOf(response), retryAfterMs };
     } catch (error) {
-      return { kind: 'failed', why: this.#explain(error, stop.signal.aborted), mayHaveArrived: wasWritten };
-    } finally {
-      clearTimeout(timer);
-      this.#signal.removeEventListener('abort', abort);
+      return { kind: 'failed', why: this.#explain(error, timeout.aborted), mayHaveArrived: wasWritten };
     }
   }
 
@@ -131,9 +118,4 @@ async function startOf(response: IncomingMessage): Promise<string> {
     }
   } catch {}
   return text;
-}
-
-function retryAfter(header: string | undefined): number | undefined {
-  const ms = /^\d+$/.test(header ?? '') ? Number(header) * SECOND : Date.parse(header ?? '') - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.max(0, ms);
 }

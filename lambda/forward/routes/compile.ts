@@ -5,8 +5,9 @@ import type { DestinationSettings } from '../../archive/destination-settings.js'
 import type { RecordColumns } from '../../archive/record-lines.js';
 import { LogbookError } from '../../errors.js';
 import { readTextUpTo } from '../../rules/file.js';
-import { compileGlob } from '../../rules/globs.js';
+import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';
+import { MIB } from '../../sizes.js';
 import { hashOf } from '../ids.js';
 import { TRAITS, type Traits } from './destinations.js';
 import {
@@ -51,7 +52,7 @@ export interface Routes {
   alertRoutes: AlertRoute[];
 }
 
-const MAX_FILE_BYTES = 1024 * 1024;
+const MAX_FILE_BYTES = MIB;
 
 export function readRoutesFile(path: string): RoutesDocument {
   const text = readTextUpTo(MAX_FILE_BYTES, path, 'routes file');
@@ -68,7 +69,9 @@ export function compileRoutes({ destinations, routes }: RoutesDocument): Routes 
     const plain = own.filter(({ alert }) => !alert);
     const traits = TRAITS[settings.type];
     return {
-      ...{ name, settings, traits },
+      name,
+      settings,
+      traits,
       alertRoutes: own.flatMap((it) => alertRoutes.get(it) ?? []),
       recordRoutes: plain.map(routeOf),
       recordRoutesHash: hashOf([traits.records, plain.map(({ to: _, ...rest }) => rest)]),
@@ -77,10 +80,8 @@ export function compileRoutes({ destinations, routes }: RoutesDocument): Routes 
   return { targets, alertRoutes: [...alertRoutes.values()] };
 }
 
-function routeOf({ name, include, exclude }: RouteDocument): Route {
-  const isIncluded = include ? anyOf(include) : (): boolean => true;
-  const isExcluded = anyOf(exclude ?? []);
-  return { name, matches: (record) => isIncluded(record) && !isExcluded(record) };
+function routeOf(route: RouteDocument): Route {
+  return { name: route.name, matches: compileFilter(route, conditionsOf) };
 }
 
 function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
@@ -91,7 +92,8 @@ function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
   const sorted = [...fields].sort();
   return {
     ...routeOf(route),
-    ...{ atLeast, severity },
+    atLeast,
+    severity,
     within: duration.parse(within),
     repeat: duration.parse(repeat),
     resolveAfter: duration.parse(resolveAfter),
@@ -100,18 +102,9 @@ function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
   };
 }
 
-function anyOf(entries: RouteEntry[]): (record: RecordColumns) => boolean {
-  const compiled = entries.map(({ labels = {}, ...plain }) => {
-    const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs] as const);
-    return [...Object.entries(plain), ...labelled].flatMap(([field, globs]) =>
-      globs === undefined ? [] : [{ read: readerOf(field), globs: [globs].flat().map(compileGlob) }],
-    );
-  });
-  return (record) =>
-    compiled.some((tests) =>
-      tests.every(({ read, globs }) => {
-        const text = read(record) ?? '';
-        return globs.some((matches) => matches(text));
-      }),
-    );
+function conditionsOf({ labels = {}, ...plain }: RouteEntry): Condition<RecordColumns>[] {
+  const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs] as const);
+  return [...Object.entries(plain), ...labelled].flatMap(([field, globs]) =>
+    globs === undefined ? [] : [{ read: readerOf(field), globs }],
+  );
 }

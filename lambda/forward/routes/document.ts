@@ -7,10 +7,10 @@ import { DESTINATION_NAME } from '../../archive/progress.js';
 import { LogbookError } from '../../errors.js';
 import { RULE_FIELDS } from '../../rules/apply.js';
 import type { RuleEntry } from '../../rules/parse.js';
-import { entryOf, fields, globs, list, quotable } from '../../rules/schema.js';
+import { chosen, entryOf, fields, globs, list, mapOf, quotable } from '../../rules/schema.js';
 import { readDocument } from '../../rules/yaml.js';
 import { didYouMean, duration, isFields } from '../../settings.js';
-import { chosen, mapOf, SETTINGS, TRAITS } from './destinations.js';
+import { SETTINGS, TRAITS } from './destinations.js';
 import { GROUP_FIELDS, LABEL_PREFIX } from './fields.js';
 
 type Globs = string | string[];
@@ -67,7 +67,9 @@ const labelGlobs = globs('component').refine((it) => it !== undefined, 'needs a 
 
 const entry = entryOf({
   ...Object.fromEntries(RULE_FIELDS.map((it) => [it, globs(it)])),
-  ...{ cluster: globs('component'), workload: globs('component'), node: globs('component') },
+  cluster: globs('component'),
+  workload: globs('component'),
+  node: globs('component'),
   labels: mapOf(labelKey, labelGlobs, '{ team: checkout }')
     .refine((it) => Object.keys(it as object).length > 0, 'is empty. Name a label, or remove it.')
     .optional(),
@@ -87,7 +89,9 @@ const groupField = z.string('must name a field.').superRefine((field, context) =
 const alert = fields(
   {
     atLeast: z.coerce.number(COUNT_RULE).int(COUNT_RULE).min(1, COUNT_RULE).max(10_000, COUNT_RULE).optional(),
-    ...{ within: span.optional(), repeat: span.optional(), resolveAfter: span.optional() },
+    within: span.optional(),
+    repeat: span.optional(),
+    resolveAfter: span.optional(),
     groupBy: oneOrMore(groupField, 'must be a list of fields, such as [namespace, reason].').optional(),
     severity: z.enum(SEVERITIES, `must be one of: ${SEVERITIES.join(', ')}.`).optional(),
   },
