@@ -12,7 +12,7 @@ export type { Coverage } from './coverage.js';
 export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engine.js';
 export type { Filters } from './filters.js';
 export { openArchive } from './open.js';
-export type { Change, Finding, Status, Summary, SummaryOptions } from './summary/types.js';
+export type { ClusterChange, Finding, Status, Summary, SummaryOptions } from './summary/types.js';
 export type {
   ArchiveReader,
   EventRow,

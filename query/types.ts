@@ -3,7 +3,7 @@ import type { EventRecord } from '../lambda/archive/record.js';
 import type { Coverage } from './coverage.js';
 import type { Observers, Row } from './engine.js';
 import type { Filters } from './filters.js';
-import type { Change, Summary, SummaryOptions } from './summary/types.js';
+import type { ClusterChange, Summary, SummaryOptions } from './summary/types.js';
 
 export interface OpenOptions extends Observers {
   /** A folder, `s3://bucket` or `s3://bucket/prefix`. */
@@ -43,7 +43,7 @@ export interface ArchiveReader {
   /** The range's warnings by workload and reason, held against the time before it, which it fetches. */
   summary(options?: SummaryOptions): Promise<Summary>;
   /** Every rollout, scaling and node's trouble in the range, oldest first. The selector does not apply. */
-  changes(): Promise<Change[]>;
+  changes(): Promise<ClusterChange[]>;
   /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
   occurrences(options?: Filters & { limit?: number }): Rows<Occurrence>;
   /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */

@@ -72,14 +72,23 @@ exports:
       QueryError: name
       Row: ""
       Filters: namespace for types reasons grep
-      ArchiveReader: clusters coverage events occurrences query savedQuery close
+      ArchiveReader: clusters coverage events occurrences query savedQuery close watch summary changes
+      WatchOptions: allVersions namespace for types reasons grep intervalMs onWarning
+      SummaryOptions: baseline namespace for types reasons grep
+      Summary: since until gaps findings baseline warnings
+      Status: new worse unknown usual
+      Finding: cluster namespace workload reason status occurrences usual firstSeen lastSeen message before began
+        exitReason exitCode team
+      ClusterChange: type cluster namespace workload time kind name reason message
       EventRow: workload node container cluster collected_at count format origin raw action api_version batch component
         event_name exit_code exit_reason field_path first_seen host kind labels last_seen message name namespace
         node_name object_uid owner_kind owner_name reason redacted resource_version type uid
       EventsOptions: allVersions tail namespace for types reasons grep
       Hint: option value suggestion message
       Note: type message
-      Occurrence: time event occurrences counted_from workload node cluster count kind message name namespace reason type
+      Occurrence:
+        time event occurrences counted_from workload node cluster count kind message name namespace reason type
+        first_seen container component host owner_kind owner_name labels exit_reason exit_code
       OpenOptions: archive cluster since until selector signal athena onProgress onFetch onAthena
       Rows: columns notes hints
   kube-logbook/cdk:
@@ -125,11 +134,14 @@ commands:
   compact: --cluster --archive --json --from
   events:
     --cluster --archive --since --until -l --selector --athena -n --namespace -A --all-namespaces --for --types --reason
-    --grep --all-versions --tail -o --output --from
+    --grep --all-versions --tail -w --watch -o --output --from
+  summary:
+    --cluster --archive --since --until -l --selector --athena -n --namespace -A --all-namespaces --for --types --reason
+    --grep --baseline --all -o --output --from
   query: --cluster --archive --since --until -l --selector --athena --name --like -o --output --from
   report:
     --cluster --archive --since --until -l --selector --athena -n --namespace -A --all-namespaces --for --types --reason
-    --grep --all-versions --out --from
+    --grep --all-versions --baseline --out --from
   forward: --routes --every --since --until --backtest --test --cluster --archive --table --json --from
   import: --cluster --labels --archive --rules --json --from
   doctor: --routes --kubeconfig --context --cluster --archive --table --mode --start-from --event-ttl --rules --enrich
@@ -156,6 +168,10 @@ json:
     format cluster last_seen first_seen count type reason message namespace kind name api_version component host
     event_name uid resource_version origin collected_at batch raw owner_kind owner_name node_name labels exit_reason
     exit_code
+  summary --since 2026-03-03 -o json:
+    since until gaps gaps.cluster gaps.reason gaps.gap_start gaps.gap_end findings findings.cluster findings.namespace
+    findings.workload findings.reason findings.status findings.occurrences findings.usual findings.firstSeen
+    findings.lastSeen findings.message findings.before findings.exitReason findings.exitCode findings.team
   import EVENTS MISSING --cluster prod --json: cluster seen archived alreadyArchived filtered skippedLines objects failed failed.file failed.error
   forward --routes ROUTES --json:
     runId deliveries deliveries.cluster deliveries.destination deliveries.records deliveries.alerts deliveries.messages

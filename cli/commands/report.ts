@@ -1,14 +1,14 @@
 import { writeFile } from 'node:fs/promises';
 import { explainFileError } from '../../lambda/adapters/folder/files.js';
 import { fileFlag } from '../../lambda/adapters/folder/paths.js';
-import { LogbookError } from '../../lambda/errors.js';
+import { DamagedError, LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
-import type { Occurrence, Rows } from '../../query/types.js';
+import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { baselineFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { changesAbout } from '../report/changes.js';
 import { toChange, toGap, toSummary, toVersion } from '../report/convert.js';
-import { encodeVersions, type Version } from '../report/data.js';
+import { encodeVersions, type ReportSummary, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
 
@@ -24,7 +24,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const answer = reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 });
   const notes = await printNotes(answer);
   const versions = await readVersions(answer);
-  const summary = await reader.summary({ ...filters, baseline: flags.baseline });
+  const summary = await readSummary(reader, filters, flags.baseline);
   // The file is handed on, so it must not even hold the changes that its filters leave out.
   const changes = changesAbout((await reader.changes()).map(toChange), versions, {
     namespaces: flags.namespace === undefined ? undefined : [flags.namespace].flat(),
@@ -40,7 +40,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     ...range,
     allVersions: flags.allVersions,
     clusters: reader.clusters,
-    summary: toSummary(summary, filters),
+    summary,
     changes,
     gaps: reader.coverage.gaps.map(toGap),
     ...encodeVersions(versions),
@@ -51,6 +51,24 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   note(`Wrote ${flags.out}, with ${counted(versions.length, 'record')}.`);
   if (versions.length === 0) await printHints(answer);
   return 0;
+}
+
+/** Damage in the baseline must not cost the report of a range that is whole. */
+async function readSummary(reader: ArchiveReader, filters: Filters, baseline: number): Promise<ReportSummary> {
+  try {
+    const summary = await reader.summary({ ...filters, baseline });
+    for (const warning of summary.warnings) note(warning);
+    return toSummary(summary, filters);
+  } catch (error) {
+    if (!(error instanceof DamagedError)) throw error;
+    note(`The report has no summary: ${error.message}`);
+    return {
+      headline: 'None: the baseline cannot be read.',
+      isOfWarnings: true,
+      warnings: [error.message],
+      findings: [],
+    };
+  }
 }
 
 async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {

@@ -1,7 +1,7 @@
 // The library's answers, in the shapes that the page reads.
 
 import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
-import type { Change, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
 import {
   type Happening,
@@ -61,7 +61,7 @@ export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
   return { cluster, start: Date.parse(gap_start), end: Date.parse(gap_end), reason };
 }
 
-export function toChange(change: Change): ReportChange {
+export function toChange(change: ClusterChange): ReportChange {
   return { type: change.type, ...toWorkload(change), ...toHappening(change) };
 }
 
@@ -94,7 +94,7 @@ function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
   };
 }
 
-function toWorkload({ cluster, namespace, workload }: Occurrence | Change | Finding): Workload {
+function toWorkload({ cluster, namespace, workload }: Occurrence | ClusterChange | Finding): Workload {
   return { cluster, namespace: namespace ?? '', workload: workload ?? '' };
 }
 

@@ -10,7 +10,7 @@ import { sqlEpochMs } from '../range.js';
 import type { Span } from '../spans.js';
 import { HISTORY, WIDER_EVENTS } from '../tables.js';
 import { readChanges } from './changes.js';
-import type { Change, Finding } from './types.js';
+import type { ClusterChange, Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
 export const JUST_BEFORE = 30 * MINUTE;
@@ -76,7 +76,7 @@ export async function whatChanged(
   return { before: new Map(findings.map((it) => [it, beforeOf(it)])), warnings: aboutUnplaced(unplaced) };
 }
 
-function isJustBefore({ time }: Change, finding: Finding): boolean {
+function isJustBefore({ time }: ClusterChange, finding: Finding): boolean {
   const lead = onsetOf(finding) - Date.parse(time);
   return lead >= -REPORTING_DELAY && lead <= JUST_BEFORE;
 }
@@ -85,7 +85,7 @@ function isJustBefore({ time }: Change, finding: Finding): boolean {
 async function nodesOf(
   ask: AskAll,
   findings: Finding[],
-  troubles: Change[],
+  troubles: ClusterChange[],
   span: Span,
 ): Promise<Map<Finding, (string | undefined)[]>> {
   const placeBy = async (history: string): Promise<Map<Finding, (string | undefined)[]>> => {
@@ -105,7 +105,7 @@ async function nodesOf(
   return isComplete ? nodes : placeBy(HISTORY);
 }
 
-function sqlStays(troubles: Change[], { start, end }: Span, history: string): string {
+function sqlStays(troubles: ClusterChange[], { start, end }: Span, history: string): string {
   const last = sqlEpochMs(RECORD_TIME);
   const first = sqlEpochMs(`coalesce(first_seen, ${RECORD_TIME})`);
   const pods = `(SELECT * FROM ${WIDER_EVENTS} WHERE kind = 'Pod' AND ${last} >= ${start} AND ${first} <= ${end}) AS pods`;

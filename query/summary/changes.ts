@@ -4,7 +4,7 @@ import { RECORD_TIME, sqlList } from '../../lambda/archive/sql.js';
 import type { AskAll } from '../engine.js';
 import { EARLIEST, LATEST, type Range, sqlTime } from '../range.js';
 import { WIDER_EVENTS } from '../tables.js';
-import type { Change } from './types.js';
+import type { ClusterChange } from './types.js';
 
 /** By kind. A StatefulSet and a DaemonSet tell of a rollout only by the Pods that they replace. */
 const WORKLOAD_CHANGES: Record<string, string[]> = {
@@ -43,7 +43,7 @@ const IS_CHANGE = [
 const COMBINED = '(combined from similar events)';
 
 /** Oldest first. An Event that repeats tells when it first happened too, though that version may not be archived. */
-export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATEST }: Range): Promise<Change[]> {
+export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATEST }: Range): Promise<ClusterChange[]> {
   const isInRange = (time: string): string => `${time} BETWEEN ${sqlTime(since)} AND ${sqlTime(until)}`;
   const rows = await ask(`SELECT DISTINCT cluster, namespace, workload, kind, name, reason, message,
       ${RECORD_TIME} AS latest, CASE WHEN count > 1 THEN first_seen END AS earliest
@@ -51,17 +51,17 @@ export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATES
     WHERE kind IN ${sqlList(['Node', ...Object.keys(WORKLOAD_CHANGES)])} AND (${IS_CHANGE}) AND name IS NOT NULL
       AND (${isInRange(RECORD_TIME)} OR ${isInRange('first_seen')})`);
 
-  const changes = new Map<string, Change>();
+  const changes = new Map<string, ClusterChange>();
   for (const { latest, earliest, ...row } of rows as Record<string, string>[]) {
     const { cluster, namespace = null, workload = null, kind, name, reason = null, message = null } = row;
     for (const time of [latest, message?.startsWith(COMBINED) ? undefined : earliest]) {
       if (time === undefined || Date.parse(time) < since || Date.parse(time) > until) continue;
       const type = kind === 'Node' ? 'node' : 'workload';
-      const change = { type, cluster, namespace, workload, time, kind, name, reason, message } as Change;
+      const change = { type, cluster, namespace, workload, time, kind, name, reason, message } as ClusterChange;
       // Within one second, a rollout scales its new ReplicaSet up before it scales the old one down.
       const order = [time, cluster, namespace, kind, name, reason, message?.includes('Scaled down'), message];
       changes.set(JSON.stringify(order), change);
     }
   }
-  return [...changes.keys()].sort().map((key) => changes.get(key) as Change);
+  return [...changes.keys()].sort().map((key) => changes.get(key) as ClusterChange);
 }

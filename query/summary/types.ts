@@ -39,7 +39,7 @@ export interface Finding {
   /** The newest. */
   message: string | null;
   /** What changed in the half hour before it began, oldest first. Empty for what is `usual`. */
-  before: Pick<Change, 'time' | 'kind' | 'name' | 'reason' | 'message'>[];
+  before: Pick<ClusterChange, 'time' | 'kind' | 'name' | 'reason' | 'message'>[];
   /** When it began, or got worse, if that was not at `firstSeen`. It can be before the range. */
   began?: string;
   /** How the container last ended. These and `team` need enrichment. */
@@ -50,7 +50,7 @@ export interface Finding {
 }
 
 /** A rollout or a scaling of a workload, or trouble on the node `name`. */
-export interface Change {
+export interface ClusterChange {
   type: 'workload' | 'node';
   cluster: string;
   namespace: string | null;

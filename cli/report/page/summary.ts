@@ -56,7 +56,7 @@ function itemOf(finding: ReportFinding): HTMLElement {
   ];
   const lines = [element('p', heading), element('p', excerpt(message)), ...before.map(lineOf)];
   const unlisted = changeCount - before.length;
-  if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')} between those.`, 'muted'));
+  if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')}.`, 'muted'));
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 

@@ -1,10 +1,12 @@
 // needs: chromium
 // The suites beside this file share its browser and its reports, which take longer to make than to test.
-import { readFileSync } from 'node:fs';
+import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { batchKey } from '../../../lambda/archive/keys.js';
 import { folderWorld } from '../../support/archives.js';
 import { startBrowser } from '../../support/browser.js';
+import { liveDays } from '../../support/compaction.js';
 import { anEvent } from '../../support/events.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { forSuite } from '../../support/suite.js';
@@ -48,6 +50,15 @@ test('an empty report says so, and markup in a flag stays text', async () => {
   expect([await rows('#events'), await rows('#top')]).toEqual([[['No Events match.']], [['No warnings match.']]]);
   expect(await text('#verdict')).toBe('No archived warning matches.');
   expect(await text('#about')).toContain(markup);
+});
+
+test('a damaged batch in the baseline costs only the summary, and the page says so', async () => {
+  const archive = folderWorld();
+  await liveDays(archive.world, Date.parse('2026-03-01'), 5, 1);
+  writeFileSync(join(archive.folder, batchKey('prod', { day: '2026-03-01', batch: 2 })), 'not a gzip');
+  const { rows, text } = await (await report(archive, '--since', '2026-03-05'))();
+  expect(await rows('#events')).toHaveLength(2);
+  expect(await text('#summary-warnings')).toMatch(/000000000002.ndjson.gz is damaged/);
 });
 
 test('only the part of a count that lies in the range is counted, and a Pod that could not be placed is named', async () => {
