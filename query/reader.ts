@@ -9,15 +9,14 @@ import { callback, type Row } from './engine.js';
 import { type Filters, filtersSchema, sqlFilters } from './filters.js';
 import { hintsForFilters, hintsForLike } from './hints.js';
 import { unplacedPods } from './notes.js';
-import { askerOf, rowsOf, whileOpen, withoutNulls } from './rows.js';
+import { type Asking, askerOf, type Question, rowsOf, whileOpen, withoutNulls } from './rows.js';
 import type { OpenRange, Session } from './session.js';
 import { savedQuery, sqlEvents, sqlNewEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './statements.js';
 import { straddlingCounts } from './straddling.js';
 import { isAboutNode } from './subject.js';
 import { readChanges } from './summary/changes.js';
-import { summaryOf, summaryOptions, withBaseline } from './summary/summary.js';
-import type { Summary, SummaryOptions } from './summary/types.js';
-import type { ArchiveReader, EventsOptions, Occurrence, Rows, WatchOptions } from './types.js';
+import { baselineLength, summaryOf, summaryOptions, withBaseline } from './summary/summary.js';
+import type { ArchiveReader, EventsOptions, Hint, Occurrence, Rows, WatchOptions } from './types.js';
 import { followLogs } from './watch.js';
 
 const COUNT_RULE = 'must be a whole number, 1 or more';
@@ -40,7 +39,7 @@ const watchOptions = selectionOptions.extend({
     .default(2 * SECOND),
   onWarning: callback<WatchOptions['onWarning']>(),
 });
-const occurrencesOptions = filtersSchema.extend({ limit: count });
+const occurrencesOptions = filtersSchema.extend({ limit: count, baseline: baselineLength.optional() });
 const queryOptions = z.object({ sql: z.string('must be text') });
 const savedOptions = z.object({ like: z.string('must be text').default('%') });
 
@@ -50,9 +49,22 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
   const asking = { engine: own.engine, closed: session.closed };
   const askAll = askerOf(asking);
 
-  function filtered<T>(sql: string, filters: Filters, rawOf?: string): Rows<T> {
+  const baselines = new Map<number, Promise<OpenRange>>();
+
+  /** The range with so much time before it. It is opened when it is first needed. */
+  async function withEarlier(baseline: number): Promise<OpenRange> {
+    if (range.since === undefined) return own;
+    const opening = baselines.get(baseline) ?? session.open(withBaseline(range, baseline));
+    baselines.set(baseline, opening);
+    // A later question tries again.
+    opening.catch(() => baselines.delete(baseline));
+    return opening;
+  }
+
+  function filtered<T>(question: Question, filters: Filters, engine: Asking['engine'] = own.engine): Rows<T> {
     const notes = isAboutNode(filters.for) ? () => unplacedPods(askAll, filters) : undefined;
-    return rowsOf(asking, { sql, rawOf, shape: withoutNulls, notes, hints: () => hintsForFilters(askAll, filters) });
+    const hints = (): Promise<Hint[]> => hintsForFilters(askAll, filters);
+    return rowsOf({ ...asking, engine }, { ...question, shape: withoutNulls, notes, hints });
   }
 
   function notesOfCounts(sql: string): Rows<unknown>['notes'] | undefined {
@@ -64,7 +76,7 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
     coverage,
     events(options: EventsOptions = {}) {
       const selection = parseOptions(eventsOptions, options);
-      return filtered<never>(sqlEvents(selection), selection, sqlRawOf(selection));
+      return filtered<never>({ sql: sqlEvents(selection), rawOf: sqlRawOf(selection) }, selection);
     },
     watch(options: WatchOptions = {}) {
       const settings = parseOptions(watchOptions, options);
@@ -72,15 +84,25 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
       return watch(session, own, { ...settings, onWarning }) as AsyncIterable<never>;
     },
     occurrences(options = {}) {
-      const selection = parseOptions(occurrencesOptions, options);
-      const rows = filtered<Occurrence>(sqlOccurrences(selection), selection);
+      const { baseline, ...selection } = parseOptions(occurrencesOptions, options);
+      if (baseline !== undefined) {
+        const engine = { ask: async (sql: string) => (await withEarlier(baseline)).engine.ask(sql) };
+        return filtered({ sql: sqlOccurrences(selection, { range, selector: session.selector }) }, selection, engine);
+      }
+      const rows = filtered<Occurrence>({ sql: sqlOccurrences(selection) }, selection);
       const where = sqlFilters(selection);
       return {
         ...rows,
         notes: async () => [...(await rows.notes()), ...(await straddlingCounts(askAll, range, where))],
       };
     },
-    summary: (options = {}) => whileOpen(session.closed, () => summary(session, own, options)),
+    summary: (options = {}) =>
+      whileOpen(session.closed, async () => {
+        const settings = parseOptions(summaryOptions, options);
+        const wider = await withEarlier(settings.baseline);
+        const source = { ...wider.coverage, ask: askerOf({ ...asking, engine: wider.engine }) };
+        return summaryOf(source, { range, selector: session.selector, now: session.openedAt }, settings);
+      }),
     changes: () => readChanges(askAll, range),
     query: (sql) => rowsOf(asking, { ...parseOptions(queryOptions, { sql }), notes: notesOfCounts(sql) }),
     savedQuery(name, options = {}) {
@@ -95,19 +117,6 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
     },
     close: session.close,
   };
-}
-
-async function summary(session: Session, own: OpenRange, options: SummaryOptions): Promise<Summary> {
-  const settings = parseOptions(summaryOptions, options);
-  const { selector, closed, openedAt } = session;
-  const { range } = own;
-  const wider = range.since === undefined ? own : await session.open(withBaseline(range, settings.baseline));
-  try {
-    const source = { ...wider.coverage, ask: askerOf({ engine: wider.engine, closed }) };
-    return await summaryOf(source, { range, selector, now: openedAt }, settings);
-  } finally {
-    if (wider !== own) await wider.close();
-  }
 }
 
 function watch(

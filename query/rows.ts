@@ -5,7 +5,7 @@ import type { Rows } from './types.js';
 
 /** An engine, and the signal that is aborted once its archive is closed. */
 export interface Asking {
-  engine: Engine;
+  engine: Pick<Engine, 'ask'>;
   closed: AbortSignal;
 }
 

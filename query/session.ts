@@ -37,8 +37,6 @@ export interface OpenRange {
   range: Range;
   coverage: LogCoverage;
   engine: Engine;
-  /** The session closes it too. */
-  close(): Promise<void>;
 }
 
 export async function openSession(options: SessionOptions): Promise<Session> {
@@ -46,11 +44,10 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   const closing = new AbortController();
   const closed = closing.signal;
   const storage = await openStorage({ archive }, closed);
-  const engines = new Set<Promise<Engine>>();
+  const engines: Promise<Engine>[] = [];
   let freeing: Promise<unknown> | undefined;
 
   async function free(opening: Promise<Engine>): Promise<void> {
-    if (!engines.delete(opening)) return;
     // An engine that failed to open has left nothing, and its caller has the error.
     const engine = await opening.catch(() => undefined);
     await engine?.close();
@@ -59,7 +56,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
     signal?.removeEventListener('abort', onAbort);
     closing.abort(new UsageError('the archive is closed. Read its answers before you close it, or open it again.'));
     storage.close();
-    freeing ??= Promise.all([...engines].map(free));
+    freeing ??= Promise.all(engines.map(free));
     await freeing;
   }
   function onAbort(): void {
@@ -82,8 +79,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       const coverage = await coverageOf(snapshot, clusters, range);
       closed.throwIfAborted();
       const opening = openEngine({ ...scope, archive: snapshot.archive, range, gaps: coverage.gaps });
-      engines.add(opening);
-      return { range, coverage, engine: await opening, close: () => free(opening) };
+      engines.push(opening);
+      return { range, coverage, engine: await opening };
     };
     const logs = {
       archive: storage.archive,

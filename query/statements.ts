@@ -7,10 +7,12 @@ import { RECORD_TIME, sqlText } from '../lambda/archive/sql.js';
 import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../lambda/archive/views.js';
 import { UsageError } from '../lambda/errors.js';
 import { didYouMean } from '../lambda/settings.js';
+import type { Scope } from './engine.js';
 import { type Filters, sqlFilters } from './filters.js';
 import { daysOf, type Range } from './range.js';
+import { JOIN_QUIET, SPAN_MS } from './spread.js';
 import { isAboutNode } from './subject.js';
-import { HISTORY, WIDER_EVENTS, WIDER_OCCURRENCES } from './tables.js';
+import { HISTORY, sqlInScope, WIDER_EVENTS, WIDER_OCCURRENCES } from './tables.js';
 
 const EVENT = `${EVENT_IDENTITY}, CASE WHEN ${STANDS_ALONE} THEN last_seen END`;
 const VERSION = [EVENT, 'uid', ...VERSION_ORDER].join(', ');
@@ -93,13 +95,19 @@ function sqlMatches(source: Source, { allVersions, tail, columns, ...filters }: 
   return tail ? `${matches} ORDER BY ${descending(OLDEST_FIRST)} LIMIT ${tail}` : matches;
 }
 
-export function sqlOccurrences({ limit, ...filters }: Filters & { limit?: number }): string {
+/** `scope` is for an engine whose own range is wider. */
+export function sqlOccurrences(
+  { limit, ...filters }: Filters & { limit?: number },
+  scope?: Pick<Scope, 'range' | 'selector'>,
+): string {
+  const table = scope ? `(${sqlInScope(WIDER_OCCURRENCES, scope)}) AS in_scope` : OCCURRENCES.name;
+  const source = withNodes({ ...OCCURRENCES_SOURCE, table }, filters.for);
   // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
-  const matches = sqlLatest(withNodes(OCCURRENCES_SOURCE, filters.for), filters, VERSION, 'occurrences DESC');
+  const matches = sqlLatest(source, filters, VERSION, 'occurrences DESC');
   return `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
       cluster, namespace, kind, name, workload, node, type, reason, message, counted_from,
-      first_seen, container, component, host, owner_kind, owner_name, labels, exit_reason, exit_code
-    FROM (${matches}) AS matches
+      first_seen, container, component, host, owner_kind, owner_name, labels, exit_reason, exit_code, ${SPAN_MS} AS span_ms
+    FROM (${matches}) AS matches ${JOIN_QUIET}
     ORDER BY ${OLDEST_FIRST.join(', ')} ${limit ? `LIMIT ${limit}` : ''}`;
 }
 

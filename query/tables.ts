@@ -61,9 +61,7 @@ export interface TableDefinition {
 
 /** Each after those that it reads. A table whose records were not fetched is left out, so it cannot answer in part. */
 export function defineTables(scope: Scope, { wider }: Needs, sources: RecordSources): TableDefinition[] {
-  const { range, selector = [], gaps } = scope;
-  const inScope = (table: string): string =>
-    `SELECT * FROM ${table} WHERE ${sqlInRange(range, RECORDS)} AND ${sqlSelected(selector, RECORDS)}`;
+  const inScope = (table: string): string => sqlInScope(table, scope);
   const tables = {
     [RECORDS]: sources.records,
     [RAW_RECORDS]: sources.raw,
@@ -73,9 +71,13 @@ export function defineTables(scope: Scope, { wider }: Needs, sources: RecordSour
     [EVENTS_RAW.name]: sources.raw && inScope(RAW_RECORDS),
     [EVENTS.name]: sqlEventsFrom(`(${inScope(RECORDS)}) AS records`),
     [OCCURRENCES.name]: wider && inScope(WIDER_OCCURRENCES),
-    [GAPS.name]: sqlGaps(gaps),
+    [GAPS.name]: sqlGaps(scope.gaps),
   };
   return Object.entries(tables).flatMap(([name, sql]) => (sql ? { name, sql } : []));
+}
+
+export function sqlInScope(table: string, { range, selector = [] }: Pick<Scope, 'range' | 'selector'>): string {
+  return `SELECT * FROM ${table} WHERE ${sqlInRange(range, RECORDS)} AND ${sqlSelected(selector, RECORDS)}`;
 }
 
 /** For the records of a day file, among those of `events_raw`. */

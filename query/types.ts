@@ -44,8 +44,11 @@ export interface ArchiveReader {
   summary(options?: SummaryOptions): Promise<Summary>;
   /** Every rollout, scaling and node's trouble in the range, oldest first. The selector does not apply. */
   changes(): Promise<ClusterChange[]>;
-  /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
-  occurrences(options?: Filters & { limit?: number }): Rows<Occurrence>;
+  /**
+   * Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. An Event is
+   * counted from its previous version if that is within a day of the range, or with `baseline`, within that.
+   */
+  occurrences(options?: SummaryOptions & { limit?: number }): Rows<Occurrence>;
   /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */
   query<T = Row>(sql: string): Rows<T>;
   /** `like` is a pattern for the query's workload, node or cluster, with `%` for any text. */
@@ -106,6 +109,8 @@ export interface Occurrence
   occurrences: number;
   /** The occurrences happened from then to `time`. Absent where the Event does not say when it began. */
   counted_from?: string;
+  /** The best estimate of the milliseconds from the first of them to the last, which is at `time`. */
+  span_ms: number;
 }
 
 /** An answer. Its statement runs when it is first asked for rows or columns, and again for each later loop. */

@@ -77,7 +77,7 @@ exports:
       SummaryOptions: baseline namespace for types reasons grep
       Summary: since until gaps findings baseline warnings
       Status: new worse unknown usual
-      Finding: cluster namespace workload reason status occurrences usual firstSeen lastSeen message before began
+      Finding: cluster namespace workload reason status occurrences usual firstSeen lastSeen message before bursts began
         exitReason exitCode team
       ClusterChange: type cluster namespace workload time kind name reason message
       EventRow: workload node container cluster collected_at count format origin raw action api_version batch component
@@ -88,7 +88,7 @@ exports:
       Note: type message
       Occurrence:
         time event occurrences counted_from workload node cluster count kind message name namespace reason type
-        first_seen container component host owner_kind owner_name labels exit_reason exit_code
+        first_seen container component host owner_kind owner_name labels exit_reason exit_code span_ms
       OpenOptions: archive cluster since until selector signal athena onProgress onFetch onAthena
       Rows: columns notes hints
   kube-logbook/cdk:

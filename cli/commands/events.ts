@@ -7,19 +7,21 @@ import { eventTable, TABLE_COLUMNS, WIDE_COLUMNS } from '../output/event-table.j
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { note } from '../terminal.js';
 
-const TAIL_RULE = 'must be a whole number, 1 or more';
+const TAIL_RULE = 'must be a whole number, 1 or more. With --watch it may be 0';
 
-const eventsFlags = filterFlags.extend({
-  tail: z
-    .string()
-    .regex(/^[1-9]\d{0,14}$/, TAIL_RULE)
-    .transform(Number)
-    .optional(),
-  output: z
-    .enum(['table', 'wide', 'json', 'ndjson', 'csv'], 'must be table, wide, json, ndjson or csv')
-    .default('table'),
-  watch: z.boolean().default(false),
-});
+const eventsFlags = filterFlags
+  .extend({
+    tail: z
+      .string()
+      .regex(/^(0|[1-9]\d{0,14})$/, TAIL_RULE)
+      .transform(Number)
+      .optional(),
+    output: z
+      .enum(['table', 'wide', 'json', 'ndjson', 'csv'], 'must be table, wide, json, ndjson or csv')
+      .default('table'),
+    watch: z.boolean().default(false),
+  })
+  .refine(({ tail, watch }) => tail !== 0 || watch, { path: ['tail'], error: TAIL_RULE });
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(eventsFlags, options, asFlag);
@@ -34,14 +36,15 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const layout = format === 'table' ? eventTable(show) : undefined;
   const columns = layout && (show.wide ? WIDE_COLUMNS : TABLE_COLUMNS);
   const chosen = { ...selection, ...(columns && { columns }) };
-  const answer: Rows<Row> = reader.events({ ...chosen, tail: flags.tail });
+  // With --tail 0, one row is still asked for: an empty answer is what brings the hints about a mistyped filter.
+  const answer: Rows<Row> = reader.events({ ...chosen, tail: flags.tail === 0 ? 1 : flags.tail });
   await printNotes(answer);
 
   async function* blocks(): AsyncGenerator<Row[]> {
     let isEmpty = true;
     for await (const rows of inBlocks(answer)) {
       isEmpty = false;
-      yield rows;
+      if (flags.tail !== 0) yield rows;
     }
     if (isEmpty) {
       note(`No archived Event matches${flags.watch ? ' yet' : ''}.`);

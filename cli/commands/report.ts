@@ -21,10 +21,11 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);
   const filters = filtersOf(flags);
   const { reader, range } = await openReader(flags, options);
-  const answer = reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 });
+  const { summary, baseline } = await readSummary(reader, filters, flags.baseline);
+  // An Event that lay still for days is counted from its version in the baseline, as the summary counts it.
+  const answer = reader.occurrences({ ...filters, baseline, limit: MAX_RECORDS + 1 });
   const notes = await printNotes(answer);
   const versions = await readVersions(answer);
-  const summary = await readSummary(reader, filters, flags.baseline);
   // The file is handed on, so it must not even hold the changes that its filters leave out.
   const changes = changesAbout((await reader.changes()).map(toChange), versions, {
     namespaces: flags.namespace === undefined ? undefined : [flags.namespace].flat(),
@@ -54,20 +55,20 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 }
 
 /** Damage in the baseline must not cost the report of a range that is whole. */
-async function readSummary(reader: ArchiveReader, filters: Filters, baseline: number): Promise<ReportSummary> {
+async function readSummary(
+  reader: ArchiveReader,
+  filters: Filters,
+  baseline: number,
+): Promise<{ summary: ReportSummary; baseline?: number }> {
   try {
     const summary = await reader.summary({ ...filters, baseline });
     for (const warning of summary.warnings) note(warning);
-    return toSummary(summary, filters);
+    return { summary: toSummary(summary, filters), baseline };
   } catch (error) {
     if (!(error instanceof DamagedError)) throw error;
     note(`The report has no summary: ${error.message}`);
-    return {
-      headline: 'None: the baseline cannot be read.',
-      isOfWarnings: true,
-      warnings: [error.message],
-      findings: [],
-    };
+    const headline = 'None: the baseline cannot be read.';
+    return { summary: { headline, isOfWarnings: true, warnings: [error.message], findings: [] } };
   }
 }
 

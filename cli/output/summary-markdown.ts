@@ -6,6 +6,7 @@ import {
   exitOf,
   headline,
   keyChanges,
+  limitIn,
   onsetOf,
   type SummaryView,
   subjectOf,
@@ -31,14 +32,13 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
   const { findings } = summary;
   const shown = view.showsAll ? findings : worstOf(findings, MAX_UNUSUAL, MAX_USUAL);
   const hidden = view.showsAll ? [] : findings.filter((it) => !shown.includes(it));
-  const maxChanges = view.showsAll ? Number.POSITIVE_INFINITY : MAX_CHANGES;
   const entries = [
     ...summary.gaps.map((gap) => ({
       time: gap.gap_start,
       order: 0,
       text: `**Gap** in ${code(gap.cluster)} until ${utc(gap.gap_end)} (${gap.reason}): Events may be missing.`,
     })),
-    ...shown.flatMap((finding) => (finding.status === 'usual' ? [] : entriesOf(finding, view, maxChanges))),
+    ...shown.flatMap((finding) => entriesOf(finding, view)),
   ];
   entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time) || a.order - b.order);
   // Several findings can follow the same change.
@@ -61,25 +61,27 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
   ].join('\n\n');
 }
 
-function entriesOf(finding: Finding, view: SummaryView, maxChanges: number): Entry[] {
-  const changes = keyChanges(finding, maxChanges);
-  const more = finding.before.length - changes.length;
+function entriesOf(finding: Finding, view: SummaryView): Entry[] {
   const exit = exitOf(finding);
   const sentences = [
     `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${utc(finding.lastSeen)}.`,
     exit && `Last exit: ${code(exit)}.`,
     finding.team && `Team: ${code(finding.team)}.`,
-    more > 0 && `${counted(more, 'more change')} came just before it.`,
     quoted(finding.message, view),
   ];
+  const beginning = { time: onsetOf(finding), before: finding.before, text: sentences.filter(Boolean).join(' ') };
+  const bursts = (finding.bursts ?? []).map((burst) => ({ ...burst, text: `**burst**: ${titleOf(finding, view)}.` }));
   const place = view.clusters.length > 1 ? `${finding.cluster}: ` : '';
-  return [
-    ...changes.map(({ time, kind, name, reason, message }) => {
+
+  return [...(finding.status === 'usual' ? [] : [beginning]), ...bursts].flatMap((onset) => {
+    const changes = keyChanges(onset, limitIn(view, MAX_CHANGES)).map(({ time, kind, name, reason, message }) => {
       const object = `${place}${kind} ${kind === 'Node' ? name : `${finding.namespace}/${name}`}`;
       return { time, order: 1, text: `${code(object)} ${code(reason ?? '')} ${quoted(message, view)}`.trimEnd() };
-    }),
-    { time: onsetOf(finding), order: 2, text: sentences.filter(Boolean).join(' ') },
-  ];
+    });
+    const more = onset.before.length - changes.length;
+    const text = more > 0 ? `${onset.text} (${counted(more, 'more change')} came just before it.)` : onset.text;
+    return [...changes, { time: onset.time, order: 2, text }];
+  });
 }
 
 function titleOf(finding: Finding, view: SummaryView): string {

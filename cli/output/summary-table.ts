@@ -11,6 +11,7 @@ import {
   exitOf,
   headline,
   keyChanges,
+  limitIn,
   onsetOf,
   type SummaryView,
   subjectOf,
@@ -22,6 +23,7 @@ import {
 const MAX_UNUSUAL = 8;
 const MAX_USUAL = 4;
 const MAX_CHANGES = 2;
+const MAX_BURSTS = 1;
 const MAX_GAPS = 3;
 
 /** Where stdout is no terminal. */
@@ -32,7 +34,7 @@ const COLOURS: Partial<Record<Finding['status'], string>> = { new: '\x1b[1;31m',
 
 export function summaryTable(summary: Summary, view: SummaryView): string {
   const { since, until, findings } = summary;
-  const most = (limit: number): number => (view.showsAll ? Number.POSITIVE_INFINITY : limit);
+  const maxGaps = limitIn(view, MAX_GAPS);
   const shown = view.showsAll ? findings : worstOf(findings, MAX_UNUSUAL, MAX_USUAL);
   const hidden = view.showsAll ? [] : findings.filter((it) => !shown.includes(it));
 
@@ -40,18 +42,17 @@ export function summaryTable(summary: Summary, view: SummaryView): string {
     `Warnings of ${view.clusters.join(', ')} from ${localTime(since)} to ${localTime(until)} (${localZone()})`,
     headline(summary),
     ...summary.gaps
-      .slice(-most(MAX_GAPS))
+      .slice(-maxGaps)
       .map((gap) => `Gap in ${gap.cluster}: ${localTime(gap.gap_start)} to ${localTime(gap.gap_end)} (${gap.reason})`)
       .map(printable),
   ];
-  if (summary.gaps.length > most(MAX_GAPS))
-    lines.push(`And ${counted(summary.gaps.length - MAX_GAPS, 'earlier gap')}.`);
-  if (shown.length > 0) lines.push('', ...rowsOf(shown, view, most(MAX_CHANGES)));
+  if (summary.gaps.length > maxGaps) lines.push(`And ${counted(summary.gaps.length - MAX_GAPS, 'earlier gap')}.`);
+  if (shown.length > 0) lines.push('', ...rowsOf(shown, view));
   if (hidden.length > 0) lines.push('', `Not shown: ${tally(hidden)}. Add --all to see them.`);
   return lines.join('\n');
 }
 
-function rowsOf(findings: Finding[], view: SummaryView, maxChanges: number): string[] {
+function rowsOf(findings: Finding[], view: SummaryView): string[] {
   const hasTeams = findings.some(({ team }) => team !== undefined);
   const headings = ['STATUS', 'WORKLOAD', 'REASON', 'COUNT', 'USUAL', 'BEGAN', ...(hasTeams ? ['TEAM'] : [])];
   const cells = findings.map((finding) => [
@@ -69,22 +70,33 @@ function rowsOf(findings: Finding[], view: SummaryView, maxChanges: number): str
     ...findings.flatMap((finding, index) => {
       const colour = hasColour() && COLOURS[finding.status];
       const row = colour ? `${colour}${rows[index]}\x1b[0m` : (rows[index] as string);
-      const details = finding.status === 'usual' && !view.showsAll ? [] : detailsOf(finding, maxChanges);
+      const isPlain = finding.status === 'usual' && !finding.bursts && !view.showsAll;
+      const details = isPlain ? [] : detailsOf(finding, view);
       return [row, ...details.map((line) => cutToWidth(INDENT + printable(line), view))];
     }),
   ];
 }
 
-function detailsOf(finding: Finding, maxChanges: number): string[] {
+function detailsOf(finding: Finding, view: SummaryView): string[] {
   const exit = exitOf(finding);
   const message = [exit && `[last exit: ${exit}]`, finding.message?.trim()].filter(Boolean).join(' ');
-  const changes = keyChanges(finding, maxChanges).map(({ time, kind, name, reason, message }) => {
-    const lead = formatDuration(Math.max(0, Date.parse(onsetOf(finding)) - Date.parse(time)));
-    return `${lead} before: ${kind}/${name}: ${message?.trim() || reason}`;
+  const { bursts = [] } = finding;
+  const shown = bursts.slice(0, limitIn(view, MAX_BURSTS));
+  return [
+    ...(message ? [message] : []),
+    ...changeLines({ time: onsetOf(finding), before: finding.before }, 'before', view),
+    ...shown.flatMap((burst) => changeLines(burst, `before a burst at ${localTime(burst.time)}`, view)),
+    ...(bursts.length > shown.length ? [`and ${counted(bursts.length - shown.length, 'more burst')}`] : []),
+  ];
+}
+
+function changeLines(onset: { time: string; before: Finding['before'] }, when: string, view: SummaryView): string[] {
+  const lines = keyChanges(onset, limitIn(view, MAX_CHANGES)).map(({ time, kind, name, reason, message }) => {
+    const lead = formatDuration(Math.max(0, Date.parse(onset.time) - Date.parse(time)));
+    return `${lead} ${when}: ${kind}/${name}: ${message?.trim() || reason}`;
   });
-  const more = finding.before.length - changes.length;
-  if (more > 0) changes.push(`and ${counted(more, 'more change')}`);
-  return [...(message ? [message] : []), ...changes];
+  const more = onset.before.length - lines.length;
+  return more > 0 ? [...lines, `and ${counted(more, 'more change')}`] : lines;
 }
 
 function cutToWidth(line: string, { showsAll }: SummaryView): string {

@@ -12,6 +12,10 @@ export interface SummaryView {
 
 const STATUSES: readonly Status[] = ['new', 'worse', 'unknown', 'usual'];
 
+export function limitIn({ showsAll }: SummaryView, limit: number): number {
+  return showsAll ? Number.POSITIVE_INFINITY : limit;
+}
+
 /** Such as `2 new, 1 worse, 14 usual`. */
 export function tally(findings: Finding[]): string {
   return STATUSES.flatMap((status) => {
@@ -51,7 +55,7 @@ export function onsetOf({ began, firstSeen }: Finding): string {
 const NEW_REPLICA_SET = /^Scaled up .* from 0\b/;
 
 /** In their order: above all the latest start of a rollout and the first trouble on a node, and then the nearest. */
-export function keyChanges({ before }: Finding, most: number): Finding['before'] {
+export function keyChanges({ before }: Pick<Finding, 'before'>, most: number): Finding['before'] {
   const leaders = [
     before.findLast(({ message }) => NEW_REPLICA_SET.test(message ?? '')) ?? before.find(({ kind }) => kind !== 'Node'),
     before.find(({ kind }) => kind === 'Node'),

@@ -1,6 +1,5 @@
 // The library's answers, in the shapes that the page reads.
 
-import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
 import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
 import {
@@ -23,7 +22,7 @@ export function toVersion(row: Occurrence): Version {
   const { cluster, namespace, workload } = toWorkload(row);
   return {
     time: Date.parse(row.time),
-    span: spanOf(row),
+    span: row.span_ms,
     count: row.count,
     occurrences: row.occurrences,
     event: row.event,
@@ -45,16 +44,6 @@ export function toVersion(row: Occurrence): Version {
     workloadKey: workloadKey({ cluster, namespace, workload }),
     nodeKey: nodeKey(cluster, row.node ?? ''),
   };
-}
-
-/**
- * From the version's first occurrence to its last, by the rule that the summary counts with. An Event's first version
- * began with one, and a later version's first came one step after the version before it.
- */
-function spanOf({ time, counted_from = time, occurrences, count }: Occurrence): number {
-  if (occurrences < 2 || counted_from < EARLIEST_PROJECTED_DAY || counted_from >= time) return 0;
-  const length = Date.parse(time) - Date.parse(counted_from);
-  return occurrences === count ? length : length - Math.round(length / occurrences);
 }
 
 export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
@@ -91,6 +80,10 @@ function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
     team: finding.team ?? '',
     before: keyChanges(finding, MAX_CHANGES).map(toHappening),
     changeCount: finding.before.length,
+    bursts: (finding.bursts ?? []).map((burst) => ({
+      time: Date.parse(burst.time),
+      before: keyChanges(burst, MAX_CHANGES).map(toHappening),
+    })),
   };
 }
 

@@ -72,6 +72,7 @@ export interface ReportFinding extends Workload {
   /** The key changes just before it began, out of `changeCount`. */
   before: Happening[];
   changeCount: number;
+  bursts: { time: number; before: Happening[] }[];
 }
 
 /** `event` is the same number for the versions of one Event. A version's first occurrence is `span` before `time`. */

@@ -1,19 +1,16 @@
 // What changed just before a warning began.
 
-import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../../lambda/archive/node.js';
-import { RECORD_TIME, sqlList } from '../../lambda/archive/sql.js';
-import { EVENTS } from '../../lambda/archive/views.js';
+import { LOOK_BACK_DAYS } from '../../lambda/archive/node.js';
+import { workloadOf } from '../../lambda/archive/workload.js';
 import { counted } from '../../lambda/text.js';
-import { MINUTE, SECOND } from '../../lambda/time.js';
+import { formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import type { AskAll } from '../engine.js';
-import { sqlEpochMs } from '../range.js';
-import type { Span } from '../spans.js';
-import { HISTORY, WIDER_EVENTS } from '../tables.js';
 import { readChanges } from './changes.js';
+import { indexed, nodesOf, subjectKey, type Visit } from './nodes.js';
 import type { ClusterChange, Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
-export const JUST_BEFORE = 30 * MINUTE;
+const JUST_BEFORE = 30 * MINUTE;
 
 /** Most times are cut to whole seconds, and a controller reports a change only after it has made it. */
 const REPORTING_DELAY = 2 * SECOND;
@@ -21,99 +18,78 @@ const REPORTING_DELAY = 2 * SECOND;
 /** A Pod's Events show that its workload was on its node, from `JUST_BEFORE` an onset to this long after. */
 const JUST_AFTER = 5 * MINUTE;
 
-/** A workload had a Pod on this node. With no `node`, on one that no Event names. */
-interface Stay {
-  cluster: string;
-  namespace?: string;
-  workload?: string;
-  node?: string;
-  first_ms: number;
-  last_ms: number;
+export interface DatedFinding {
+  finding: Finding;
+  began?: number;
+  bursts: number[];
 }
 
-const onsetOf = ({ began, firstSeen }: Finding): number => Date.parse(began ?? firstSeen);
+interface Onset extends Visit {
+  finding: Finding;
+  time: number;
+}
 
-const keyOf = (cluster: string, namespace?: string | null, workload?: string | null): string =>
-  JSON.stringify([cluster, namespace, workload]);
-
-/** The `before` of each finding, and a warning if any may be incomplete. */
-export async function whatChanged(
+/** Gives each finding its `before` and its `bursts`. It warns if any may be incomplete. */
+export async function withChanges(
   ask: AskAll,
-  findings: Finding[],
-): Promise<{ before: Map<Finding, Finding['before']>; warnings: string[] }> {
-  if (findings.length === 0) return { before: new Map(), warnings: [] };
-  const onsets = findings.map(onsetOf).sort((a, b) => a - b);
-  const span = { start: (onsets[0] as number) - JUST_BEFORE, end: (onsets.at(-1) as number) + JUST_AFTER };
-  const changes = await readChanges(ask, { since: span.start, until: span.end });
-  // An owner that was looked up may have another name than the object that tells of its rollout.
-  const bySubject = indexed(changes, ({ type, cluster, namespace, workload, name }) =>
-    type === 'node' ? [keyOf(cluster, null, name)] : [name, workload].map((it) => keyOf(cluster, namespace, it)),
+  dated: DatedFinding[],
+): Promise<{ findings: Finding[]; warnings: string[] }> {
+  const onsetsOf = dated.map(({ finding, began, bursts }) =>
+    [began ?? [], bursts].flat().map((time) => ({ finding, time, start: time - JUST_BEFORE, end: time + JUST_AFTER })),
   );
+  const onsets: Onset[] = onsetsOf.flat().sort((a, b) => a.time - b.time);
+  const changes =
+    onsets.length > 0 ? await readChanges(ask, { since: onsets[0]?.start, until: onsets.at(-1)?.end }) : [];
+  const bySubject = indexed(changes, subjectsOf);
   const troubles = changes.filter(({ type }) => type === 'node');
-  const followsTrouble = (finding: Finding): boolean =>
-    troubles.some((change) => change.cluster === finding.cluster && isJustBefore(change, finding));
-  const suspects = findings.filter((finding) => finding.namespace !== null && followsTrouble(finding));
-  const nodes = await nodesOf(ask, suspects, troubles, span);
+  const followsTrouble = (onset: Onset): boolean =>
+    troubles.some((change) => change.cluster === onset.finding.cluster && isJustBefore(change, onset));
+  const suspects = onsets.filter((onset) => onset.finding.namespace !== null && followsTrouble(onset));
+  const nodes = await nodesOf(ask, suspects, [...new Set(troubles.map(({ name }) => name))]);
 
-  const beforeOf = (finding: Finding): Finding['before'] => {
-    const { cluster, namespace, workload, reason } = finding;
-    const subjects = [
-      keyOf(cluster, namespace, workload),
-      ...(nodes.get(finding) ?? []).map((node) => keyOf(cluster, null, node)),
-    ];
-    const found = subjects
-      .flatMap((subject) => bySubject.get(subject) ?? [])
-      .filter((change) => isJustBefore(change, finding) && !(namespace === null && change.reason === reason))
-      .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
-    // Of a change that repeats, the last time is enough.
-    const last = new Map(found.map((it) => [JSON.stringify([it.kind, it.name, it.reason, it.message]), it]));
-    const kept = new Set(last.values());
-    return found
-      .filter((change) => kept.has(change))
-      .map(({ time, kind, name, reason, message }) => ({ time, kind, name, reason, message }));
-  };
-  const unplaced = suspects.filter((finding) => nodes.get(finding)?.includes(undefined));
-  return { before: new Map(findings.map((it) => [it, beforeOf(it)])), warnings: aboutUnplaced(unplaced) };
-}
-
-function isJustBefore({ time }: ClusterChange, finding: Finding): boolean {
-  const lead = onsetOf(finding) - Date.parse(time);
-  return lead >= -REPORTING_DELAY && lead <= JUST_BEFORE;
-}
-
-/** Which of the troubled nodes each finding's workload was on as it began. Undefined stands for an unknown node. */
-async function nodesOf(
-  ask: AskAll,
-  findings: Finding[],
-  troubles: ClusterChange[],
-  span: Span,
-): Promise<Map<Finding, (string | undefined)[]>> {
-  const placeBy = async (history: string): Promise<Map<Finding, (string | undefined)[]>> => {
-    const rows = (await ask(sqlStays(troubles, span, history))) as unknown as Stay[];
-    const stays = indexed(rows, ({ cluster, namespace, workload }) => [keyOf(cluster, namespace, workload)]);
-    const entries = findings.map((finding) => {
-      const onset = onsetOf(finding);
-      const all = stays.get(keyOf(finding.cluster, finding.namespace, finding.workload)) ?? [];
-      const then = all.filter((it) => it.last_ms >= onset - JUST_BEFORE && it.first_ms <= onset + JUST_AFTER);
-      return [finding, [...new Set(then.map(({ node }) => node))].sort()] as const;
+  const findings = dated.map(({ finding, began }, index) => {
+    const told = new Set<ClusterChange>();
+    const explained = (onsetsOf[index] as Onset[]).map((onset) => {
+      const untold = changesBefore(onset, bySubject, nodes.get(onset) ?? []).filter((change) => !told.has(change));
+      for (const change of untold) told.add(change);
+      const before = untold.map(({ time, kind, name, reason, message }) => ({ time, kind, name, reason, message }));
+      return { time: formatTime(onset.time), before };
     });
-    return new Map(entries);
-  };
-  if (findings.length === 0) return new Map();
-  const nodes = await placeBy(WIDER_EVENTS);
-  const isComplete = [...nodes.values()].every((names) => !names.includes(undefined));
-  return isComplete ? nodes : placeBy(HISTORY);
+    const before = began === undefined ? [] : (explained.shift()?.before ?? []);
+    const bursts = explained.filter((burst) => burst.before.length > 0);
+    return { ...finding, before, ...(bursts.length > 0 && { bursts }) };
+  });
+  const unplaced = suspects.filter((onset) => nodes.get(onset)?.includes(undefined)).map(({ finding }) => finding);
+  return { findings, warnings: aboutUnplaced([...new Set(unplaced)]) };
 }
 
-function sqlStays(troubles: ClusterChange[], { start, end }: Span, history: string): string {
-  const last = sqlEpochMs(RECORD_TIME);
-  const first = sqlEpochMs(`coalesce(first_seen, ${RECORD_TIME})`);
-  const pods = `(SELECT * FROM ${WIDER_EVENTS} WHERE kind = 'Pod' AND ${last} >= ${start} AND ${first} <= ${end}) AS pods`;
-  const columns = EVENTS.columns.map(({ name }) => name);
-  return `SELECT cluster, namespace, workload, node, min(${first}) AS first_ms, max(${last}) AS last_ms
-    FROM (${sqlPlaced(columns, pods, history)}) AS placed
-    WHERE node IN ${sqlList([...new Set(troubles.map(({ name }) => name))])} OR ${IS_UNPLACED}
-    GROUP BY cluster, namespace, workload, node, floor(${last} / ${JUST_BEFORE})`;
+/** A workload is a guess from a name, or an owner that was looked up. Either can differ from what tells of the rollout. */
+function subjectsOf({ type, cluster, namespace, workload, name, message }: ClusterChange): string[] {
+  if (type === 'node') return [subjectKey({ cluster, workload: name })];
+  const [, pod, claim] = /^(?:Created|Deleted) pod: (\S+)|^create Claim (\S+)/i.exec(message ?? '') ?? [];
+  const names = [name, workload, claim, workloadOf({ kind: 'Pod', name: pod })];
+  return names.flatMap((it) => (it ? subjectKey({ cluster, namespace, workload: it }) : []));
+}
+
+function changesBefore(
+  onset: Onset,
+  bySubject: Map<string, ClusterChange[]>,
+  nodes: (string | undefined)[],
+): ClusterChange[] {
+  const { cluster, namespace, reason } = onset.finding;
+  const found = [onset.finding, ...nodes.map((workload) => ({ cluster, workload }))]
+    .flatMap((subject) => bySubject.get(subjectKey(subject)) ?? [])
+    .filter((change) => isJustBefore(change, onset) && !(namespace === null && change.reason === reason))
+    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
+  // Of a change that repeats, the last time is enough.
+  const last = new Map(found.map((it) => [JSON.stringify([it.kind, it.name, it.reason, it.message]), it]));
+  const kept = new Set(last.values());
+  return found.filter((change) => kept.has(change));
+}
+
+function isJustBefore(change: ClusterChange, onset: Onset): boolean {
+  const lead = onset.time - Date.parse(change.time);
+  return lead >= -REPORTING_DELAY && lead <= JUST_BEFORE;
 }
 
 function aboutUnplaced([first, ...others]: Finding[]): string[] {
@@ -122,15 +98,4 @@ function aboutUnplaced([first, ...others]: Finding[]): string[] {
   return [
     `A node had trouble just before ${first.reason} of ${first.namespace}/${first.workload}${more}, but no Event of the ${LOOK_BACK_DAYS} days before says which nodes all their Pods were on. It may be the cause.`,
   ];
-}
-
-function indexed<T>(items: T[], keysOf: (item: T) => string[]): Map<string, T[]> {
-  const index = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of new Set(keysOf(item))) {
-      if (!index.has(key)) index.set(key, []);
-      index.get(key)?.push(item);
-    }
-  }
-  return index;
 }

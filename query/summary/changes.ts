@@ -53,8 +53,12 @@ export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATES
 
   const changes = new Map<string, ClusterChange>();
   for (const { latest, earliest, ...row } of rows as Record<string, string>[]) {
-    const { cluster, namespace = null, workload = null, kind, name, reason = null, message = null } = row;
-    for (const time of [latest, message?.startsWith(COMBINED) ? undefined : earliest]) {
+    const { cluster, namespace = null, workload = null, kind, name, reason = null, message: newest = null } = row;
+    const oldest = newest?.startsWith(COMBINED) ? COMBINED : newest;
+    for (const [time, message] of [
+      [latest, newest],
+      [earliest, oldest],
+    ] as const) {
       if (time === undefined || Date.parse(time) < since || Date.parse(time) > until) continue;
       const type = kind === 'Node' ? 'node' : 'workload';
       const change = { type, cluster, namespace, workload, time, kind, name, reason, message } as ClusterChange;

@@ -1,12 +1,12 @@
 // Counting warnings by group, with each version's occurrences spread evenly over the time that they took.
 
-import { EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
 import { RECORD_TIME, sqlText } from '../../lambda/archive/sql.js';
 import type { AskAll } from '../engine.js';
 import { type Filters, sqlFilters } from '../filters.js';
-import { sqlEpochMs, sqlTime } from '../range.js';
+import { sqlEpochMs } from '../range.js';
 import { type Selector, sqlSelected } from '../selector.js';
 import type { Span } from '../spans.js';
+import { JOIN_QUIET, SPAN_MS, sqlIsRealTime } from '../spread.js';
 import { sqlWiderOccurrences } from '../statements.js';
 import { WIDER_EVENTS } from '../tables.js';
 
@@ -37,8 +37,9 @@ export interface GroupCounts {
   last_ms: number;
   baseline_first_ms?: number;
   baseline_last_ms?: number;
-  /** When the oldest of the Events that happened in the range began. */
-  oldest_ms: number;
+  /** Of the versions that have a share in the range: their first occurrence, and when their oldest Event began. */
+  version_first_ms: number;
+  event_first_ms?: number;
   message?: string;
   exit_reason?: string;
   exit_code?: string;
@@ -60,7 +61,7 @@ export async function countGroups(ask: AskAll, counting: Counting, parts: Part[]
       min(${of('range', 'share_first_ms')}) AS first_ms, max(${of('range', 'share_last_ms')}) AS last_ms,
       min(${of('baseline', 'share_first_ms')}) AS baseline_first_ms,
       max(${of('baseline', 'share_last_ms')}) AS baseline_last_ms,
-      min(${of('range', 'least(first_ms, coalesce(event_first_ms, first_ms))')}) AS oldest_ms,
+      min(${of('range', 'first_ms')}) AS version_first_ms, min(${of('range', 'event_first_ms')}) AS event_first_ms,
       ${newest('message')} AS message, ${newest('labels')} AS labels,
       ${newest('exit_reason')} AS exit_reason, ${newest('CAST(exit_code AS varchar)')} AS exit_code
     FROM (${sqlShares(counting, parts)}) AS shares
@@ -86,19 +87,14 @@ export function sqlShares(counting: Counting, parts: Part[]): string {
     WHERE upto > skipped`;
 }
 
-/**
- * A version's `n` occurrences are evenly spaced from `first_ms` to `last_ms`. An Event's first version began with one.
- * A later version's first came one step after the version before it. A start before Kubernetes existed is no start.
- */
+/** A version's `n` occurrences are evenly spaced from `first_ms` to `last_ms`. */
 function sqlVersions({ filters, selector }: Counting): string {
   const last = sqlEpochMs(RECORD_TIME);
-  const from = sqlEpochMs('counted_from');
-  const isReal = (time: string): string => `${time} >= ${sqlTime(Date.parse(EARLIEST_PROJECTED_DAY))}`;
-  return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, CAST(occurrences AS double) AS n, ${last} AS last_ms,
-      CASE WHEN occurrences > 1 AND ${isReal('counted_from')} AND counted_from < ${RECORD_TIME}
-        THEN ${from} + CASE WHEN occurrences = count THEN 0 ELSE round((${last} - ${from}) / occurrences) END
-        ELSE ${last} END AS first_ms,
-      CASE WHEN ${isReal('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
-    FROM ${sqlWiderOccurrences(filters.for)}
-    WHERE occurrences > 0 AND ${sqlFilters(filters)} AND ${sqlSelected(selector, WIDER_EVENTS)}`;
+  return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, CAST(occurrences AS double) AS n,
+      ${last} - ${SPAN_MS} AS first_ms, ${last} AS last_ms,
+      CASE WHEN ${sqlIsRealTime('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
+    FROM (
+      SELECT * FROM ${sqlWiderOccurrences(filters.for)}
+      WHERE occurrences > 0 AND ${sqlFilters(filters)} AND ${sqlSelected(selector, WIDER_EVENTS)}
+    ) AS matches ${JOIN_QUIET}`;
 }

@@ -1,8 +1,8 @@
-// How much of the baseline the archive can speak for.
+// How much of the baseline and of the range the archive can speak for.
 
 import { RECORD_TIME } from '../../lambda/archive/sql.js';
-import { DAY, HOUR, MINUTE } from '../../lambda/time.js';
-import { USUAL_LAG } from '../coverage.js';
+import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../lambda/time.js';
+import { type LogCoverage, USUAL_LAG } from '../coverage.js';
 import type { AskAll } from '../engine.js';
 import { sqlEpochMs } from '../range.js';
 import { lengthOf, merged, type Span, within, without } from '../spans.js';
@@ -11,11 +11,24 @@ import { WIDER_EVENTS } from '../tables.js';
 /** A quiet cluster is silent for a while now and then, but hardly for this many times its average. */
 const ODD_SILENCE = 10;
 
+/** With less of a time than this, what seems new or usual may only have been missed. */
+const MIN_COVERED = 0.5;
+
+/** Above this, what is missing is not worth a word. */
+const NEARLY_ALL = 0.99;
+
+/** Lengths are in milliseconds. */
+interface Share {
+  length: number;
+  covered: number;
+  isEnough: boolean;
+}
+
 export interface Covered {
-  /** In the baseline and the range, in order. */
-  spans: Span[];
-  /** How much of the baseline is only inferred from the times of records, in milliseconds. */
-  inferred: number;
+  /** `inferred` is the part of `covered` that rests only on the times of records. */
+  baseline: Share & { spans: Span[]; inferred: number };
+  /** From `start` to where the archive ends, which may be before the `latestEnd` that was asked for. */
+  range: Share & { start: number; latestEnd: number };
 }
 
 /**
@@ -25,7 +38,7 @@ export interface Covered {
 export async function coveredIn(
   ask: AskAll,
   { baseline, elapsed }: { baseline: Span; elapsed: Span },
-  logged: Map<string, Span[]>,
+  { logged, gaps }: Pick<LogCoverage, 'logged' | 'gaps'>,
 ): Promise<Map<string, Covered>> {
   const whole = { start: baseline.start, end: elapsed.end };
   const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
@@ -34,9 +47,47 @@ export async function coveredIn(
   const entries = [...logged].map(([cluster, proven]): [string, Covered] => {
     const silences = rows.filter((row) => row.cluster === cluster);
     const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole)]);
-    return [cluster, { spans, inferred: lengthOf(within(spans, baseline)) - lengthOf(within(proven, baseline)) }];
+    const known = within(spans, baseline);
+    const inferred = lengthOf(known) - lengthOf(within(proven, baseline));
+    // The archive goes on to the end of its last gap, though it does not cover that.
+    const ends = [...spans, ...proven].map(({ end }) => end);
+    ends.push(...gaps.flatMap((gap) => (gap.cluster === cluster ? Date.parse(gap.gap_end) : [])));
+    const reached = { start: elapsed.start, end: Math.min(elapsed.end, Math.max(elapsed.start, ...ends)) };
+    const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end };
+    return [cluster, { baseline: { ...shareOf(baseline, spans), spans: known, inferred }, range }];
   });
   return new Map(entries);
+}
+
+function shareOf(time: Span, spans: Span[]): Share {
+  const [length, covered] = [lengthOf([time]), lengthOf(within(spans, time))];
+  return { length, covered, isEnough: covered > 0 && covered >= MIN_COVERED * length };
+}
+
+export function aboutCovered(clusters: Map<string, Covered>): string[] {
+  if ([...clusters.values()].some(({ baseline }) => baseline.length === 0)) {
+    return ['The range has no start, so there is no earlier time to compare it with.'];
+  }
+  return [...clusters].flatMap(([cluster, covered]) => remarksOn(covered).map((remark) => `${cluster}: ${remark}`));
+}
+
+function remarksOn({ baseline, range }: Covered): string[] {
+  const share = ({ covered, length }: Share): string =>
+    `the archive covers ${covered > 0 ? formatDuration(covered) : 'none'} of the ${formatDuration(length)}`;
+  if (!baseline.isEnough) {
+    const advice = baseline.covered > 0 ? ' A shorter baseline may do.' : '';
+    return [`${share(baseline)} before the range, too little to tell what is new.${advice}`];
+  }
+  const end = range.length > 0 ? range.start + range.length : (baseline.spans.at(-1) as Span).end;
+  const remarks = [
+    baseline.covered < NEARLY_ALL * baseline.length &&
+      `${share(baseline)} before the range. What is called new may have happened in the rest.`,
+    baseline.inferred > (1 - NEARLY_ALL) * baseline.length &&
+      `${formatDuration(baseline.inferred)} of the baseline is from before the collector ran, or from imports. It is taken as complete wherever their Events have no long silence.`,
+    range.latestEnd - end > USUAL_LAG && `the archive ends at about ${formatTime(end)}, and the comparison with it.`,
+    range.length > 0 && !range.isEnough && `${share(range)} of the range, too little to call anything usual.`,
+  ];
+  return remarks.filter((remark) => remark !== false);
 }
 
 /** A minute that has a record, and is the cluster's first or follows a silence. The rest is about all such minutes. */

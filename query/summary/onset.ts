@@ -1,4 +1,4 @@
-// When a warning that always happens now and then got worse.
+// When within a range a group of warnings began, got worse, or came back.
 
 import { sqlList } from '../../lambda/archive/sql.js';
 import { DAY, HOUR, MINUTE } from '../../lambda/time.js';
@@ -12,7 +12,7 @@ export const PAUSE = 30 * MINUTE;
 const MAX_BINS_IN_RANGE = 500;
 
 /** It keeps a statement well within the length that Athena takes. */
-const GROUPS_AT_ONCE = 500;
+const MAX_LISTED = 500;
 
 /** So many occurrences, evenly spaced from `first` to `last`. */
 export interface Run {
@@ -27,54 +27,78 @@ export function keyOf({ cluster, namespace, workload, reason }: Group): string {
   return JSON.stringify([cluster, namespace, workload, reason]);
 }
 
-/** The occurrences of these groups in the baseline and the range, by `keyOf`. */
+/** By `keyOf`, in order: each group's occurrences in the range, and for the `worse` ones in the baseline too. */
 export async function runsOf(
   ask: AskAll,
   counting: Counting,
-  { groups, parts, range }: { groups: Group[]; parts: Part[]; range: Span },
+  { worse, parts, range }: { worse: Group[]; parts: Part[]; range: Span },
 ): Promise<Map<string, Run[]>> {
   const width = Math.max(MINUTE, Math.ceil((range.end - range.start) / MAX_BINS_IN_RANGE));
   const bin = (time: string): string =>
     `CASE WHEN ${time} < ${range.start - DAY} THEN -floor(${time} / ${HOUR}) ELSE floor(${time} / ${width}) END`;
+  const among = (column: 'workload' | 'reason'): string => {
+    const values = [...new Set(worse.map((it) => it[column] ?? ''))];
+    if (values.length > MAX_LISTED) return 'true';
+    return values.length > 0 ? `coalesce(${column}, '') IN ${sqlList(values)}` : 'false';
+  };
+  const rows =
+    await ask(`SELECT ${GROUP}, min(share_first_ms) AS first_ms, max(share_last_ms) AS last_ms, sum(share) AS n
+    FROM (${sqlShares(counting, parts)}) AS shares
+    WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
+    GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
+    ORDER BY 5, 6, 7`);
   const runs = new Map<string, Run[]>();
-  for (let index = 0; index < groups.length; index += GROUPS_AT_ONCE) {
-    const chosen = new Map(groups.slice(index, index + GROUPS_AT_ONCE).map((group) => [keyOf(group), group]));
-    const among = (column: 'workload' | 'reason'): string =>
-      `coalesce(${column}, '') IN ${sqlList([...new Set([...chosen.values()].map((it) => it[column] ?? ''))])}`;
-    const rows =
-      await ask(`SELECT ${GROUP}, min(share_first_ms) AS first_ms, max(share_last_ms) AS last_ms, sum(share) AS n
-      FROM (${sqlShares(counting, parts)}) AS shares
-      WHERE part <> 'covered' AND ${among('reason')} AND ${among('workload')}
-      GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}`);
-    for (const key of chosen.keys()) runs.set(key, []);
-    for (const row of rows) {
-      const key = keyOf(row as Group);
-      const run = { first: Number(row.first_ms), last: Number(row.last_ms), count: Number(row.n) };
-      if (chosen.has(key)) runs.get(key)?.push(run);
-    }
+  for (const row of rows) {
+    const key = keyOf(row as Group);
+    if (!runs.has(key)) runs.set(key, []);
+    runs.get(key)?.push({ first: Number(row.first_ms), last: Number(row.last_ms), count: Number(row.n) });
   }
   return runs;
 }
 
-/**
- * The start from which the range's occurrences are least likely at the usual rate, in occurrences a millisecond. If
- * that is the range's first occurrence, the rise may have begun before the range.
- */
-export function onsetOf(runs: Run[], since: number, usualRate: number): number {
+/** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */
+export function riseOf(runs: Run[], since: number, usualRate: number): number {
   const inRange = runs.filter(({ first }) => first >= since);
-  const end = Math.max(...inRange.map(({ last }) => last));
-  const starts = [...new Set(inRange.map(({ first }) => first))].sort((a, b) => a - b);
-  const rises = starts.map((start) => {
-    const count = countBetween(inRange, start, Number.POSITIVE_INFINITY);
+  const { start, rate } = likeliestRise(inRange, usualRate);
+  if (start !== inRange[0]?.first || rate <= usualRate) return start;
+  // Above this rate, a stretch of time is more likely part of the rise than of the usual.
+  return walkBack(runs, start, (rate - usualRate) / Math.log(rate / usualRate));
+}
+
+/** The start of each stretch that has at least `size` more occurrences than `threshold` times the usual rate gives. */
+export function burstsOf(
+  runs: Run[],
+  usualRate: number,
+  { threshold, size }: Record<'threshold' | 'size', number>,
+): number[] {
+  const stretches: { runs: Run[]; end: number; excess: number; peak: number }[] = [];
+  const allowed = (length: number): number => threshold * usualRate * Math.max(0, length);
+  for (const run of runs) {
+    let stretch = stretches.at(-1);
+    const silence = run.first - (stretch?.end ?? run.first);
+    if (!stretch || silence > PAUSE || stretch.excess < allowed(silence)) {
+      stretch = { runs: [], end: run.first, excess: 0, peak: 0 };
+      stretches.push(stretch);
+    }
+    stretch.runs.push(run);
+    stretch.excess = Math.max(0, stretch.excess + run.count - allowed(run.last - stretch.end));
+    stretch.end = Math.max(stretch.end, run.last);
+    stretch.peak = Math.max(stretch.peak, stretch.excess);
+  }
+  return stretches.filter(({ peak }) => peak >= size).map((it) => likeliestRise(it.runs, usualRate).start);
+}
+
+/** The start from which these occurrences are least likely at the usual rate, and their rate from then on. */
+function likeliestRise(runs: Run[], usualRate: number): { start: number; rate: number } {
+  const end = runs.reduce((latest, { last }) => Math.max(latest, last), Number.NEGATIVE_INFINITY);
+  const rises = [...new Set(runs.map(({ first }) => first))].map((start) => {
+    const count = countBetween(runs, start, Number.POSITIVE_INFINITY);
     const length = end - start + MINUTE;
     const expected = usualRate * length;
     const surprise = count > expected ? count * Math.log(count / expected) - (count - expected) : 0;
     return { start, rate: count / length, surprise };
   });
-  const best = rises.reduce((a, b) => (b.surprise > a.surprise ? b : a));
-  if (best !== rises[0] || best.surprise === 0) return best.start;
-  // Above this rate, a stretch of time is more likely part of the rise than of the usual.
-  return walkBack(runs, best.start, (best.rate - usualRate) / Math.log(best.rate / usualRate));
+  return rises.reduce((best, rise) => (rise.surprise > best.surprise ? rise : best));
 }
 
 function walkBack(runs: Run[], from: number, rate: number): number {

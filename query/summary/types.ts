@@ -40,6 +40,8 @@ export interface Finding {
   message: string | null;
   /** What changed in the half hour before it began, oldest first. Empty for what is `usual`. */
   before: Pick<ClusterChange, 'time' | 'kind' | 'name' | 'reason' | 'message'>[];
+  /** Each other sharp rise that came just after a change, if there is any. What is `usual` overall can have one too. */
+  bursts?: { time: string; before: Finding['before'] }[];
   /** When it began, or got worse, if that was not at `firstSeen`. It can be before the range. */
   began?: string;
   /** How the container last ended. These and `team` need enrichment. */

@@ -104,6 +104,18 @@ test('of many changes, the table shows the start of the rollout and the trouble 
   );
 });
 
+test('a burst is shown with its change, in the table and in the timeline', async () => {
+  const again = [
+    told('Deployment/web', 'ScalingReplicaSet', 108),
+    happened(podOf('web'), 'BackOff', 115, { first: 110, count: 9 }),
+  ];
+  const { run } = await commandsWith([...incident(), ...again]);
+  expect((await run('summary', ...RANGE)).stdout).toContain(`2m before a burst at ${clock(110)}: Deployment/web`);
+  expect((await run('summary', ...RANGE, '-o', 'markdown')).stdout).toMatch(
+    new RegExp(`${clock(108)}: .Deployment shop/web.*\\n- ${clock(110)}: \\*\\*burst\\*\\*: .BackOff`),
+  );
+});
+
 test('an empty answer names a value that nothing has, and a wrong flag is refused', async () => {
   expect(await run('summary', ...RANGE, '-n', 'shpo')).toMatchObject({
     status: 0,

@@ -6,6 +6,7 @@ import { S3Archive } from '../../lambda/adapters/aws/s3.js';
 import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { sqlInRange } from '../../query/range.js';
+import { withoutNulls } from '../../query/rows.js';
 import { sqlEvents, sqlOccurrences } from '../../query/statements.js';
 import { HISTORY, WIDER_EVENTS } from '../../query/tables.js';
 import { ANSWERS, NODE_STORIES, told, writeAnswers } from '../support/answers.js';
@@ -181,7 +182,7 @@ describe('hard cases', () => {
     const selection = { for: 'job/render', grep: 'BACK', allVersions: false, tail: 2, columns: ['count', 'workload'] };
     expect(await onTrino(sqlEvents(selection))).toEqual(await all(reader.events(selection)));
     const filters = { for: 'node/n1', namespace: ['shop', 'pay'], types: ['warning'] };
-    expect(await all(reader.occurrences(filters))).toEqual(await onTrino(sqlOccurrences(filters)));
+    expect(await all(reader.occurrences(filters))).toEqual((await onTrino(sqlOccurrences(filters))).map(withoutNulls));
     const during = sqlInRange({ since: Date.parse(at(30)), until: Date.parse(at(40)) }, 'events_raw');
     expect(await query(`SELECT count FROM events WHERE cluster = 'prod' AND ${during}`)).toEqual([{ count: 9 }]);
   });

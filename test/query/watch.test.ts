@@ -1,3 +1,4 @@
+import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
@@ -187,6 +188,17 @@ describe('events --watch', () => {
     await waitFor('the new Event', () => shown.includes('new'));
     child.kill('SIGINT');
     expect((await done).stdout.trim().split('\n').map(nameIn)).toEqual(expected);
+  });
+
+  test('with --tail 0 prints only what comes', async () => {
+    const { archive, feed } = await folderFeed();
+    const { child, done } = startCli(['events', '-w', '--tail', '0', '-o', 'csv'], commandsOn(archive));
+    onTestFinished(() => child.kill());
+    await once(child.stdout, 'data');
+    await feed.collect([feed.happen('fresh')]);
+    await once(child.stdout, 'data');
+    child.kill('SIGINT');
+    expect((await done).stdout.trim().split('\n').slice(1)).toEqual([expect.stringContaining(',fresh,')]);
   });
 
   test('refuses --until', async () => {

@@ -2,6 +2,7 @@
 
 import { DAY, dayOf, formatTime, HOUR, MINUTE } from '../../lambda/time.js';
 import { anEvent } from './events.js';
+import { Feed } from './feed.js';
 
 export const START = Date.parse(dayOf(Date.now() - DAY)) + 10 * HOUR;
 export const WEEK = 7 * 24 * 60;
@@ -47,3 +48,30 @@ export const incident = () => [
   told('Node/node-b', 'NodeHasInsufficientMemory', 88),
   ...every(1, [90, 110], podOf('cart'), 'Unhealthy', { node: 'node-b' }),
 ];
+
+/**
+ * Has the real collector see three Events whose counts rise by 23 at minute 30. `dormant` had lain still for three days.
+ * `starved` was held back for two hours while its Pod's other Event was written, and `series` is written twice an hour.
+ */
+export async function collectRises(archive, cluster) {
+  const feed = new Feed({ archive, cluster });
+  const run = (time, events) => feed.collectAt(events, () => Date.parse(minute(time)), { eventTtl: 30 * DAY });
+  const version = (name, last, count, fields = {}) =>
+    happened(podOf(name), 'Unhealthy', last, { id: name, first: -4400, count, ...fields });
+  await run(-WEEK - 1, []);
+  await run(-4399, [version('dormant', -4400, 1)]);
+  await run(-89, [version('starved', -90, 2)]);
+  for (let time = -85; time < 30; time += 5) {
+    const series = time === 0 ? [version('series', 0, 2, { action: 'Probing' })] : [];
+    await run(time, [
+      happened(podOf('starved'), 'BackOff', time, { id: 'other', first: -85, count: time + 86 }),
+      ...series,
+    ]);
+  }
+  await run(29, [told('Deployment/dormant', 'ScalingReplicaSet', 28)]);
+  await run(31, [
+    version('dormant', 30, 24),
+    version('starved', 30, 25),
+    version('series', 30, 25, { action: 'Probing' }),
+  ]);
+}

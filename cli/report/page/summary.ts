@@ -54,9 +54,10 @@ function itemOf(finding: ReportFinding): HTMLElement {
     ' ',
     element('span', describeFacts(finding), 'muted'),
   ];
-  const lines = [element('p', heading), element('p', excerpt(message)), ...before.map(lineOf)];
+  const lines = [element('p', heading), element('p', excerpt(message)), ...linesOf('Just before:', before)];
   const unlisted = changeCount - before.length;
   if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')}.`, 'muted'));
+  for (const burst of finding.bursts) lines.push(...linesOf(`Before a burst at ${clock(burst.time)}:`, burst.before));
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 
@@ -75,7 +76,9 @@ function describeFacts(finding: ReportFinding): string {
   return facts.filter(Boolean).join(' · ');
 }
 
-function lineOf({ time, kind, name, reason, message }: Happening): HTMLElement {
-  const text = ` ${clock(time)} ${kind} ${name}, ${reason}: ${excerpt(message)}`;
-  return element('p', [element('b', 'Just before:'), text], 'before');
+function linesOf(heading: string, changes: Happening[]): HTMLElement[] {
+  return changes.map(({ time, kind, name, reason, message }) => {
+    const text = ` ${clock(time)} ${kind} ${name}, ${reason}: ${excerpt(message)}`;
+    return element('p', [element('b', heading), text], 'before');
+  });
 }

@@ -14,7 +14,7 @@ import { importEvents, writeAnswers } from '../../support/answers.js';
 import { commandsOn } from '../../support/archives.js';
 import { cli, startCli } from '../../support/cli.js';
 import { eventAt, liveDays } from '../../support/compaction.js';
-import { incident, TWO_HOURS } from '../../support/incidents.js';
+import { collectRises, incident, TWO_HOURS } from '../../support/incidents.js';
 import { blocksOf } from '../../support/manual.js';
 import { all, openInTest } from '../../support/reader.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -33,7 +33,7 @@ const moto = await forSuite(startMoto());
 const bucket = await minio.createBucket();
 const url = `s3://${bucket}`;
 const daysAgo = (days) => dayOf(MIDNIGHT - days * DAY);
-const context = { extraClusters: 'sample,cases,names,answers,week,incident', firstDay: daysAgo(45) };
+const context = { extraClusters: 'sample,cases,names,answers,week,incident,rises', firstDay: daysAgo(45) };
 const stack = synth(context, { 'AWS::S3::Bucket': bucket });
 await createCatalog(moto, stack);
 
@@ -42,6 +42,7 @@ const [archive, days] = [S3Archive, S3DayStore].map((Port) => new Port(minio.cli
 await writeStory(archive);
 await writeAnswers(archive, 'answers');
 await importEvents(archive, 'incident', incident());
+await collectRises(archive, 'rises');
 await liveDays(new World({ archive, request: { cluster: 'week' } }), MIDNIGHT - 7 * DAY, 7);
 await compact({}, { archive, days }, Date.now);
 
@@ -73,6 +74,7 @@ describe('Athena answers as DuckDB does', () => {
   test.each([
     ['records, with raw', past, (it) => it.events({ allVersions: true })],
     ['occurrences', past, (it) => it.occurrences({ types: ['warning'] })],
+    ['rises after a silence', { cluster: 'rises', ...TWO_HOURS }, (it) => it.occurrences({ baseline: '4d' })],
     ['a saved query', past, (it) => it.savedQuery('top-warnings')],
     ["a node's story", lately, (it) => it.events({ for: 'node/n1', columns: ['name', 'reason', 'node'] })],
     ['a selector', { ...past, selector: 'team!=shop' }, (it) => it.query(COUNT)],

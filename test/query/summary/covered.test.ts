@@ -67,8 +67,16 @@ describe('a log', () => {
     expect(statuses(await summaryOf(archive))).toEqual({ web: 'unknown', search: 'unknown' });
   });
 
+  test('with a gap over most of the range calls nothing usual', async () => {
+    const archive = await collected({ to: 480, isDown: (it) => it > 120 && it < 480 });
+    const summary = await summaryOf(archive, {}, { since: TWO_HOURS.since, until: new Date(minute(480)) });
+    expect(statuses(summary)).toEqual({ web: 'new', search: 'unknown' });
+    expect(summary.warnings).toEqual([expect.stringContaining('too little to call anything usual')]);
+  });
+
   test('that ends within the range is compared only as far as it goes', async () => {
-    const { findings } = await summaryOf(await collected(), {}, { since: TWO_HOURS.since });
+    const { findings, warnings } = await summaryOf(await collected(), {}, { since: TWO_HOURS.since });
+    expect(warnings).toEqual([expect.stringContaining(`the archive ends at about ${minute(120)}`)]);
     expect(findings[1]).toMatchObject({ workload: 'search', occurrences: 4, usual: 4 });
   });
 });

@@ -173,6 +173,31 @@ describe('what changed before', () => {
     expect(warnings).toContainEqual(expect.stringContaining('trouble just before NodeNotReady of shop/web'));
   });
 
+  test('is the first time of scalings that were combined, without the message of the last', async () => {
+    const message = '(combined from similar events): Scaled down replica set web-old from 1 to 0';
+    const events = [
+      ...noise(),
+      crash,
+      told('Deployment/web', 'ScalingReplicaSet', 80, { first: 58, count: 9, message }),
+    ];
+    expect(of(await findingsOf(events), 'web').before).toMatchObject([
+      { time: minute(58), message: '(combined from similar events)' },
+    ]);
+  });
+
+  test('is found by the Pod or the claim that it made, where the name misleads', async () => {
+    const events = [
+      told('DaemonSet/agent-2', 'SuccessfulCreate', 58, { message: 'Created pod: agent-2-x2k8q' }),
+      told('StatefulSet/pg', 'SuccessfulCreate', 58, { message: 'create Claim data-pg-1 Pod pg-1 in StatefulSet pg' }),
+      happened('Pod/agent-2-x2k8q', 'BackOff', 60),
+      happened('PersistentVolumeClaim/data-pg-1', 'ProvisioningFailed', 60),
+    ];
+    expect((await findingsOf(events)).map(({ before }) => before.map(({ name }) => name))).toEqual([
+      ['agent-2'],
+      ['pg'],
+    ]);
+  });
+
   test("a node's own warning follows its other trouble, and not itself", async () => {
     const events = [told('Node/node-c', 'NodeHasDiskPressure', 50), happened('Node/node-c', 'ImageGCFailed', 52)];
     expect(await beforeOf(events, 'node-c')).toEqual(['node-c NodeHasDiskPressure']);
@@ -182,6 +207,31 @@ describe('what changed before', () => {
     const findings = await findingsOf(incident(), { namespace: 'shop', reasons: ['unhealthy'], grep: 'CART' });
     expect(findings).toMatchObject([{ workload: 'cart', status: 'worse', before: [{ name: 'node-b' }] }]);
   });
+});
+
+test('a burst after a change is named, though the warning began earlier or is usual overall', async () => {
+  const burst = (name, first, count) => [
+    told(`Deployment/${name}`, 'ScalingReplicaSet', first - 2),
+    happened(podOf(name), 'BackOff', first + 10, { first, count }),
+  ];
+  const findings = await findingsOf([
+    ...noise(),
+    told('Deployment/search', 'ScalingReplicaSet', 60),
+    ...[happened(podOf('stray'), 'BackOff', 5), ...burst('stray', 25, 59)],
+    ...[...burst('twice', 5, 11), ...burst('twice', 90, 30)],
+    ...[happened(podOf('masked'), 'BackOff', -6000, { first: -7400, count: 1400 }), ...burst('masked', 60, 41)],
+    ...[...every(5, [-WEEK, 120], podOf('diluted'), 'BackOff'), ...burst('diluted', 63, 30)],
+  ]);
+  const times = (list = []) => list.map(({ time }) => (Date.parse(time) - START) / MINUTE);
+  expect(
+    findings.map(({ workload, status, before, bursts }) => [workload, status, times(before), times(bursts)]),
+  ).toEqual([
+    ['stray', 'new', [], [25]],
+    ['twice', 'new', [3], [90]],
+    ['diluted', 'usual', [], [63]],
+    ['masked', 'usual', [], [60]],
+    ['search', 'usual', [], []],
+  ]);
 });
 
 test('the filter for a node, and other types, choose what is counted', async () => {
