@@ -40,6 +40,8 @@ export interface GroupCounts {
   /** Of the versions that have a share in the range: their first occurrence, and when their oldest Event began. */
   version_first_ms: number;
   event_first_ms?: number;
+  /** Of the Events that went on in the range with a count from before the baseline: what was not counted in the range. */
+  undated: number;
   message?: string;
   exit_reason?: string;
   exit_code?: string;
@@ -56,12 +58,15 @@ export async function countGroups(ask: AskAll, counting: Counting, parts: Part[]
   // Unlike max_by, this settles a tie the same way on both engines.
   const time = `lpad(CAST(CAST(greatest(last_ms, 0) AS bigint) AS varchar), ${TIME_DIGITS}, '0')`;
   const newest = (value: string): string => `substr(max(${of('range', `${time} || ${value}`)}), ${TIME_DIGITS + 1})`;
+  const earliest = Math.min(...parts.map(({ start }) => start));
+  const undated = `CASE WHEN is_first_read AND first_ms < ${earliest} THEN n - share - 1 END`;
   const rows = await ask(`SELECT ${GROUP},
       ${total('range')} AS in_range, ${total('baseline')} AS in_baseline, ${total('covered')} AS in_covered,
       min(${of('range', 'share_first_ms')}) AS first_ms, max(${of('range', 'share_last_ms')}) AS last_ms,
       min(${of('baseline', 'share_first_ms')}) AS baseline_first_ms,
       max(${of('baseline', 'share_last_ms')}) AS baseline_last_ms,
       min(${of('range', 'first_ms')}) AS version_first_ms, min(${of('range', 'event_first_ms')}) AS event_first_ms,
+      coalesce(sum(${of('range', undated)}), 0) AS undated,
       ${newest('message')} AS message, ${newest('labels')} AS labels,
       ${newest('exit_reason')} AS exit_reason, ${newest('CAST(exit_code AS varchar)')} AS exit_code
     FROM (${sqlShares(counting, parts)}) AS shares
@@ -92,6 +97,7 @@ function sqlVersions({ filters, selector }: Counting): string {
   const last = sqlEpochMs(RECORD_TIME);
   return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, CAST(occurrences AS double) AS n,
       ${last} - ${SPAN_MS} AS first_ms, ${last} AS last_ms,
+      occurrences = count AND origin IN ('list', 'watch') AS is_first_read,
       CASE WHEN ${sqlIsRealTime('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
     FROM (
       SELECT * FROM ${sqlWiderOccurrences(filters.for)}

@@ -2,6 +2,7 @@
 
 import { labelsOf } from '../../lambda/archive/record-fields.js';
 import type { RecordColumns } from '../../lambda/archive/record-lines.js';
+import { counted, formatCount } from '../../lambda/text.js';
 import { formatTime, SECOND } from '../../lambda/time.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
@@ -81,6 +82,17 @@ export function toFinding(group: GroupCounts, { status, usual }: Verdict, began 
     ...(exit_code !== undefined && { exitCode: Number(exit_code) }),
     ...(team !== undefined && { team }),
   };
+}
+
+/** An Event that lay still through the whole baseline has no earlier version to be counted from. */
+export function aboutUndated(groups: GroupCounts[]): string[] {
+  const [worst, ...others] = groups.filter(({ undated }) => undated > 0).sort((a, b) => b.undated - a.undated);
+  if (!worst) return [];
+  const name = [worst.namespace ?? [], worst.workload ?? []].flat().join('/');
+  const more = others.length > 0 ? ` The same goes for ${counted(others.length, 'more finding')}.` : '';
+  return [
+    `${worst.cluster}: ${worst.reason} of ${name} may have happened up to ${formatCount(worst.undated)} more times in the range. Its Event went on with a count from before the baseline, which was spread evenly. A longer baseline may tell.${more}`,
+  ];
 }
 
 /** By status, and then by count. Of the unknown, those that just began lead, and of the usual, those with a burst. */

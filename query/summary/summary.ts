@@ -9,7 +9,7 @@ import type { Span } from '../spans.js';
 import { withChanges } from './before.js';
 import { countGroups, type Part } from './counts.js';
 import { aboutCovered, type Covered, coveredIn } from './covered.js';
-import { judge, onsetsOf, toFinding, worstFirst } from './findings.js';
+import { aboutUndated, judge, onsetsOf, toFinding, worstFirst } from './findings.js';
 import { keyOf, runsOf } from './onset.js';
 import type { Summary } from './types.js';
 
@@ -75,6 +75,6 @@ export async function summaryOf(
     gaps,
     findings: worstFirst(findings, since),
     baseline: { since: formatTime(asked.since === undefined ? start : baseline.start), until: formatTime(start) },
-    warnings: [...aboutCovered(covered), ...warnings],
+    warnings: [...aboutCovered(covered), ...aboutUndated(groups), ...warnings],
   };
 }

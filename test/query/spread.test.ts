@@ -24,3 +24,8 @@ test('a summary counts all of such a burst, and finds the rollout before it', as
     { status: 'worse', occurrences: 23, before: [{ time: minute(28) }] },
   ]);
 });
+
+test('with its earlier version out of reach, a summary says how much the count may lack', async () => {
+  const { warnings } = await (await open()).summary({ for: 'deploy/dormant', baseline: '1h' });
+  expect(warnings).toEqual([expect.stringContaining('shop/dormant may have happened up to 22 more times')]);
+});
