@@ -16,6 +16,8 @@ export default defineConfig({
     setupFiles: ['test/support/setup.ts'],
     // Most suites start servers of their own, and more than two sets at once starve a small machine.
     maxWorkers: 2,
+    // Loading the CDK and the SDKs anew for each suite would take minutes. A suite must undo what it mocks.
+    isolate: false,
     sequence: { sequencer: ServersFirst },
     testTimeout: 180_000,
     hookTimeout: 240_000,

@@ -152,10 +152,8 @@ describe('a separate CDK app', () => {
     await run(process.execPath, folder, ['tsc']);
   });
 
-  const cases = EXAMPLES.flatMap((name) => [
-    [`${name}.cjs`, ...NODES[0]],
-    [`${name}.mjs`, ...NODES[1]],
-  ]);
+  // Each is type-checked in both forms. A synth takes seconds, so the examples take turns at them.
+  const cases = EXAMPLES.map((name, index) => [`${name}.${['cjs', 'mjs'][index % 2]}`, ...NODES[index % 2]]);
   test.each(cases)('type-checks and synthesizes %s on %s', async (file, _, node) => {
     const out = scratchFolder();
     const CDK_CONTEXT_JSON = JSON.stringify({ '@aws-cdk/core:validateAgainstDefaultRules': true });

@@ -1,5 +1,10 @@
 import fc from 'fast-check';
 
+// A worker runs one suite after another, and each starts from the variables that the worker began with.
+globalThis.firstEnv ??= { ...process.env };
+for (const name of Object.keys(process.env)) if (!(name in globalThis.firstEnv)) delete process.env[name];
+Object.assign(process.env, globalThis.firstEnv);
+
 // No test may reach a real account, a real cluster or a metadata service, whatever the shell has set.
 for (const name of Object.keys(process.env)) {
   if (/^(AWS_|CDK_|KUBE|(HTTPS?|NO|ALL)_PROXY$)/i.test(name)) delete process.env[name];
