@@ -1,3 +1,4 @@
+// slow: it synthesizes many stacks
 import { execFileSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';

@@ -1,3 +1,4 @@
+// slow: it starts the CLI for each case
 import { createHash } from 'node:crypto';
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';

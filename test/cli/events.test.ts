@@ -1,3 +1,4 @@
+// slow: it starts the CLI for each case
 import { describe, expect, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { commandsOn, folderWorld } from '../support/archives.js';

@@ -1,3 +1,4 @@
+// slow: it starts the CLI for each case
 import { once } from 'node:events';
 import { existsSync, writeFileSync } from 'node:fs';
 import http from 'node:http';

@@ -1,3 +1,4 @@
+// slow: it starts the CLI for each case
 import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';

@@ -1,3 +1,4 @@
+// slow: it starts the CLI for each case
 import { expect, test } from 'vitest';
 import { clusterNameOf } from '../../cli/collect-flags.js';
 import { createProgram } from '../../cli/program.js';

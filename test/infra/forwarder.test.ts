@@ -1,3 +1,4 @@
+// slow: it synthesizes many stacks
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { Stack, Validations } from 'aws-cdk-lib';

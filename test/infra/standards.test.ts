@@ -1,3 +1,4 @@
+// slow: it synthesizes many stacks
 // An organisation's rules, the app's context for them, and what an upgrade must leave alone.
 import { chmodSync, cpSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';

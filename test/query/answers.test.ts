@@ -1,3 +1,4 @@
+// slow: it opens an archive for each case
 import { describe, expect, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { ANSWERS, eventsOf, NODE_STORIES, told, writeAnswers } from '../support/answers.js';

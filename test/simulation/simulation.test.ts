@@ -1,3 +1,4 @@
+// slow: it runs many seeds
 import { createHash } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { decodeHeader } from '../../lambda/archive/header.js';

@@ -1,3 +1,4 @@
+// slow: its inputs are large
 import { gzipSync } from 'node:zlib';
 import yaml from 'js-yaml';
 import { describe, expect, test } from 'vitest';

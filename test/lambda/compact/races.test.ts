@@ -1,3 +1,4 @@
+// slow: it runs many seeds
 // Compactors that overlap, stall, run out of time and are killed, among imports, new days and deploys.
 import { setImmediate as tick } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';

@@ -1,3 +1,4 @@
+// slow: its inputs are large
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { toRecord } from '../../../lambda/archive/record.js';

@@ -1,3 +1,4 @@
+// slow: it opens an archive for each case
 import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';

@@ -1,3 +1,4 @@
+// slow: it opens an archive for each case
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
