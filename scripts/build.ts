@@ -7,6 +7,9 @@ import { noticesOf } from './notices.js';
 /** Each job's function has a bundle of its own, so the collector loads nothing of the others. */
 const BUNDLES = { collect: 'dist/lambda', compact: 'dist/compact', forward: 'dist/forward' };
 
+/** Its native code cannot be bundled. Its JavaScript is, since loading that file by file takes a quarter of a short query. */
+const DUCKDB = '@duckdb/node-bindings';
+
 const forNode: BuildOptions = {
   platform: 'node',
   target: 'node20',
@@ -43,7 +46,7 @@ function buildFunctions(): Promise<Metafile[]> {
 
 async function buildCli(): Promise<Metafile[]> {
   const metafiles = await Promise.all([
-    bundle('dist/cli', { ...asModules, entryPoints: ['cli/main.ts', 'cli/start.ts'], external: ['@duckdb/*'] }),
+    bundle('dist/cli', { ...asModules, entryPoints: ['cli/main.ts', 'cli/start.ts'], external: [DUCKDB] }),
     bundle('dist/report', {
       entryPoints: ['cli/report/page/main.ts', 'cli/report/page/style.css', 'cli/report/page/body.html'],
       loader: { '.html': 'copy' },
@@ -62,7 +65,7 @@ async function buildLibrary(): Promise<Metafile[]> {
     entryPoints: { index: 'lambda/index.ts', query: 'query/index.ts', cdk: 'infra/index.ts' },
     outExtension: { '.js': '.cjs' },
     format: 'cjs',
-    external: ['aws-cdk-lib', 'constructs', 'zod', '@duckdb/*'],
+    external: ['aws-cdk-lib', 'constructs', 'zod', DUCKDB],
     define: { 'import.meta.url': '__filename' },
   });
   await rm('dist/types', { recursive: true, force: true });

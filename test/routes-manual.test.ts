@@ -1,3 +1,4 @@
+// slow: it synthesizes many stacks
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FORWARDER_KEYS } from '../infra/forwarder-settings.js';

@@ -26,7 +26,7 @@ import { World } from '../support/world.js';
 const minio = await forSuite(startMinio());
 const moto = await forSuite(startMoto());
 const bucket = await minio.createBucket();
-const firstDay = dayOf(MIDNIGHT - 45 * DAY);
+const firstDay = dayOf(MIDNIGHT - 35 * DAY);
 const stack = synth({ extraClusters: 'sample,cases,names,trap,answers,lost', firstDay }, { 'AWS::S3::Bucket': bucket });
 
 const glue = await createCatalog(moto, stack);

@@ -1,3 +1,4 @@
+// slow: it synthesizes many stacks
 // Identity and resource policies, judged together across accounts.
 import { Stack } from 'aws-cdk-lib';
 import { AccountPrincipal, AccountRootPrincipal, ArnPrincipal, Role } from 'aws-cdk-lib/aws-iam';

@@ -1,3 +1,4 @@
+// slow: it opens an archive for each case
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { FolderArchive } from '../../lambda/adapters/folder/archive.js';

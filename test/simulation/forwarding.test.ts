@@ -1,3 +1,4 @@
+// slow: it runs many seeds
 import { expect, test } from 'vitest';
 import { HOUR } from '../../lambda/time.js';
 import { MemoryForwardStore } from '../support/fakes/forward.js';

@@ -1,3 +1,4 @@
+// slow: its inputs are large
 import { describe, expect, test } from 'vitest';
 import { parseRules } from '../../../lambda/rules/parse.js';
 import { applied } from '../../support/rules.js';

@@ -1,3 +1,4 @@
+// slow: it opens an archive for each case
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
