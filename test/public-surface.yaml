@@ -79,7 +79,7 @@ exports:
       Status: new worse unknown usual
       Finding: cluster namespace workload reason status occurrences usual firstSeen lastSeen message before bursts began
         exitReason exitCode team
-      ClusterChange: type cluster namespace workload time kind name reason message
+      ClusterChange: type cluster namespace workload time kind name reason message count
       EventRow: workload node container cluster collected_at count format origin raw action api_version batch component
         event_name exit_code exit_reason field_path first_seen host kind labels last_seen message name namespace
         node_name object_uid owner_kind owner_name reason redacted resource_version type uid

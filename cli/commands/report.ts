@@ -6,8 +6,8 @@ import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { baselineFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
-import { changesAbout } from '../report/changes.js';
-import { toChange, toGap, toSummary, toVersion } from '../report/convert.js';
+import { changesAbout, type Subject } from '../report/changes.js';
+import { toChange, toGap, toSubject, toSummary, toVersion } from '../report/convert.js';
 import { encodeVersions, type ReportSummary, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
@@ -26,11 +26,11 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const answer = reader.occurrences({ ...filters, baseline, limit: MAX_RECORDS + 1 });
   const notes = await printNotes(answer);
   const versions = await readVersions(answer);
+  const namespaces = flags.namespace === undefined ? undefined : [flags.namespace].flat();
+  const isSelective = flags.for !== undefined || flags.selector !== undefined;
+  const subjects = namespaces || isSelective ? await subjectsOf(reader, filters, versions) : [];
   // The file is handed on, so it must not even hold the changes that its filters leave out.
-  const changes = changesAbout((await reader.changes()).map(toChange), versions, {
-    namespaces: flags.namespace === undefined ? undefined : [flags.namespace].flat(),
-    isSelective: flags.for !== undefined || flags.selector !== undefined,
-  });
+  const changes = changesAbout((await reader.changes()).map(toChange), subjects, { namespaces, isSelective });
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
     filters: ['namespace', 'for', 'types', 'reason', 'grep', 'selector'].flatMap((key) =>
@@ -70,6 +70,19 @@ async function readSummary(
     const headline = 'None: the baseline cannot be read.';
     return { summary: { headline, isOfWarnings: true, warnings: [error.message], findings: [] } };
   }
+}
+
+/** The workloads and nodes that the report is about. A Pod's warnings may name no node, where its other Events do. */
+async function subjectsOf(reader: ArchiveReader, filters: Filters, versions: Version[]): Promise<Subject[]> {
+  const { namespace, for: subject, types, reasons, grep } = filters;
+  if (!(types || reasons || grep)) return versions;
+  const subjects = new Map<string, Subject>();
+  const columns = ['cluster', 'namespace', 'workload', 'node'] as const;
+  for await (const row of reader.events({ namespace, for: subject, columns })) {
+    const keys = toSubject(row);
+    subjects.set(JSON.stringify(keys), keys);
+  }
+  return [...subjects.values()];
 }
 
 async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {

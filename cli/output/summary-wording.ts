@@ -64,11 +64,12 @@ export function keyChanges({ before }: Pick<Finding, 'before'>, most: number): F
   return before.filter((change) => chosen.has(change));
 }
 
-/** In their order. One of each status has a place, so that a storm of the new does not hide what got worse. */
+/** In their order. Each status has a place, and so has a node's trouble, which costs many workloads a few warnings each. */
 export function worstOf(findings: Finding[], maxUnusual: number, maxUsual: number): Finding[] {
   const unusual = findings.filter(({ status }) => status !== 'usual');
   const leaders = STATUSES.flatMap((status) => unusual.find((it) => it.status === status) ?? []);
-  const chosen = new Set([...new Set([...leaders, ...unusual])].slice(0, maxUnusual));
+  const afterNode = unusual.filter(({ before }) => before.some(({ kind }) => kind === 'Node'));
+  const chosen = new Set([...new Set([...leaders, ...afterNode.slice(0, 1), ...unusual])].slice(0, maxUnusual));
   const usual = findings.filter(({ status }) => status === 'usual');
   return [...unusual.filter((it) => chosen.has(it)), ...usual.slice(0, maxUsual)];
 }

@@ -2,6 +2,7 @@
 
 import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
+import type { Subject } from './changes.js';
 import {
   type Happening,
   nodeKey,
@@ -41,9 +42,12 @@ export function toVersion(row: Occurrence): Version {
     owner: [row.owner_kind, row.owner_name].filter(Boolean).join(' '),
     labels: describeLabels(row.labels),
     exit: describeExit(row.exit_reason, row.exit_code),
-    workloadKey: workloadKey({ cluster, namespace, workload }),
-    nodeKey: nodeKey(cluster, row.node ?? ''),
+    ...toSubject(row),
   };
+}
+
+export function toSubject(row: Pick<Occurrence, 'cluster' | 'namespace' | 'workload' | 'node'>): Subject {
+  return { workloadKey: workloadKey(toWorkload(row)), nodeKey: nodeKey(row.cluster, row.node ?? '') };
 }
 
 export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
@@ -51,7 +55,7 @@ export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
 }
 
 export function toChange(change: ClusterChange): ReportChange {
-  return { type: change.type, ...toWorkload(change), ...toHappening(change) };
+  return { type: change.type, count: change.count, ...toWorkload(change), ...toHappening(change) };
 }
 
 export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
@@ -87,7 +91,7 @@ function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
   };
 }
 
-function toWorkload({ cluster, namespace, workload }: Occurrence | ClusterChange | Finding): Workload {
+function toWorkload({ cluster, namespace, workload }: Pick<Occurrence | Finding, keyof Workload>): Workload {
   return { cluster, namespace: namespace ?? '', workload: workload ?? '' };
 }
 

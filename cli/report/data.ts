@@ -44,6 +44,8 @@ export interface Happening {
 /** A rollout or a scaling of a workload, or trouble on the node `name`. */
 export interface ReportChange extends Workload, Happening {
   type: 'workload' | 'node';
+  /** How often its Event had happened by then. */
+  count: number;
 }
 
 export interface ReportSummary {

@@ -45,7 +45,7 @@ const COMBINED = '(combined from similar events)';
 /** Oldest first. An Event that repeats tells when it first happened too, though that version may not be archived. */
 export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATEST }: Range): Promise<ClusterChange[]> {
   const isInRange = (time: string): string => `${time} BETWEEN ${sqlTime(since)} AND ${sqlTime(until)}`;
-  const rows = await ask(`SELECT DISTINCT cluster, namespace, workload, kind, name, reason, message,
+  const rows = await ask(`SELECT DISTINCT cluster, namespace, workload, kind, name, reason, message, count,
       ${RECORD_TIME} AS latest, CASE WHEN count > 1 THEN first_seen END AS earliest
     FROM ${WIDER_EVENTS}
     WHERE kind IN ${sqlList(['Node', ...Object.keys(WORKLOAD_CHANGES)])} AND (${IS_CHANGE}) AND name IS NOT NULL
@@ -55,16 +55,17 @@ export async function readChanges(ask: AskAll, { since = EARLIEST, until = LATES
   for (const { latest, earliest, ...row } of rows as Record<string, string>[]) {
     const { cluster, namespace = null, workload = null, kind, name, reason = null, message: newest = null } = row;
     const oldest = newest?.startsWith(COMBINED) ? COMBINED : newest;
-    for (const [time, message] of [
-      [latest, newest],
-      [earliest, oldest],
+    for (const [time, message, count] of [
+      [latest, newest, Number(row.count)],
+      [earliest, oldest, 1],
     ] as const) {
       if (time === undefined || Date.parse(time) < since || Date.parse(time) > until) continue;
       const type = kind === 'Node' ? 'node' : 'workload';
-      const change = { type, cluster, namespace, workload, time, kind, name, reason, message } as ClusterChange;
+      const change = { type, cluster, namespace, workload, time, kind, name, reason, message, count } as ClusterChange;
       // Within one second, a rollout scales its new ReplicaSet up before it scales the old one down.
       const order = [time, cluster, namespace, kind, name, reason, message?.includes('Scaled down'), message];
-      changes.set(JSON.stringify(order), change);
+      const key = JSON.stringify(order);
+      if (count > (changes.get(key)?.count ?? 0)) changes.set(key, change);
     }
   }
   return [...changes.keys()].sort().map((key) => changes.get(key) as ClusterChange);

@@ -62,4 +62,6 @@ export interface ClusterChange {
   name: string;
   reason: string | null;
   message: string | null;
+  /** How often its Event had happened by then. Only the first time and those of its archived versions are known. */
+  count: number;
 }

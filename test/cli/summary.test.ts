@@ -83,12 +83,14 @@ describe('Event text stays text', async () => {
 
 test('a storm fits one screen, says what it leaves out, and --all shows it', async () => {
   const storm = Array.from({ length: 50 }, (_, index) => happened(podOf(`app${index}`), 'FailedMount', 5));
-  const { run } = await commandsWith([...incident(), ...storm]);
+  const lost = [told('Node/node-c', 'NodeNotReady', 99), happened(podOf('zeta'), 'Evicted', 100, { node: 'node-c' })];
+  const { run } = await commandsWith([...incident(), ...storm, ...lost]);
   const { stdout } = await run('summary', ...RANGE);
   expect(stdout.split('\n').length).toBeLessThanOrEqual(45);
   expect(stdout).toMatch(/^worse +shop\/cart/m);
-  expect(stdout).toContain('Not shown: 44 new. Add --all');
-  expect((await run('summary', ...RANGE, '--all')).stdout.match(/^new /gm)).toHaveLength(51);
+  expect(stdout).toContain('Node/node-c');
+  expect(stdout).toContain('Not shown: 45 new. Add --all');
+  expect((await run('summary', ...RANGE, '--all')).stdout.match(/^new /gm)).toHaveLength(52);
 });
 
 test('of many changes, the table shows the start of the rollout and the trouble on a node', async () => {

@@ -4,7 +4,7 @@ import type { Version } from '../data.js';
 import { button, element, find, setAction, setText } from './dom.js';
 import { currentView, go, zoomOut, zoomTo } from './navigation.js';
 import { allVersions, hasManyClusters, nodeName, report, workloadName } from './report.js';
-import { clock, EXTENT, faultOf, parseClock, type Zoom } from './times.js';
+import { clock, EXTENT, faultOf, parseTyped, type Zoom } from './times.js';
 import { FIRST_VIEW, isZoomed, type View } from './view.js';
 
 const SELECTS = ['cluster', 'namespace', 'type', 'reason'] as const;
@@ -76,7 +76,7 @@ function applyTimes(): void {
   for (const side of SIDES) {
     const text = control(side).value.trim();
     const shown = clock(view[side] ?? EXTENT[side]);
-    const time = text === '' ? EXTENT[side] : parseClock(text, side, shown.slice(0, 10));
+    const time = text === '' ? EXTENT[side] : parseTyped(text, side, { ...view, ...zoom });
     if (time === undefined) {
       showTimeFault({ side, message: `"${text}" is not a time. Write it in 24 hours, like ${shown}.` });
       return;

@@ -28,6 +28,15 @@ function occurrencesBefore({ time, span, occurrences }: Version, moment: number)
   return moment > time ? occurrences : Math.ceil(((moment - first) * (occurrences - 1)) / span);
 }
 
+/** Of a count that went on past the end of the time shown, it is an estimate. */
+export function lastOccurrence(list: Counted[], { end }: Span): number {
+  const lastOf = ({ version }: Counted): number => {
+    const later = version.occurrences - occurrencesBefore(version, end);
+    return version.time - (later * version.span) / Math.max(1, version.occurrences - 1);
+  };
+  return list.reduce((last, it) => (it.occurrences > 0 ? Math.max(last, Math.round(lastOf(it))) : last), -Infinity);
+}
+
 export function total(list: { occurrences: number }[]): number {
   return list.reduce((sum, { occurrences }) => sum + occurrences, 0);
 }

@@ -49,7 +49,7 @@ function showResults(view: View): void {
     drawn = { address, selection: select(view) };
     showTotals(drawn.selection);
     drawCharts(view, drawn.selection);
-    showTopWarnings(drawn.selection.warnings);
+    showTopWarnings(drawn.selection);
   }
   showEvents(view, drawn.selection);
 }
@@ -57,7 +57,7 @@ function showResults(view: View): void {
 function showTotals({ events, versions, warnings }: Selection): void {
   const counts = `${counted(total(versions), 'occurrence')}, of which ${counted(total(warnings), 'warning')}`;
   setText('#totals', `${counted(events.length, 'Event')}, ${counts}`);
-  const outside = total(versions.map(({ version }) => version)) - total(versions);
+  const outside = events.reduce((sum, { version, occurrences }) => sum + Math.max(0, version.count - occurrences), 0);
   setText('#outside', outside > 0 ? `Of their counts, about ${formatCount(outside)} more came before or after.` : '');
 }
 

@@ -63,7 +63,7 @@ function listChanges(changes: ReportChange[]): HTMLElement[] {
         element('span', clock(it.time), 'time'),
         ' ',
         element('b', objectName(it)),
-        ` ${it.reason}: ${excerpt(it.message)}`,
+        ` ${it.reason}${it.count > 1 ? ` (${counted(it.count, 'time')} by then)` : ''}: ${excerpt(it.message)}`,
       ]),
     );
   const rest = changes.length - items.length;

@@ -53,7 +53,7 @@ function isAboutCluster({ cluster: wanted, workload, node }: Filters, cluster: s
 
 /** Of any type, reason and time: a rollout stays on the timeline while only its warnings are shown. */
 function versionsAbout({ search, cluster, namespace, workload, node }: Filters): Version[] {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = [...search.toLowerCase().matchAll(/"([^"]+)"|\S+/g)].map(([word, phrase]) => phrase ?? word);
   if (words.length > 0) searchTexts ??= allVersions.map(searchTextOf);
   return allVersions.filter(
     (it, index) =>

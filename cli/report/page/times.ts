@@ -1,4 +1,4 @@
-import { DAY, formatTime, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
+import { DAY, dayOf, formatTime, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
 import { allVersions, report } from './report.js';
 
 /** From `start`, and up to but not including `end`. */
@@ -54,6 +54,16 @@ function findExtent(): Required<Zoom> {
 }
 
 export const EXTENT: Required<Zoom> = findExtent();
+
+/** As `parseClock`. A time alone takes the nearest day on which the report has it, and for To, the one after From. */
+export function parseTyped(text: string, side: keyof Zoom, zoom: Zoom): number | undefined {
+  const near = zoom.from ?? zoom[side] ?? EXTENT[side];
+  const earliest = side === 'to' ? (zoom.from ?? EXTENT.from) : EXTENT.from;
+  const times = [0, DAY, -DAY].flatMap((shift) => parseClock(text, side, dayOf(near + shift)) ?? []);
+  const time = times.find((it) => it >= earliest && it <= EXTENT.to) ?? times[0];
+  const isOwnDay = text === dayOf(EXTENT[side]);
+  return isOwnDay ? EXTENT[side] : time;
+}
 
 /** The time whose occurrences count. It is endless on a side that neither the zoom nor the report bounds. */
 export function countedSpan({ from = -Infinity, to = Infinity }: Zoom): Span {

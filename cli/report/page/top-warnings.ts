@@ -1,14 +1,15 @@
 import { formatCount } from '../../../lambda/text.js';
-import { type Counted, type Group, rank } from './counting.js';
+import { type Group, lastOccurrence, rank } from './counting.js';
 import { button, element, excerpt, fillTable, setText } from './dom.js';
 import { pick } from './navigation.js';
 import { workloadName } from './report.js';
+import type { Selection } from './selection.js';
 import { clock } from './times.js';
 
 const MAX_WORKLOADS = 10;
 const MAX_REASONS = 6;
 
-export function showTopWarnings(warnings: Counted[]): void {
+export function showTopWarnings({ warnings, span }: Selection): void {
   const workloads = rank(warnings, 'workloadKey').filter(({ occurrences }) => occurrences > 0);
   const rows = workloads
     .slice(0, MAX_WORKLOADS)
@@ -17,7 +18,7 @@ export function showTopWarnings(warnings: Counted[]): void {
         element('td', formatCount(occurrences), 'number'),
         element('td', [button(workloadName(latest), () => pick({ workload: key }))], 'name'),
         element('td', listReasons(rank(members, 'reason')), 'reasons'),
-        element('td', clock(latest.time), 'time'),
+        element('td', clock(lastOccurrence(members, span)), 'time'),
         element('td', excerpt(latest.message), 'message'),
       ]),
     );

@@ -32,6 +32,15 @@ export function chartsSuite({ open, openOdd }) {
     expect(sum((await rows('#events')).map((row) => Number.parseInt(row[4], 10)))).toBe(occurrences);
   });
 
+  test('what is said of a count that crosses the time shown agrees with its row', async () => {
+    const { text, rows } = await open({ hash: '#workload=prod/batch/nightly&to=2026-03-04T08:59:59Z' });
+    expect([(await rows('#events'))[0][4], await text('#outside'), (await rows('#top'))[0][3]]).toEqual([
+      '20 of 1,320',
+      expect.stringContaining('about 1,300 more'),
+      '2026-03-04 08:59:00',
+    ]);
+  });
+
   test('a gap is drawn only for its own cluster', async () => {
     const { page, text, texts } = await open();
     expect(await text('#warnings')).toContain('dev: Events may be missing in a gap');
@@ -54,6 +63,9 @@ export function chartsSuite({ open, openOdd }) {
     expect(await name.evaluate((it) => it.scrollWidth <= it.clientWidth && it.scrollHeight <= it.clientHeight)).toBe(
       true,
     );
+
+    const heights = await page.$$eval('.lane .plot', (all) => all.map((it) => it.offsetHeight));
+    expect(new Set(heights).size).toBe(1);
 
     await page.selectOption('[name=lanes]', 'node');
     expect(await lanes(page)).toEqual({

@@ -3,18 +3,21 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
 import { batchKey } from '../../../lambda/archive/keys.js';
-import { folderWorld } from '../../support/archives.js';
+import { importEvents } from '../../support/answers.js';
+import { commandsOn, folderWorld } from '../../support/archives.js';
 import { startBrowser } from '../../support/browser.js';
 import { liveDays } from '../../support/compaction.js';
 import { anEvent } from '../../support/events.js';
+import { happened, minute, podOf, told } from '../../support/incidents.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { forSuite } from '../../support/suite.js';
 import { addressSuite } from './address.js';
 import { incidentArchive, oddArchive, RANGE } from './archives.js';
 import { chartsSuite } from './charts.js';
 import { devicesSuite } from './devices.js';
-import { bars, sum } from './page.js';
+import { bars, soon, sum, times, typeTime } from './page.js';
 import { summarySuite } from './summary.js';
 import { tablesSuite } from './tables.js';
 import { zoomSuite } from './zoom.js';
@@ -59,6 +62,30 @@ test('a damaged batch in the baseline costs only the summary, and the page says 
   const { rows, text } = await (await report(archive, '--since', '2026-03-05'))();
   expect(await rows('#events')).toHaveLength(2);
   expect(await text('#summary-warnings')).toMatch(/000000000002.ndjson.gz is damaged/);
+});
+
+test('across midnight a time finds its day, and a lost node is marked though no warning names it', async () => {
+  const folder = scratchFolder();
+  const message = 'Successfully assigned shop/web-64c966cf88-x2k8q to node-c';
+  await importEvents(new FolderArchive(folder), 'prod', [
+    told(podOf('web'), 'Scheduled', 700, { node: null, message }),
+    told('Node/node-c', 'NodeNotReady', 960, { first: 950, count: 6 }),
+    happened(podOf('web', 'zzzzz'), 'FailedScheduling', 965, { node: null, message: 'no nodes are available' }),
+  ]);
+  const flags = ['--since', minute(600), '--until', minute(1080), '-n', 'shop', '--types', 'Warning'];
+  const { page, text } = await (await report(commandsOn(folder), ...flags))();
+  await page.click('.mark.node');
+  expect(await text('#changes')).toContain('NodeNotReady (6 times by then)');
+
+  await typeTime(page, 'from', '02:00');
+  await typeTime(page, 'to', '02:45');
+  expect(await times(page)).toEqual([960, 1005].map((it) => minute(it).slice(0, 19).replace('T', ' ')));
+  await typeTime(page, 'to', minute(1080).slice(0, 10));
+  expect(await text('#time-fault')).toBe('');
+  await page.fill('[name=search]', '"nodes available"');
+  await soon(() => text('#totals')).toMatch(/^0 Events/);
+  await page.fill('[name=search]', '"are available"');
+  await soon(() => text('#totals')).toMatch(/^1 Event/);
 });
 
 test('only the part of a count that lies in the range is counted, and a Pod that could not be placed is named', async () => {

@@ -14,7 +14,7 @@ export function summarySuite({ open, openShop, openOdd }) {
       /^new.*20 times · 2026-03-04 10:02:00 to 10:21:00 · OOMKilled, exit code 137 · team checkout.*Just before: 2026-03-04 10:00:00 Deployment web, ScalingReplicaSet/s,
     );
     await page.click('#more-findings');
-    expect([(await texts('#findings li')).length, await text(':focus')]).toEqual([10, 'dev: shop/web BackOff']);
+    expect([(await texts('#findings li')).length, await text(':focus')]).toEqual([10, 'prod: shop/web Unhealthy']);
     expect((await texts('#findings li')).at(-1)).toMatch(
       /^usual.*prod: batch\/nightly FailedMount 40 times, usually 40/s,
     );
