@@ -39,8 +39,11 @@ async function run(node, cwd, [command, ...args], env = {}) {
 }
 
 beforeAll(() => {
-  const folder = scratchFolder();
-  npm('.', 'pack', '--ignore-scripts', '--pack-destination', folder);
+  // npm 10 runs `prepare` even with --ignore-scripts, which would rebuild dist under the suite that runs beside this one.
+  const [copy, folder] = [scratchFolder(), scratchFolder()];
+  for (const path of manifest.files.filter(existsSync)) cpSync(path, join(copy, path), { recursive: true });
+  writeFileSync(join(copy, 'package.json'), JSON.stringify({ ...manifest, scripts: {} }));
+  npm(copy, 'pack', '--pack-destination', folder);
   tarball = join(folder, readdirSync(folder)[0]);
 });
 
