@@ -25,7 +25,6 @@ const countsAll = (stdout: string): boolean => totalOf(stdout) === RECORDS;
 const rowsOf = (table: string): number => table.trim().split('\n').length - 1;
 
 export async function benchReading(rounds: number): Promise<void> {
-  // A week that ends at midnight is the worst case for its last hour, which must read two whole days.
   const end = Math.floor(Date.now() / DAY) * DAY;
   const [archive, cache] = [await writeRuns(end, RUNS, RECORDS), scratchFolder()];
   const node = program('node');
