@@ -11,7 +11,6 @@ import { openArchive } from '../query/open.js';
 import { checkRange, EARLIEST, type Range } from '../query/range.js';
 import { selectorText } from '../query/selector.js';
 import { athenaSetting, isBucket } from '../query/storage.js';
-import { baselineSetting } from '../query/summary/summary.js';
 import type { ArchiveReader, Rows } from '../query/types.js';
 import { AthenaMeter, archiveForAthena, warnIfLarge } from './athena.js';
 import { beforeExit } from './exit.js';
@@ -41,8 +40,6 @@ export const filterFlags = readerFlags.extend({
   reason: commaList(reasons.unwrap()).optional(),
   allVersions: z.boolean().default(false),
 });
-
-export const baselineFlag = baselineSetting;
 
 export function filtersOf(flags: z.output<typeof filterFlags>): Filters {
   return { namespace: flags.namespace, for: flags.for, types: flags.types, reasons: flags.reason, grep: flags.grep };

@@ -5,7 +5,8 @@ import { DamagedError, LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
-import { baselineFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
+import { baselineSetting } from '../../query/summary/summary.js';
+import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { changesAbout, type Subject } from '../report/changes.js';
 import { toChange, toGap, toSubject, toSummary, toVersion } from '../report/convert.js';
 import { encodeVersions, type ReportSummary, type Version } from '../report/data.js';
@@ -15,7 +16,7 @@ import { note } from '../terminal.js';
 /** Past this, the file is too large to attach and the page too slow to use. */
 const MAX_RECORDS = 250_000;
 
-const reportFlags = filterFlags.extend({ out: fileFlag, baseline: baselineFlag });
+const reportFlags = filterFlags.extend({ out: fileFlag, baseline: baselineSetting });
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);

@@ -1,12 +1,13 @@
 import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { baselineSetting } from '../../query/summary/summary.js';
 import { summaryMarkdown } from '../output/summary-markdown.js';
 import { summaryTable } from '../output/summary-table.js';
-import { baselineFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
+import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { note, print, printJson } from '../terminal.js';
 
 const summaryFlags = filterFlags.extend({
-  baseline: baselineFlag,
+  baseline: baselineSetting,
   output: z.enum(['table', 'markdown', 'json'], 'must be table, markdown or json').default('table'),
   all: z.boolean().default(false),
 });

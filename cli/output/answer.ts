@@ -19,8 +19,8 @@ export interface Layout {
 }
 
 /** Prints to stdout, and returns the number of rows. */
-export async function printAnswer(answer: Rows<Row>, format: Format, layout?: Layout): Promise<number> {
-  return printBlocks(await answer.columns(), inBlocks(answer), format, layout);
+export async function printAnswer(answer: Rows<Row>, format: Format): Promise<number> {
+  return printBlocks(await answer.columns(), inBlocks(answer), format);
 }
 
 /** Each block is printed as it comes. */

@@ -1,6 +1,6 @@
 // A summary as a timeline to paste into a postmortem.
 
-import { counted, formatCount, printable } from '../../lambda/text.js';
+import { counted, printable } from '../../lambda/text.js';
 import type { Finding, Summary } from '../../query/summary/types.js';
 import {
   exitOf,
@@ -9,10 +9,10 @@ import {
   limitIn,
   onsetOf,
   type SummaryView,
+  splitFor,
   subjectOf,
   tally,
   usualOf,
-  worstOf,
 } from './summary-wording.js';
 
 const MAX_UNUSUAL = 30;
@@ -30,8 +30,7 @@ interface Entry {
 /** Lists, and no table: within a table's cell, not even a code span keeps a `|` as text in every renderer. */
 export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: string[]): string {
   const { findings } = summary;
-  const shown = view.showsAll ? findings : worstOf(findings, MAX_UNUSUAL, MAX_USUAL);
-  const hidden = view.showsAll ? [] : findings.filter((it) => !shown.includes(it));
+  const { shown, hidden } = splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
   const entries = [
     ...summary.gaps.map((gap) => ({
       time: gap.gap_start,
@@ -89,7 +88,7 @@ function titleOf(finding: Finding, view: SummaryView): string {
 }
 
 function countOf(finding: Finding): string {
-  const times = `${formatCount(finding.occurrences)} ${finding.occurrences === 1 ? 'time' : 'times'}`;
+  const times = counted(finding.occurrences, 'time');
   return finding.usual ? `${times} where ${usualOf(finding).replace('<', 'under ')} is usual` : times;
 }
 

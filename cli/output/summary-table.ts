@@ -14,10 +14,10 @@ import {
   limitIn,
   onsetOf,
   type SummaryView,
+  splitFor,
   subjectOf,
   tally,
   usualOf,
-  worstOf,
 } from './summary-wording.js';
 
 const MAX_UNUSUAL = 8;
@@ -35,8 +35,7 @@ const COLOURS: Partial<Record<Finding['status'], string>> = { new: '\x1b[1;31m',
 export function summaryTable(summary: Summary, view: SummaryView): string {
   const { since, until, findings } = summary;
   const maxGaps = limitIn(view, MAX_GAPS);
-  const shown = view.showsAll ? findings : worstOf(findings, MAX_UNUSUAL, MAX_USUAL);
-  const hidden = view.showsAll ? [] : findings.filter((it) => !shown.includes(it));
+  const { shown, hidden } = splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
 
   const lines = [
     `Warnings of ${view.clusters.join(', ')} from ${localTime(since)} to ${localTime(until)} (${localZone()})`,

@@ -64,6 +64,18 @@ export function keyChanges({ before }: Pick<Finding, 'before'>, most: number): F
   return before.filter((change) => chosen.has(change));
 }
 
+/** The findings that a view has room for, and the rest. */
+export function splitFor(
+  view: SummaryView,
+  findings: Finding[],
+  maxUnusual: number,
+  maxUsual: number,
+): Record<'shown' | 'hidden', Finding[]> {
+  if (view.showsAll) return { shown: findings, hidden: [] };
+  const shown = worstOf(findings, maxUnusual, maxUsual);
+  return { shown, hidden: findings.filter((it) => !shown.includes(it)) };
+}
+
 /** In their order. Each status has a place, and so has a node's trouble, which costs many workloads a few warnings each. */
 export function worstOf(findings: Finding[], maxUnusual: number, maxUsual: number): Finding[] {
   const unusual = findings.filter(({ status }) => status !== 'usual');

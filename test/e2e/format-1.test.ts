@@ -1,14 +1,13 @@
 // needs: minio moto
 // Every release must pass this, with the fixture as it is: it stands for what users have stored.
-import { cpSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { openStorage } from '../../query/storage.js';
 import { commandsOn } from '../support/archives.js';
 import { cliJson } from '../support/cli.js';
 import { anEvent, versionsOf } from '../support/events.js';
-import { scratchFolder } from '../support/scratch.js';
+import { copyToFolder, resetBucket } from '../support/frozen.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { objectsIn, recordsOf } from '../support/stored.js';
 import { forSuite } from '../support/suite.js';
@@ -25,16 +24,12 @@ Object.assign(process.env, { AWS_ENDPOINT_URL_S3: minio.url, AWS_ENDPOINT_URL_DY
 const BUCKET = await minio.createBucket('format-1');
 
 async function inFolder() {
-  const archive = scratchFolder();
-  cpSync(`${FIXTURE}/archive`, archive, { recursive: true });
-  return { archive, download: async () => objectsIn(archive) };
+  return copyToFolder(FIXTURE);
 }
 
 async function inBucket() {
   const Bucket = BUCKET;
-  for (const Key of (await minio.download(Bucket)).keys())
-    await minio.client.send(new DeleteObjectCommand({ Bucket, Key }));
-  for (const [Key, Body] of FROZEN) await minio.client.send(new PutObjectCommand({ Bucket, Key, Body }));
+  await resetBucket(minio, Bucket, FROZEN);
   const table = await moto.createTable();
   const Item = JSON.parse(readFileSync(`${FIXTURE}/dynamodb-item.json`, 'utf8'));
   await moto.dynamo.send(new PutItemCommand({ TableName: table, Item }));

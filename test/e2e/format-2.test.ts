@@ -5,9 +5,8 @@
 // - A list has stored the Events a1 and a2, and has yet to reach z1 and z2. `logs` is down, and lacks a1 and a2.
 // - The crash loop of web is firing. `hook` has been told, and `chat` has been down. That of db is one short of firing.
 // - 14 failed mounts are one alert at `pager`, whose state is so large that DynamoDB holds it in a page.
-import { cpSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
-import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { openState } from '../../cli/forward/state.js';
 import { compact } from '../../lambda/compact/run.js';
@@ -19,7 +18,7 @@ import { cliJson } from '../support/cli.js';
 import { rowsOfDayFile } from '../support/compaction.js';
 import { anEvent, versionsOf } from '../support/events.js';
 import { Forwarding } from '../support/fakes/forward.js';
-import { scratchFolder } from '../support/scratch.js';
+import { copyToFolder, resetBucket } from '../support/frozen.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { batchKeys, objectsIn, recordsOf } from '../support/stored.js';
 import { forSuite } from '../support/suite.js';
@@ -45,18 +44,14 @@ Object.assign(process.env, { AWS_ENDPOINT_URL_S3: minio.url, AWS_ENDPOINT_URL_DY
 const BUCKET = await minio.createBucket('format-2');
 
 async function inFolder() {
-  const archive = scratchFolder();
-  cpSync(`${FIXTURE}/archive`, archive, { recursive: true });
-  return { archive, download: async () => objectsIn(archive) };
+  return copyToFolder(FIXTURE);
 }
 
 /** The objects are the folder's, but for the index, which holds their ETags. */
 async function inBucket() {
   const Bucket = BUCKET;
-  for (const Key of (await minio.download(Bucket)).keys())
-    await minio.client.send(new DeleteObjectCommand({ Bucket, Key }));
   const objects = new Map(FROZEN).set('days/cluster=prod/_index.json', readFileSync(`${FIXTURE}/s3-day-index.json`));
-  for (const [Key, Body] of objects) await minio.client.send(new PutObjectCommand({ Bucket, Key, Body }));
+  await resetBucket(minio, Bucket, objects);
   const table = await moto.createTable();
   for (const line of readFileSync(`${FIXTURE}/dynamodb-items.ndjson`, 'utf8').trim().split('\n')) {
     const Item = JSON.parse(line, (key, value) => (key === 'B' ? Buffer.from(value, 'base64') : value));
