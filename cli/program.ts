@@ -2,7 +2,6 @@ import { Command, Option } from 'commander';
 import { login } from '../lambda/adapters/aws/login.js';
 import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
 import manifest from '../package.json' with { type: 'json' };
-import { withForwardFlags } from './forward-flags.js';
 
 type Load = () => Promise<{ run(options: Record<string, unknown>, operands: string[]): Promise<number> }>;
 
@@ -178,4 +177,16 @@ function withCollectFlags(command: Command): void {
     .option('--timeout <duration>', 'end each run by then, and leave what it has not read to the next (default: none)')
     .option('--cluster-replaced', 'the cluster was rebuilt: record a gap, and go on under the same name')
     .addOption(json());
+}
+
+function withForwardFlags(command: Command): Command {
+  const alone = (flag: string, description: string, others: string[]): Option =>
+    new Option(flag, description).conflicts(others);
+  return command
+    .requiredOption('--routes <file>', 'what to send where, in YAML')
+    .option('--every <duration>', 'run again at this interval, such as 1m, until Ctrl-C')
+    .option('--since <time>', 'where a new destination or a backtest starts, such as 2h or 30d (default: at the end)')
+    .option('--until <time>', 'where a backtest ends (default: now)')
+    .addOption(alone('--backtest', 'send and store nothing, and list the alerts that would have been sent', ['every']))
+    .addOption(alone('--test', 'send one message to each destination', ['backtest', 'every', 'since', 'until']));
 }

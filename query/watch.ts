@@ -5,7 +5,7 @@ import { nextPlace } from '../lambda/archive/checkpoint.js';
 import { describeGap } from '../lambda/archive/gap.js';
 import { decodeHeader } from '../lambda/archive/header.js';
 import { type BatchPlace, batchKey, clusterOfPrefix, EVENTS_PREFIX } from '../lambda/archive/keys.js';
-import { listBatches, listDays, nearestBatches, newestBatch } from '../lambda/archive/log.js';
+import { firstBatchFrom, listDays, nearestBatches, newestBatch } from '../lambda/archive/log.js';
 import type { Archive } from '../lambda/archive/ports.js';
 import { TransientError } from '../lambda/errors.js';
 import { DAY, dayOf, formatDuration, MINUTE } from '../lambda/time.js';
@@ -114,10 +114,9 @@ async function lookIntoSilence({ archive, clock, onWarning }: Following, cursor:
 /** Undefined where the log still ends just before `awaited`. */
 async function placeToResume(archive: Archive, cluster: string, awaited: BatchPlace): Promise<BatchPlace | undefined> {
   const days = await listDays(archive, cluster);
-  for (const day of days.filter((it) => it >= awaited.day)) {
-    const later = (await listBatches(archive, cluster, day)).find(({ batch }) => batch >= awaited.batch);
-    if (later) return later;
-  }
+  const laterDays = days.filter((day) => day >= awaited.day);
+  const later = await firstBatchFrom(archive, cluster, laterDays, awaited.batch);
+  if (later) return later;
   const newest = await nearestBatches(archive, cluster, days.toReversed());
   const hasBegunAgain = newest.length > 0 && (newest.at(-1) as BatchPlace).batch < awaited.batch - 1;
   return hasBegunAgain ? newest[0] : undefined;

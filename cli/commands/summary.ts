@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
-import { baselineSetting } from '../../query/summary/summary.js';
+import { baselineSetting, DEFAULT_TYPES } from '../../query/summary/summary.js';
 import { summaryMarkdown } from '../output/summary-markdown.js';
 import { summaryTable } from '../output/summary-table.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
@@ -16,7 +16,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(summaryFlags, options, asFlag);
   const { reader, range } = await openReader(flags, options);
   const filters = filtersOf(flags);
-  const matching = reader.events({ ...filters, types: filters.types ?? ['Warning'] });
+  const matching = reader.events({ ...filters, types: filters.types ?? DEFAULT_TYPES });
   const notes = await printNotes(matching);
   const summary = await reader.summary({ ...filters, baseline: flags.baseline });
   for (const warning of summary.warnings) note(warning);

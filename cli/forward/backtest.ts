@@ -1,7 +1,7 @@
 import { titleOf } from '../../lambda/adapters/destinations/wording.js';
 import { type Alert, alertData } from '../../lambda/archive/destination.js';
 import { describeGap } from '../../lambda/archive/gap.js';
-import { knownCheckpoint } from '../../lambda/archive/status.js';
+import { latestCheckpoint } from '../../lambda/archive/status.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { type Backtest, backtest } from '../../lambda/forward/backtest.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
@@ -25,7 +25,7 @@ export async function runBacktest(flags: ForwardFlags, { alertRoutes }: Routes):
 
   const results: Backtest[] = [];
   for (const cluster of clusters) {
-    const end = await knownCheckpoint(storage, cluster);
+    const end = await latestCheckpoint(storage, cluster);
     if (!end) {
       note(`${cluster}: has only imports, which raise no alerts.`);
       continue;

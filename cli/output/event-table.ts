@@ -3,6 +3,7 @@ import type { Row } from '../../query/engine.js';
 import { hasColour } from '../terminal.js';
 import { asText, type Layout } from './answer.js';
 import { localTime, localZone } from './local-time.js';
+import { shortExit } from './summary-wording.js';
 
 /** The columns that the table needs. */
 export const TABLE_COLUMNS = [
@@ -47,7 +48,7 @@ export function eventTable(show: { cluster: boolean; namespace: boolean; wide: b
 }
 
 function message({ message, exit_reason, exit_code }: Row): string {
-  const exit = [exit_reason, exit_code].filter((it) => it !== undefined).join(' ');
+  const exit = shortExit(exit_reason, exit_code);
   return asText(message).trim() + (exit && ` [last exit: ${exit}]`);
 }
 

@@ -3,12 +3,12 @@
 import { counted, printable } from '../../lambda/text.js';
 import type { Finding, Summary } from '../../query/summary/types.js';
 import {
-  exitOf,
   headline,
   keyChanges,
   limitIn,
   onsetOf,
   type SummaryView,
+  shortExit,
   splitFor,
   subjectOf,
   tally,
@@ -61,7 +61,7 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
 }
 
 function entriesOf(finding: Finding, view: SummaryView): Entry[] {
-  const exit = exitOf(finding);
+  const exit = shortExit(finding.exitReason, finding.exitCode);
   const sentences = [
     `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${utc(finding.lastSeen)}.`,
     exit && `Last exit: ${code(exit)}.`,

@@ -8,12 +8,12 @@ import { hasColour } from '../terminal.js';
 import { Columns } from './columns.js';
 import { localTime, localZone } from './local-time.js';
 import {
-  exitOf,
   headline,
   keyChanges,
   limitIn,
   onsetOf,
   type SummaryView,
+  shortExit,
   splitFor,
   subjectOf,
   tally,
@@ -77,7 +77,7 @@ function rowsOf(findings: Finding[], view: SummaryView): string[] {
 }
 
 function detailsOf(finding: Finding, view: SummaryView): string[] {
-  const exit = exitOf(finding);
+  const exit = shortExit(finding.exitReason, finding.exitCode);
   const message = [exit && `[last exit: ${exit}]`, finding.message?.trim()].filter(Boolean).join(' ');
   const { bursts = [] } = finding;
   const shown = bursts.slice(0, limitIn(view, MAX_BURSTS));

@@ -44,8 +44,8 @@ export function usualOf({ usual }: Finding): string {
 }
 
 /** Such as `OOMKilled 137`, or nothing. */
-export function exitOf({ exitReason, exitCode }: Finding): string {
-  return [exitReason ?? [], exitCode ?? []].flat().join(' ');
+export function shortExit(reason: unknown, code: unknown): string {
+  return [reason ?? [], code ?? []].flat().join(' ');
 }
 
 export function onsetOf({ began, firstSeen }: Finding): string {

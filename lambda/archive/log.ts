@@ -64,6 +64,20 @@ export async function nearestBatches(archive: Archive, cluster: string, days: st
   return [];
 }
 
+/** The first batch of these days whose number is at least `batch`. */
+export async function firstBatchFrom(
+  archive: Archive,
+  cluster: string,
+  days: string[],
+  batch: number,
+): Promise<BatchPlace | undefined> {
+  for (const day of days) {
+    const found = (await listBatches(archive, cluster, day)).find((place) => place.batch >= batch);
+    if (found) return found;
+  }
+  return undefined;
+}
+
 export async function findBatch(archive: Archive, cluster: string, place: BatchPlace): Promise<Batch | undefined> {
   const key = batchKey(cluster, place);
   const start = await archive.read(key, MAX_HEADER_BYTES);

@@ -95,7 +95,7 @@ export async function readProgress(
 }
 
 /** When the run that stored this checkpoint read, as near as the checkpoint tells. */
-export function timeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
+export function runTimeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
   return Date.parse(pass?.startedAt ?? coveredUntil ?? createdAt);
 }
 
@@ -119,9 +119,9 @@ async function collectedAt(archive: Archive, cluster: string, place: BatchPlace,
   const headerOf = async (batch: number): Promise<Header | undefined> =>
     (await findBatch(archive, cluster, { ...place, batch }).catch(() => undefined))?.header;
   const own = await headerOf(place.batch);
-  if (own) return timeOf(own.checkpoint);
-  if (place.batch + 1 === end.nextBatch) return timeOf(end);
+  if (own) return runTimeOf(own.checkpoint);
+  if (place.batch + 1 === end.nextBatch) return runTimeOf(end);
   const following = await headerOf(place.batch + 1);
   if (!following) return Date.parse(place.day);
-  return following.quietUntil ? Date.parse(following.quietUntil) : timeOf(following.checkpoint);
+  return following.quietUntil ? Date.parse(following.quietUntil) : runTimeOf(following.checkpoint);
 }

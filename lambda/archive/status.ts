@@ -36,7 +36,7 @@ interface Stores {
 }
 
 /** With no stored checkpoint, the newest batch's header stands in for it, which knows nothing of later heartbeats. */
-export async function knownCheckpoint(
+export async function latestCheckpoint(
   { archive, checkpoints }: Stores,
   cluster: string,
 ): Promise<Checkpoint | undefined> {
@@ -45,7 +45,7 @@ export async function knownCheckpoint(
 
 /** Undefined for a cluster that was never collected. */
 export async function clusterStatus(stores: Stores, cluster: string, now: number): Promise<ClusterStatus | undefined> {
-  const checkpoint = await knownCheckpoint(stores, cluster);
+  const checkpoint = await latestCheckpoint(stores, cluster);
   if (!checkpoint) return undefined;
   return {
     cluster,
@@ -63,7 +63,7 @@ export async function destinationStatuses(
   { cluster, destinations }: { cluster: string; destinations: string[] },
   now: number,
 ): Promise<DestinationStatus[]> {
-  const end = await knownCheckpoint(stores, cluster);
+  const end = await latestCheckpoint(stores, cluster);
   const statuses: DestinationStatus[] = [];
   for (const destination of destinations) {
     let progress: Progress | undefined;

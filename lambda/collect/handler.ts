@@ -15,7 +15,13 @@ import { SECOND } from '../time.js';
 import { attempt, CHECK_EVENT, type CheckFinding, type CheckReport, checkRights, isCheckEvent } from './check.js';
 import type { LookupCache } from './enrich/lookups.js';
 import { collect } from './run.js';
-import { DEFAULT_EVENT_TTL, enrichedLabels, fromEnvironment, type HandlerSettings, sizeLimits } from './settings.js';
+import {
+  DEFAULT_EVENT_TTL,
+  enrichedLabels,
+  type HandlerSettings,
+  parseHandlerSettings,
+  sizeLimits,
+} from './settings.js';
 import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
@@ -71,7 +77,7 @@ async function check(context: LambdaContext): Promise<CheckReport> {
 /** A bad configuration fails each run, and not the start, so that it is logged like any other failure. */
 async function start(env: NodeJS.ProcessEnv): Promise<Collector> {
   try {
-    return await wire(fromEnvironment(env), env);
+    return await wire(parseHandlerSettings(env), env);
   } catch (error) {
     const run = (): Promise<never> => Promise.reject(error);
     const check = async (): Promise<CheckFinding[]> => [await attempt('settings', run)];

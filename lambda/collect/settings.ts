@@ -103,7 +103,7 @@ export const handlerSettings = collectorSettings.extend({
 /** The Lambda's configuration. */
 export type HandlerSettings = z.output<typeof handlerSettings>;
 
-export function fromEnvironment(env: Record<string, string | undefined>): HandlerSettings {
+export function parseHandlerSettings(env: Record<string, string | undefined>): HandlerSettings {
   const settings = parseVariables(handlerSettings, env);
   checkAccess(settings, asVariable);
   return settings;

@@ -1,7 +1,7 @@
 import type { Alert } from '../archive/destination.js';
 import type { Gap } from '../archive/gap.js';
 import type { BatchPlace } from '../archive/keys.js';
-import { timeOf } from '../archive/progress.js';
+import { runTimeOf } from '../archive/progress.js';
 import { AlertEngine, type EngineState, provenTime, REMEMBER_MS } from './alerts/engine.js';
 import type { AlertRoute } from './routes/compile.js';
 import { type Log, placeAt, tail } from './tail.js';
@@ -45,7 +45,7 @@ export async function backtest(
       result.lostBatches += step.batches;
       continue;
     }
-    const time = timeOf(step.header.checkpoint);
+    const time = runTimeOf(step.header.checkpoint);
     result.from ??= time;
     if (step.header.gap) result.gaps.push(step.header.gap);
     onBatch(time);

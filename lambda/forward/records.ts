@@ -1,7 +1,7 @@
 // Sending the records themselves.
 
 import type { Message, RecordMessage } from '../archive/destination.js';
-import { type Progress, timeOf } from '../archive/progress.js';
+import { type Progress, runTimeOf } from '../archive/progress.js';
 import type { RecordColumns, RecordLine } from '../archive/record-lines.js';
 import { formatTime } from '../time.js';
 import { countLost, type Delivery, deliver } from './delivery.js';
@@ -57,7 +57,7 @@ async function* messagesOf(
   const drafts = (perRoute ? recordRoutes : [union]).map(
     (route): Draft => ({ route, records: [], bytes: 0, offset: 0 }),
   );
-  const timestamp = formatTime(timeOf(header.checkpoint));
+  const timestamp = formatTime(runTimeOf(header.checkpoint));
 
   const finish = (draft: Draft): RecordMessage => {
     const { route, records, offset } = draft;

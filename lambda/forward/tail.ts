@@ -3,10 +3,10 @@
 import { type Checkpoint, nextPlace } from '../archive/checkpoint.js';
 import { decodeHeader, type Header } from '../archive/header.js';
 import { type BatchPlace, batchKey } from '../archive/keys.js';
-import { findBatch, listBatches, listDays } from '../archive/log.js';
+import { findBatch, firstBatchFrom, listBatches, listDays } from '../archive/log.js';
 import { deletedMeanwhile } from '../archive/objects.js';
 import type { Archive } from '../archive/ports.js';
-import { timeOf } from '../archive/progress.js';
+import { runTimeOf } from '../archive/progress.js';
 import { type RecordLine, readLines } from '../archive/record-lines.js';
 import { KIB } from '../sizes.js';
 import { DAY, dayOf } from '../time.js';
@@ -66,12 +66,11 @@ async function open({ archive, cluster }: Log, place: BatchPlace, start: Buffer)
 /** Retention has deleted the batch, or it is the first, whose day no header tells. */
 async function skipHole({ archive, cluster, end }: Log, place: BatchPlace): Promise<Step> {
   const days = (await listDays(archive, cluster)).filter((day) => day >= place.day || place.batch === 1);
-  for (const day of days) {
-    const next = (await listBatches(archive, cluster, day)).find(({ batch }) => batch >= place.batch);
-    if (next?.batch === place.batch && day === place.day) throw deletedMeanwhile(archive, batchKey(cluster, place));
-    if (next) return { kind: 'lost', batches: next.batch - place.batch, next };
-  }
-  return { kind: 'lost', batches: end.nextBatch - place.batch, next: nextPlace(end) };
+  const found = await firstBatchFrom(archive, cluster, days, place.batch);
+  if (found?.batch === place.batch && found.day === place.day)
+    throw deletedMeanwhile(archive, batchKey(cluster, place));
+  const next = found ?? nextPlace(end);
+  return { kind: 'lost', batches: next.batch - place.batch, next };
 }
 
 /** The first batch that was collected at `since` or later, or the end of the log. */
@@ -83,7 +82,7 @@ export async function placeAt({ archive, cluster, end }: Log, since: number): Pr
     while (low < high) {
       const middle = Math.floor((low + high) / 2);
       const batch = await findBatch(archive, cluster, places[middle] as BatchPlace);
-      if (batch && timeOf(batch.header.checkpoint) >= since) high = middle;
+      if (batch && runTimeOf(batch.header.checkpoint) >= since) high = middle;
       else low = middle + 1;
     }
     const found = places[low];

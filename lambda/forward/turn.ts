@@ -3,7 +3,7 @@
 import { nextPlace } from '../archive/checkpoint.js';
 import type { BatchPlace } from '../archive/keys.js';
 import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from '../archive/progress.js';
-import { knownCheckpoint } from '../archive/status.js';
+import { latestCheckpoint } from '../archive/status.js';
 import { messageOf } from '../errors.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
@@ -29,7 +29,7 @@ export async function takeTurn(turn: Turn): Promise<DeliverySummary | undefined>
   const counts = { records: 0, alerts: 0, messages: 0, skipped: 0, lostBatches: 0 };
   const summary: DeliverySummary = { ...key, ...counts, isNew: false, state: 'caught-up', lagSeconds: null };
   try {
-    const end = await knownCheckpoint(ports, cluster);
+    const end = await latestCheckpoint(ports, cluster);
     if (!end) return undefined;
     const progress = await catchUp(turn, { archive: ports.archive, cluster, end }, summary);
     if (!progress.records && !progress.alerts) return undefined;

@@ -70,8 +70,11 @@ class DuckDbEngine implements Engine {
     const needs = needsOf(sql, this.#scope);
     const file = { path: join(this.#cache.workFolder, `${this.#newName()}.parquet`) };
     const object = { url: `${archive.url}/${key}`, size: bytes.length, start: bytes, chunks: [bytes] };
-    const converter = { open: async () => object, database: this.#database, signal };
-    await writeSegment(converter, { cluster, day, objects: [{ key, size: bytes.length, tag: '' }] }, file.path);
+    await writeSegment(
+      { database: this.#database, signal },
+      { cluster, day, openers: [async () => object] },
+      file.path,
+    );
 
     const own = sqlRead(columnNames(DAY_FILE_COLUMNS), [file]);
     if (needs.wider) {

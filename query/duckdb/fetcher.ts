@@ -3,8 +3,7 @@ import pMap from 'p-map';
 import { readDayFile, readIndex } from '../../lambda/archive/day-files.js';
 import type { DayFile } from '../../lambda/archive/day-index.js';
 import { dayFileKey } from '../../lambda/archive/keys.js';
-import { type OpenObject, openListed } from '../../lambda/archive/objects.js';
-import type { StoredObject } from '../../lambda/archive/ports.js';
+import { openListed } from '../../lambda/archive/objects.js';
 import { DamagedError, DeniedError, TransientError } from '../../lambda/errors.js';
 import type { Scope } from '../engine.js';
 import type { Cache } from './cache.js';
@@ -90,9 +89,10 @@ export class Fetcher {
   }
 
   #convert(segment: Source, signal: AbortSignal): Promise<string> {
-    const open = (listed: StoredObject): Promise<OpenObject> => openListed(this.#scope.archive, listed);
-    const converter = { open, database: this.#database, signal };
-    return this.#cache.get(this.#nameOf(segment), (path) => writeSegment(converter, segment, path));
+    const { cluster, day, objects } = segment;
+    const openers = objects.map((listed) => () => openListed(this.#scope.archive, listed));
+    const converter = { database: this.#database, signal };
+    return this.#cache.get(this.#nameOf(segment), (path) => writeSegment(converter, { cluster, day, openers }, path));
   }
 
   async #copyDayFile({ cluster, day }: Source, { sha256 }: DayFile, signal: AbortSignal): Promise<string | undefined> {

@@ -42,16 +42,21 @@ export function segmentName(archive: Archive, { objects }: ListedDay): string {
 }
 
 interface Converter {
-  open(listed: StoredObject): Promise<OpenObject>;
   database: Database;
   signal: AbortSignal;
 }
 
-export async function writeSegment(converter: Converter, segment: ListedDay, path: string): Promise<void> {
-  const { database, signal } = converter;
+interface Segment {
+  cluster: string;
+  day: string;
+  /** Each opens one object from its start. */
+  openers: (() => Promise<OpenObject>)[];
+}
+
+export async function writeSegment({ database, signal }: Converter, segment: Segment, path: string): Promise<void> {
   const lines = `${path}.ndjson`;
   try {
-    await unzipInto(lines, segment.objects, converter);
+    await unzipInto(lines, segment, signal);
     // Trying a dictionary for each column would cost about a sixth of the time.
     await database.run(`COPY (
       SELECT *, ${sqlText(segment.cluster)} AS cluster, ${sqlText(segment.day)} AS dt
@@ -61,9 +66,9 @@ export async function writeSegment(converter: Converter, segment: ListedDay, pat
   } catch (error) {
     if (error instanceof LogbookError) throw error;
     // Only the slow way can tell which object it was.
-    for (const listed of segment.objects) {
+    for (const opener of segment.openers) {
       signal.throwIfAborted();
-      await countRecords(await converter.open(listed));
+      await countRecords(await opener());
     }
     throw error;
   } finally {
@@ -72,13 +77,13 @@ export async function writeSegment(converter: Converter, segment: ListedDay, pat
 }
 
 /** DuckDB could unzip them itself, but it does not look at gzip's checksum. */
-async function unzipInto(path: string, objects: StoredObject[], converter: Converter): Promise<void> {
-  const opened = pMapIterable(objects, (listed) => converter.open(listed), { concurrency: PARALLEL_READS });
+async function unzipInto(path: string, { openers }: Segment, signal: AbortSignal): Promise<void> {
+  const opened = pMapIterable(openers, (opener) => opener(), { concurrency: PARALLEL_READS });
   const file = await open(path, 'w');
   try {
     for await (const object of opened) {
       for await (const chunk of unzip(object)) {
-        converter.signal.throwIfAborted();
+        signal.throwIfAborted();
         writeFileSync(file.fd, chunk);
       }
     }

@@ -5,6 +5,7 @@ import type { AskAll } from '../engine.js';
 import { type Filters, sqlFilters } from '../filters.js';
 import { sqlEpochMs } from '../range.js';
 import { type Selector, sqlSelected } from '../selector.js';
+import { sqlCountBefore } from '../spacing.js';
 import type { Span } from '../spans.js';
 import { JOIN_QUIET, SPAN_MS, sqlIsRealTime } from '../spread.js';
 import { sqlWiderOccurrences } from '../statements.js';
@@ -80,12 +81,10 @@ export function sqlShares(counting: Counting, parts: Part[]): string {
     ({ cluster, name, start, end }) =>
       `(${sqlText(cluster)}, '${name}', CAST(${start} AS double), CAST(${end} AS double))`,
   );
-  const countBefore = (time: string): string => `CASE WHEN ${time} <= first_ms THEN 0 WHEN ${time} > last_ms THEN n
-    ELSE ceil((${time} - first_ms) * (n - 1) / (last_ms - first_ms)) END`;
   const timeOf = (index: string): string => `round(first_ms + (last_ms - first_ms) * (${index}) / greatest(n - 1, 1))`;
   return `SELECT *, upto - skipped AS share, ${timeOf('skipped')} AS share_first_ms, ${timeOf('upto - 1')} AS share_last_ms
     FROM (
-      SELECT *, ${countBefore('part_start')} AS skipped, ${countBefore('part_end')} AS upto
+      SELECT *, ${sqlCountBefore('part_start')} AS skipped, ${sqlCountBefore('part_end')} AS upto
       FROM (${sqlVersions(counting)}) AS versions
       JOIN (VALUES ${listed.join(', ')}) AS parts (part_cluster, part, part_start, part_end) ON cluster = part_cluster
     ) AS cut

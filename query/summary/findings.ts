@@ -4,9 +4,10 @@ import { labelsOf } from '../../lambda/archive/record-fields.js';
 import type { RecordColumns } from '../../lambda/archive/record-lines.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatTime, SECOND } from '../../lambda/time.js';
+import type { Spaced } from '../spacing.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
-import { burstsOf, keyOf, PAUSE, type Run, riseOf } from './onset.js';
+import { burstsOf, keyOf, PAUSE, riseOf } from './onset.js';
 import type { Finding, Status } from './types.js';
 
 const WORSE_FACTOR = 3;
@@ -43,15 +44,15 @@ export function judge(group: GroupCounts, { baseline, range }: Covered): Verdict
 export function onsetsOf(
   group: GroupCounts,
   { status, rate }: Verdict,
-  { runs, since }: { runs: Run[]; since: number },
+  { series, since }: { series: Spaced[]; since: number },
 ): { began?: number; bursts: number[] } {
   const began = {
     new: () => group.first_ms,
-    worse: () => riseOf(runs, since, rate),
+    worse: () => riseOf(series, since, rate),
     unknown: () => onsetWithoutBaseline(group),
     usual: () => undefined,
   }[status]();
-  const inRange = runs.filter(({ first }) => first >= since);
+  const inRange = series.filter(({ first }) => first >= since);
   const size = rate > 0 ? BURST_SIZE.aboveUsual : BURST_SIZE.alone;
   const starts = burstsOf(inRange, rate || 1 / PAUSE, { threshold: WORSE_FACTOR, size });
   // What was going on as the range began did not start then.

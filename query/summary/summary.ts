@@ -10,7 +10,7 @@ import { withChanges } from './before.js';
 import { countGroups, type Part } from './counts.js';
 import { aboutCovered, type Covered, coveredIn } from './covered.js';
 import { aboutUndated, judge, onsetsOf, toFinding, worstFirst } from './findings.js';
-import { keyOf, runsOf } from './onset.js';
+import { keyOf, seriesOf } from './onset.js';
 import type { Summary } from './types.js';
 
 const BASELINE_RULE = 'must be a duration from 1m to 366d, such as 12h or 7d';
@@ -21,6 +21,9 @@ export const baselineLength = z
   .refine((ms) => ms >= MINUTE && ms <= 366 * DAY, BASELINE_RULE);
 
 export const baselineSetting = baselineLength.default(7 * DAY);
+
+/** What a summary counts unless it is told otherwise. */
+export const DEFAULT_TYPES = ['Warning'];
 
 export const summaryOptions = filtersSchema.extend({ baseline: baselineSetting });
 
@@ -50,7 +53,7 @@ export async function summaryOf(
   const elapsed = { start: since, end: Math.max(since, Math.min(until, now)) };
   const covered = await coveredIn(ask, { baseline, elapsed }, { logged, gaps });
 
-  const counting = { filters: { ...filters, types: filters.types ?? ['Warning'] }, selector };
+  const counting = { filters: { ...filters, types: filters.types ?? DEFAULT_TYPES }, selector };
   const parts = [...covered].flatMap(([cluster, { baseline: known }]): Part[] => [
     { cluster, name: 'range', ...range },
     { cluster, name: 'baseline', ...baseline },
@@ -62,9 +65,9 @@ export async function summaryOf(
 
   const worse = judged.flatMap(({ group, verdict }) => (verdict.status === 'worse' ? group : []));
   const end = groups.reduce((last, { last_ms }) => Math.max(last, Math.min(last_ms, elapsed.end)), start);
-  const runs = groups.length > 0 ? await runsOf(ask, counting, { worse, parts, range: { start, end } }) : undefined;
+  const series = groups.length > 0 ? await seriesOf(ask, counting, { worse, parts, range: { start, end } }) : undefined;
   const dated = judged.map(({ group, verdict }) => {
-    const onsets = onsetsOf(group, verdict, { runs: runs?.get(keyOf(group)) ?? [], since });
+    const onsets = onsetsOf(group, verdict, { series: series?.get(keyOf(group)) ?? [], since });
     return { finding: toFinding(group, verdict, onsets.began), ...onsets };
   });
   const { findings, warnings } = await withChanges(ask, dated);

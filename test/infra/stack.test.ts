@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { EventArchive, EventCollector } from '../../infra/index.js';
 import { slugOf } from '../../infra/names.js';
 import { CONTEXT_KEYS, createStack } from '../../infra/stack.js';
-import { fromEnvironment } from '../../lambda/collect/settings.js';
+import { parseHandlerSettings } from '../../lambda/collect/settings.js';
 import { launch } from '../support/cli.js';
 import { isAllowed } from '../support/iam.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
@@ -134,7 +134,7 @@ describe('context', () => {
       timeout: '5m',
     };
     const handler = synth(context, { 'AWS::S3::Bucket': 'bucket' }).one('Lambda::Function');
-    const settings = fromEnvironment(handler.Environment.Variables);
+    const settings = parseHandlerSettings(handler.Environment.Variables);
     expect(settings).toMatchObject({ mode: 'follow', startFrom: 'now', eventTtl: 1_200_000, certificateAuthority: CA });
     expect(JSON.parse(settings.rules)).toEqual({ redact: [{ pattern: '{{é}}' }] });
     expect(settings.rules).not.toMatch(/\{\{|é/);

@@ -1,3 +1,4 @@
+import { countBefore } from '../../../query/spacing.js';
 import type { Version } from '../data.js';
 import { isWarning } from './report.js';
 import type { Span } from './times.js';
@@ -17,15 +18,12 @@ export interface Group {
   warnings: number;
 }
 
-/** A version's occurrences are taken to be evenly spaced. They stay whole, so the parts of any time add up to its total. */
 export function occurrencesIn(version: Version, { start, end }: Span): number {
   return occurrencesBefore(version, end) - occurrencesBefore(version, start);
 }
 
 function occurrencesBefore({ time, span, occurrences }: Version, moment: number): number {
-  const first = time - span;
-  if (moment <= first) return 0;
-  return moment > time ? occurrences : Math.ceil(((moment - first) * (occurrences - 1)) / span);
+  return countBefore({ first: time - span, last: time, count: occurrences }, moment);
 }
 
 /** Of a count that went on past the end of the time shown, it is an estimate. */

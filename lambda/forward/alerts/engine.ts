@@ -1,6 +1,6 @@
 import type { Checkpoint } from '../../archive/checkpoint.js';
 import type { Alert } from '../../archive/destination.js';
-import { timeOf } from '../../archive/progress.js';
+import { runTimeOf } from '../../archive/progress.js';
 import { HOUR } from '../../time.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
@@ -73,8 +73,8 @@ export class AlertEngine {
     // Heartbeats leave no batch, so a reader that comes later learns only here what they proved.
     const endedBefore = quietUntil && !this.#isAfterHole ? this.coveredUntil(Date.parse(quietUntil)) : [];
     const proven = provenTime(checkpoint);
-    if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : timeOf(checkpoint));
-    this.#remember(events, timeOf(checkpoint));
+    if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : runTimeOf(checkpoint));
+    this.#remember(events, runTimeOf(checkpoint));
 
     const alerts = [...groups].flatMap(([key, arrival]) => this.#arrive(key, arrival, proven));
     return [...endedBefore, ...alerts, ...this.coveredUntil(proven)].sort(
@@ -86,7 +86,7 @@ export class AlertEngine {
   async learn(step: Step): Promise<void> {
     if (step.kind === 'lost') return;
     const { events } = await gather(this.#routes, step, this.#events);
-    this.#remember(events, timeOf(step.header.checkpoint));
+    this.#remember(events, runTimeOf(step.header.checkpoint));
   }
 
   noteHole(): void {

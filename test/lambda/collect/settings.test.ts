@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
-import { fromEnvironment } from '../../../lambda/collect/settings.js';
+import { parseHandlerSettings } from '../../../lambda/collect/settings.js';
 
 const parse = (more = {}) => {
   const variables = { CLUSTER: 'prod', ARCHIVE: 's3://bucket/a//b/', TABLE: 'table', ...more };
-  return fromEnvironment(Object.fromEntries(Object.entries(variables).map(([key, it]) => [`KUBE_LOGBOOK_${key}`, it])));
+  return parseHandlerSettings(
+    Object.fromEntries(Object.entries(variables).map(([key, it]) => [`KUBE_LOGBOOK_${key}`, it])),
+  );
 };
 const PEM = '-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n';
 
