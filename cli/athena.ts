@@ -19,8 +19,8 @@ export async function archiveForAthena(athena: true | string, archive: string, i
       `Athena cannot read the folder ${archive}. Pass --archive s3://<bucket>, or only the stack's workgroup, as in --athena kube-logbook-prod.`,
     );
   }
-  const { findDeployment } = await import('../query/athena/deployment.js');
-  return (await findDeployment({ workgroup: athena }, new AbortController().signal)).archive;
+  const { findTables } = await import('../query/athena/find-tables.js');
+  return (await findTables({ workgroup: athena }, new AbortController().signal)).archive;
 }
 
 /** What a command's queries have scanned, which is what Athena bills. */

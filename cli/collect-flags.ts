@@ -37,7 +37,7 @@ export function loadContext({ kubeconfig, context }: Pick<CollectFlags, 'kubecon
 }
 
 /** It waits long enough for a login in a browser. */
-export function logIn(context: KubeContext, signal?: AbortSignal): Promise<Connection> {
+export function connectToCluster(context: KubeContext, signal?: AbortSignal): Promise<Connection> {
   // A plugin's prompt needs a line of its own.
   if (context.user.exec) clearProgress();
   const timeout = AbortSignal.timeout(2 * MINUTE);

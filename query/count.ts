@@ -20,7 +20,7 @@ export interface CountScope {
  * Each cluster's records of the range that are filed under its days. With `workgroup`, it asks the stack's own view in
  * Athena, as the console does, and not the reader's. Undefined where nothing was ever archived.
  */
-export async function countRecords(scope: CountScope, workgroup?: string): Promise<Map<string, number> | undefined> {
+export async function countByCluster(scope: CountScope, workgroup?: string): Promise<Map<string, number> | undefined> {
   const { archive, cluster, since, until } = scope;
   if (!(await hasRecords(scope))) return undefined;
   const table = workgroup === undefined ? EVENTS.name : `"${databaseOf(workgroup)}".${EVENTS.name}`;

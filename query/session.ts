@@ -112,14 +112,14 @@ async function forAthena(
   workgroup: true | string,
   { clusters, signal, onWarning }: Pick<Scope, 'clusters' | 'signal' | 'onWarning'>,
 ): Promise<EngineKind> {
-  const { findDeployment } = await import('./athena/deployment.js');
+  const { findTables } = await import('./athena/find-tables.js');
   const { openAthena } = await import('./athena/engine.js');
   const { archive } = storage;
   const wanted = { archive: archive.url, workgroup: workgroup === true ? undefined : workgroup };
-  const deployment = await findDeployment(wanted, signal);
+  const athenaTables = await findTables(wanted, signal);
   const days = await storage.openDays();
   const read = async (cluster: string) =>
     [cluster, await orWithoutDayFiles(readDayFiles(archive, days, cluster), cluster, onWarning)] as const;
-  const trusted = new Map(deployment.parquet && (await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS })));
-  return { snapshot: { ...snapshot, trusted }, openEngine: (scope) => openAthena(scope, deployment, trusted) };
+  const trusted = new Map(athenaTables.parquet && (await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS })));
+  return { snapshot: { ...snapshot, trusted }, openEngine: (scope) => openAthena(scope, athenaTables, trusted) };
 }

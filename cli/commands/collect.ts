@@ -16,7 +16,13 @@ import { asFlag } from '../../lambda/settings.js';
 import { formatCount } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
 import { isBucket, openStorage } from '../../query/storage.js';
-import { type CollectFlags, clusterNameOf, loadContext, logIn, parseCollectFlags } from '../collect-flags.js';
+import {
+  type CollectFlags,
+  clusterNameOf,
+  connectToCluster,
+  loadContext,
+  parseCollectFlags,
+} from '../collect-flags.js';
 import { describeRun } from '../output/run-summary.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
@@ -89,7 +95,7 @@ async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): 
   const onProgress = (seen: number): void => showProgress(`${cluster}: read ${formatCount(seen)} Events`);
 
   showProgress(`${cluster}: connecting`);
-  const connection = await logIn(loadContext(job), deadline.reading);
+  const connection = await connectToCluster(loadContext(job), deadline.reading);
   const source = new KubernetesSource(connection, deadline.reading, { maxPageBytes });
   const labels = enrichedLabels(job, asFlag);
   const enrich = labels && {

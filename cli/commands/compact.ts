@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { clusterName } from '../../lambda/archive/location.js';
 import { compact } from '../../lambda/compact/run.js';
 import type { CompactSummary } from '../../lambda/compact/summary.js';
-import { describeFinding } from '../../lambda/compact/summary.js';
+import { describeFault } from '../../lambda/compact/summary.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatBytes, formatCount } from '../../lambda/text.js';
@@ -36,7 +36,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 
   if (flags.json) printJson(summary);
   else printSummary(summary);
-  for (const finding of [...summary.repaired, ...summary.problems]) note(describeFinding(finding));
+  for (const fault of [...summary.repaired, ...summary.problems]) note(describeFault(fault));
   return summary.problems.length === 0 ? 0 : 1;
 }
 

@@ -6,7 +6,7 @@ import { describeSkew } from '../../lambda/collect/clock.js';
 import { enrichedLabels } from '../../lambda/collect/settings.js';
 import { asFlag } from '../../lambda/settings.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
-import { type CollectFlags, logIn } from '../collect-flags.js';
+import { type CollectFlags, connectToCluster } from '../collect-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** Gives the UID of `kube-system`, where it got that far. */
@@ -17,7 +17,7 @@ export async function checkCluster(
 ): Promise<string | undefined> {
   const connection = await list.check(
     'credentials',
-    () => logIn(context),
+    () => connectToCluster(context),
     () => ok(`loaded for "${context.name}"`),
   );
   if (!connection) return undefined;

@@ -8,7 +8,7 @@ import { bucketLocation } from '../archive/location.js';
 import { LogbookError, messageOf } from '../errors.js';
 import { parseVariables } from '../settings.js';
 import { compact } from './run.js';
-import { type CompactSummary, describeFinding } from './summary.js';
+import { type CompactSummary, describeFault } from './summary.js';
 import { metricsOf } from './telemetry.js';
 
 const handlerSettings = z.object({ archive: bucketLocation, database: z.string('must name a Glue database') });
@@ -29,7 +29,7 @@ export async function handler(_event: unknown, context: LambdaContext): Promise<
   } finally {
     deadline.clear();
   }
-  const [error] = summary.problems.map(describeFinding);
+  const [error] = summary.problems.map(describeFault);
   logLine({ ...summary, error });
   if (error !== undefined) throw new LogbookError(error);
   return summary;

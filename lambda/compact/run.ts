@@ -7,7 +7,7 @@ import { updateCatalog } from './catalog.js';
 import type { CompactPorts, CompactRequest, Run } from './context.js';
 import { compactDay } from './day.js';
 import { type Review, review } from './review.js';
-import type { ClusterDay, CompactSummary, Finding } from './summary.js';
+import type { ClusterDay, CompactSummary, Fault } from './summary.js';
 
 /** One run of compaction. A failure of one day, one cluster or the catalog is in its summary, and stops nothing else. */
 export async function compact(request: CompactRequest, ports: CompactPorts, clock: Clock): Promise<CompactSummary> {
@@ -78,6 +78,6 @@ async function attempt<T>(run: Run, about: Partial<ClusterDay>, step: () => Prom
   }
 }
 
-function report({ summary }: Run, problem: Finding): void {
+function report({ summary }: Run, problem: Fault): void {
   if (!summary.problems.some(({ message }) => message === problem.message)) summary.problems.push(problem);
 }

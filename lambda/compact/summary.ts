@@ -4,7 +4,7 @@ export interface ClusterDay {
 }
 
 /** With no `day`, it is about the whole cluster, and with no `cluster`, about the catalog. */
-export interface Finding extends Partial<ClusterDay> {
+export interface Fault extends Partial<ClusterDay> {
   message: string;
 }
 
@@ -14,17 +14,17 @@ export interface CompactSummary {
   /** Days that are gone from the log, and now from `days/`. */
   removed: ClusterDay[];
   /** What was wrong under `days/`, and is made again. */
-  repaired: Finding[];
+  repaired: Fault[];
   /** What needs a person. Each holds up only what it is about. */
-  problems: Finding[];
+  problems: Fault[];
   /** How many closed days have no file yet. */
   waiting: number;
   /** How long ago the oldest of them ended, or 0. Null where a failure leaves it unknown. */
   lagSeconds: number | null;
 }
 
-/** A finding as one line for people. */
-export function describeFinding({ cluster, day, message }: Finding): string {
+/** A fault as one line for people. */
+export function describeFault({ cluster, day, message }: Fault): string {
   const place = [cluster, day].filter(Boolean).join(' ');
   return place === '' ? message : `${place}: ${message}`;
 }

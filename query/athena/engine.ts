@@ -6,7 +6,7 @@ import { LogbookError, TransientError } from '../../lambda/errors.js';
 import { type ChooseDays, daysBefore, daysInRange, PARALLEL_CLUSTERS } from '../days.js';
 import { type Engine, QueryError, type Result, type Scope } from '../engine.js';
 import { defineTables, mentions, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRows } from '../tables.js';
-import type { Deployment } from './deployment.js';
+import type { AthenaTables } from './find-tables.js';
 import { type Partition, sqlScans, toPartitions, warnOfChanged } from './partitions.js';
 import { toResult } from './rows.js';
 import { toStatement } from './statement.js';
@@ -14,18 +14,18 @@ import { toStatement } from './statement.js';
 /** Answers in Athena. It fetches no record: it only works out which days each statement may read. */
 export async function openAthena(
   scope: Scope,
-  deployment: Deployment,
+  athenaTables: AthenaTables,
   dayFiles: Map<string, DayFiles | undefined>,
 ): Promise<Engine> {
   const { archive, clusters, range, onAthena } = scope;
-  const { workgroup, database } = deployment;
+  const { workgroup, database } = athenaTables;
   const closing = new AbortController();
   const signal = AbortSignal.any([scope.signal, closing.signal]);
   signal.throwIfAborted();
 
   async function partitionsOf(choose: ChooseDays): Promise<Partition[]> {
     const ofCluster = async (cluster: string): Promise<Partition[]> =>
-      toPartitions(scope, deployment, dayFiles.get(cluster), await choose(archive, cluster, range));
+      toPartitions(scope, athenaTables, dayFiles.get(cluster), await choose(archive, cluster, range));
     return (await pMap(clusters, ofCluster, { concurrency: PARALLEL_CLUSTERS })).flat();
   }
   const partitions = await partitionsOf(daysInRange);

@@ -8,7 +8,7 @@ import { counted } from '../../lambda/text.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { aboutStopped, type ChosenDay, listChosen } from '../days.js';
 import type { Scope } from '../engine.js';
-import type { Deployment, Projected } from './deployment.js';
+import type { AthenaTables, Projected } from './find-tables.js';
 
 export interface Partition extends ChosenDay {
   isParquet: boolean;
@@ -20,7 +20,7 @@ export interface Partition extends ChosenDay {
  */
 export function toPartitions(
   { archive, onWarning }: Scope,
-  { lines, parquet }: Deployment,
+  { lines, parquet }: AthenaTables,
   files: DayFiles | undefined,
   days: ChosenDay[],
 ): Partition[] {

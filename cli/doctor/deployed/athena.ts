@@ -1,7 +1,7 @@
 import { DeniedError } from '../../../lambda/errors.js';
 import { formatCount } from '../../../lambda/text.js';
 import { formatTime, HOUR } from '../../../lambda/time.js';
-import { countRecords } from '../../../query/count.js';
+import { countByCluster } from '../../../query/count.js';
 import { QueryError } from '../../../query/engine.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 
@@ -11,16 +11,16 @@ export async function checkAthena(archive: string, workgroup: string, cluster: s
   const scope = { archive, cluster, since: now - HOUR, until: now };
   const hour = `the hour to ${formatTime(now)}`;
 
-  const before = await countRecords(scope);
+  const before = await countByCluster(scope);
   if (before === undefined) return warn('not checked: nothing is archived yet.');
-  const athena = (await countRecords(scope, workgroup).catch(asDenial)) ?? new Map<string, number>();
+  const athena = (await countByCluster(scope, workgroup).catch(asDenial)) ?? new Map<string, number>();
   const differing = (most: Map<string, number>): string[] =>
     [...new Set([...most.keys(), ...athena.keys()])].filter((name) => {
       const count = athena.get(name) ?? 0;
       return count < (before.get(name) ?? 0) || count > (most.get(name) ?? 0);
     });
   // The log only grows, so a batch that landed meanwhile puts Athena's count between two of the archive's own.
-  const after = differing(before).length > 0 ? ((await countRecords(scope)) ?? before) : before;
+  const after = differing(before).length > 0 ? ((await countByCluster(scope)) ?? before) : before;
 
   const wrong = differing(after).map(
     (name) =>

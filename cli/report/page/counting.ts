@@ -1,7 +1,7 @@
 import { countBefore } from '../../../query/spacing.js';
+import type { Span } from '../../../query/spans.js';
 import type { Version } from '../data.js';
 import { isWarning } from './report.js';
-import type { Span } from './times.js';
 
 /** A version, with as many of its occurrences as lie in the time shown. */
 export interface Counted {

@@ -1,10 +1,11 @@
 // What a view shows. The totals, the charts and the tables all draw on this one answer, and so agree.
 
+import type { Span } from '../../../query/spans.js';
 import { changesAbout } from '../changes.js';
 import type { ReportChange, ReportGap, Version } from '../data.js';
 import { type Counted, latestOfEach, occurrencesIn } from './counting.js';
 import { allVersions, isWarning, nodeName, objectName, report, workloadName } from './report.js';
-import { countedSpan, type Span } from './times.js';
+import { countedSpan } from './times.js';
 import { type Filters, isZoomed, type View } from './view.js';
 
 export interface Selection {

@@ -1,11 +1,6 @@
 import { DAY, dayOf, formatTime, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
+import type { Span } from '../../../query/spans.js';
 import { allVersions, report } from './report.js';
-
-/** From `start`, and up to but not including `end`. */
-export interface Span {
-  start: number;
-  end: number;
-}
 
 /** The first and the last second to show. An end that is not set is the report's. */
 export interface Zoom {

@@ -7,8 +7,8 @@ import { readDayFiles } from '../../../lambda/archive/day-files.js';
 import { batchKey, dayFileKey } from '../../../lambda/archive/keys.js';
 import { compact } from '../../../lambda/compact/run.js';
 import { DAY, dayOf } from '../../../lambda/time.js';
-import { findDeployment } from '../../../query/athena/deployment.js';
 import { openAthena } from '../../../query/athena/engine.js';
+import { findTables } from '../../../query/athena/find-tables.js';
 import { engineContract } from '../../contract/engine.js';
 import { importEvents, writeAnswers } from '../../support/answers.js';
 import { commandsOn } from '../../support/archives.js';
@@ -65,7 +65,7 @@ const remove = (Key) => minio.client.send(new DeleteObjectCommand({ Bucket: buck
 describe('the contract', () =>
   engineContract(async (scope) => {
     const files = new Map([['prod', await readDayFiles(archive, days, 'prod')]]);
-    return openAthena({ archive, ...scope }, await findDeployment({ archive: url }, signal), files);
+    return openAthena({ archive, ...scope }, await findTables({ archive: url }, signal), files);
   }));
 
 describe('Athena answers as DuckDB does', () => {

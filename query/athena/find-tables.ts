@@ -11,7 +11,7 @@ export interface Projected {
   firstDay?: string;
 }
 
-export interface Deployment {
+export interface AthenaTables {
   /** `s3://bucket`, as the tables have it. */
   archive: string;
   workgroup: string;
@@ -22,10 +22,10 @@ export interface Deployment {
 }
 
 /** A stack's own workgroup names its database. Otherwise it is the one whose tables read the archive. */
-export async function findDeployment(
+export async function findTables(
   { archive, workgroup }: { archive?: string; workgroup?: string },
   signal: AbortSignal,
-): Promise<Deployment> {
+): Promise<AthenaTables> {
   const glue = createGlueClient();
   const describe = (database: string) => describeDatabase(new GlueCatalog(glue, database, signal), database);
   try {
@@ -52,7 +52,7 @@ export async function findDeployment(
   }
 }
 
-async function describeDatabase(catalog: GlueCatalog, database: string): Promise<Deployment | undefined> {
+async function describeDatabase(catalog: GlueCatalog, database: string): Promise<AthenaTables | undefined> {
   const [lines, parquet] = await Promise.all([catalog.load(EVENTS_RAW.name), catalog.load(EVENTS_PARQUET.name)]);
   if (lines?.location === undefined) return undefined;
   return {
