@@ -46,7 +46,8 @@ export async function applyFrom(command: Command): Promise<FromOptions> {
   }
   const saved = await loadDefault();
   if (saved) return standFor(await findSaved(saved), command);
-  if (command.name() !== 'doctor') remarkIfEmpty();
+  // Neither `doctor` nor `forward --test` needs any Event.
+  if (command.name() !== 'doctor' && !options.test) remarkIfEmpty();
   return options;
 }
 

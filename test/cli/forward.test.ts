@@ -8,7 +8,7 @@ import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
 import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
 import { HOUR, MINUTE } from '../../lambda/time.js';
 import { commandsOn } from '../support/archives.js';
-import { startCli } from '../support/cli.js';
+import { cli, startCli } from '../support/cli.js';
 import { anEvent } from '../support/events.js';
 import { Feed } from '../support/feed.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
@@ -225,6 +225,15 @@ test('--test sends each destination one message, and names the one that fails', 
     [1, 1, 1, 1],
     'kube-logbook.records',
   ]);
+});
+
+test('--test needs no archive, and makes no remark on the default one', async () => {
+  const hook = await startWebhook();
+  const routes = { destinations: { hook: hookAt(hook) }, routes: [{ name: 'all', to: ['hook'] }] };
+  const args = ['forward', '--test', '--routes', scratchFile('routes.yaml', JSON.stringify(routes))];
+  const env = { HOOK_SECRET: SIGNING_SECRET, XDG_DATA_HOME: scratchFolder() };
+  expect(await cli(args, { env })).toMatchObject({ status: 0, stderr: '' });
+  expect(hook.taken).toHaveLength(1);
 });
 
 test('doctor checks the file and each value, and repeats none', async () => {
