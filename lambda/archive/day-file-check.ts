@@ -3,11 +3,12 @@ import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { parquetMetadataAsync, parquetRead } from 'hyparquet';
 import { DamagedError, TransientError } from '../errors.js';
-import { type DayFiles, readDayFile, readIndex } from './day-files.js';
+import { type DayFiles, damagedDayFile, readIndex } from './day-files.js';
 import { type DayFile, derivedObject, fingerprintOf } from './day-index.js';
 import { damaged } from './format.js';
 import { strayObject } from './inspect.js';
 import { dayFileKey, dayIndexKey } from './keys.js';
+import { chunksOf } from './objects.js';
 import { type Cell, toCells } from './parquet.js';
 import type { Archive, StoredObject } from './ports.js';
 import type { EventRecord } from './record.js';
@@ -18,7 +19,7 @@ export class DayFileCheck {
   readonly #archive: Archive;
   readonly #cluster: string;
   readonly #files: DayFiles;
-  #current: { day: string; file: DayFile; rows: Hash } | undefined;
+  #day: { day: string; file: DayFile; isCurrent: boolean; rows: Hash } | undefined;
   #checked = 0;
 
   constructor(archive: Archive, cluster: string, files: DayFiles) {
@@ -38,24 +39,32 @@ export class DayFileCheck {
 
   begin(day: string, objects: StoredObject[]): void {
     const { file, sources } = this.#files.index.get(day) ?? {};
-    const isCurrent = file && this.#files.stored.get(day)?.file && sources === fingerprintOf(objects);
-    this.#current = isCurrent ? { day, file, rows: createHash('sha256') } : undefined;
+    const isStored = file && this.#files.stored.get(day)?.file;
+    const isCurrent = sources === fingerprintOf(objects);
+    this.#day = isStored ? { day, file, isCurrent, rows: createHash('sha256') } : undefined;
   }
 
   add(records: EventRecord[]): void {
-    if (!this.#current) return;
-    const partition = { cluster: this.#cluster, dt: this.#current.day };
-    for (const record of records) addRow(this.#current.rows, toCells(record, partition));
+    if (!this.#day) return;
+    const partition = { cluster: this.#cluster, dt: this.#day.day };
+    for (const record of records) addRow(this.#day.rows, toCells(record, partition));
   }
 
   /** Where the log's day has problems, it cannot tell what the file should hold. */
   async end({ isLogSound }: { isLogSound: boolean }): Promise<void> {
-    if (!this.#current) return;
-    const { day, file, rows } = this.#current;
+    if (!this.#day) return;
+    const { day, file, isCurrent, rows } = this.#day;
     const key = dayFileKey(this.#cluster, day);
     try {
-      const bytes = await buffer(readDayFile(this.#archive, key, file.sha256));
-      if (isLogSound && (await hashOfRows(bytes)) !== rows.digest('hex')) {
+      const bytes = await buffer(chunksOf(this.#archive, key));
+      const isIndexed = createHash('sha256').update(bytes).digest('hex') === file.sha256;
+      const found = await hashOfRows(bytes).catch(() => undefined);
+      // A compaction that was killed may have replaced an outdated file, and not yet its entry.
+      if (found === undefined || (isCurrent && !isIndexed)) throw damagedDayFile(this.#archive, key);
+      const hasLogsRows = found === rows.digest('hex');
+      // A copy of an archive has other tags, so there only the rows tell whether the day has changed.
+      if (!isCurrent && !(isIndexed && hasLogsRows)) return;
+      if (isLogSound && !hasLogsRows) {
         throw damaged(derivedObject(`the day file ${this.#archive.url}/${key}`), "its rows are not the log's");
       }
     } catch (error) {

@@ -57,6 +57,27 @@ test('a damaged day file is named by a query that meets it late, by verify, and 
   expect(await run('verify')).toMatchObject({ status: 0, stderr: '' });
 });
 
+test('verify checks the day files of a copied archive too, though its objects have other tags', async () => {
+  const { folder } = await threeDays();
+  await compactFolder(folder);
+  const copy = scratchFolder();
+  cpSync(folder, copy, { recursive: true });
+  const verify = () => commandsOn(copy).run('verify');
+  expect(await verify()).toMatchObject({ status: 0, stdout: expect.stringMatching(/^.*2 day files checked.*\n$/) });
+  writeFileSync(join(copy, FILE), 'junk');
+  expect(await verify()).toMatchObject({ status: 1, stderr: expect.stringContaining(`${FILE} is damaged`) });
+});
+
+test('a day file that a killed compaction replaced before its entry is out of date, and not damaged', async () => {
+  const { run, world, path, folder } = await threeDays();
+  await compactFolder(folder);
+  const index = readFileSync(path(dayIndexKey('prod')));
+  await importLate(world.archive, 'late', START);
+  await compactFolder(folder);
+  writeFileSync(path(dayIndexKey('prod')), index);
+  expect(await run('verify')).toMatchObject({ status: 0, stdout: expect.stringContaining('1 day file out of date') });
+});
+
 test("verify holds a file's rows against the log, and not only its hash against the index", async () => {
   const { run, path, folder } = await threeDays();
   await compactFolder(folder);
