@@ -1,13 +1,10 @@
 // When a version's occurrences happened. Kubernetes keeps only a running count, so they are taken to be evenly spaced.
 
 import { EARLIEST_PROJECTED_DAY } from '../lambda/archive/keys.js';
+import { OBJECT_SILENCE } from '../lambda/archive/silence.js';
 import { RECORD_TIME } from '../lambda/archive/sql.js';
-import { MINUTE } from '../lambda/time.js';
 import { sqlEpochMs, sqlTime } from './range.js';
 import { WIDER_EVENTS } from './tables.js';
-
-/** A client that holds an object's Events back still writes one of them every five minutes. */
-const SILENCE = 10 * MINUTE;
 
 const OBJECT = 'cluster, namespace, kind, name';
 const LAST = sqlEpochMs(RECORD_TIME);
@@ -24,7 +21,7 @@ const RUNS = `SELECT cluster AS run_cluster, collected_at AS run_at,
 const WRITES = `SELECT *, lag(written_ms) OVER (PARTITION BY ${OBJECT} ORDER BY written_ms, collected_at) AS previous_write_ms
   FROM (
     SELECT ${OBJECT}, collected_at, max(${LAST}) AS written_ms FROM ${WIDER_EVENTS}
-    WHERE name IN (SELECT name FROM ${WIDER_EVENTS} WHERE count > 2 AND ${LAST} - ${sqlEpochMs('first_seen')} > ${SILENCE})
+    WHERE name IN (SELECT name FROM ${WIDER_EVENTS} WHERE count > 2 AND ${LAST} - ${sqlEpochMs('first_seen')} > ${OBJECT_SILENCE})
     GROUP BY ${OBJECT}, collected_at
   ) AS each_run`;
 
@@ -35,7 +32,7 @@ const WRITES = `SELECT *, lag(written_ms) OVER (PARTITION BY ${OBJECT} ORDER BY 
 export const JOIN_QUIET = `LEFT JOIN (
     SELECT cluster AS quiet_cluster, namespace AS quiet_namespace, kind AS quiet_kind, name AS quiet_name,
       collected_at AS quiet_run,
-      max(CASE WHEN previous_run_ms - previous_write_ms > ${SILENCE} THEN previous_run_ms END)
+      max(CASE WHEN previous_run_ms - previous_write_ms > ${OBJECT_SILENCE} THEN previous_run_ms END)
         OVER (PARTITION BY ${OBJECT} ORDER BY written_ms, collected_at) AS quiet_ms
     FROM (${WRITES}) AS writes LEFT JOIN (${RUNS}) AS runs ON cluster = run_cluster AND collected_at = run_at
   ) AS silences

@@ -6,7 +6,16 @@ import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
-import { eventKey, type Hit, hitOf, type LastVersion, lastVersionOf } from './occurrences.js';
+import {
+  eventKey,
+  type Hit,
+  hitOf,
+  type LastVersion,
+  type LastWrite,
+  lastVersionOf,
+  lastWriteOf,
+  objectKey,
+} from './occurrences.js';
 
 /** The new occurrences of one group. */
 export interface Arrival {
@@ -20,9 +29,14 @@ export interface Arrival {
   hasSeries: boolean;
 }
 
-export interface Arrivals {
-  groups: Map<string, Arrival>;
+/** The Events that a route matches, and the objects that they are about. */
+export interface Seen {
   events: Map<string, LastVersion>;
+  objects: Map<string, LastWrite>;
+}
+
+export interface Arrivals extends Seen {
+  groups: Map<string, Arrival>;
 }
 
 const MAX_VALUE = 253;
@@ -40,25 +54,32 @@ export function groupKey(route: string, values: Record<string, string>): string 
 export async function gather(
   routes: readonly AlertRoute[],
   { header, records }: Extract<Step, { kind: 'batch' }>,
-  known: ReadonlyMap<string, LastVersion>,
+  known: Seen,
 ): Promise<Arrivals> {
-  const arrivals: Arrivals = { groups: new Map(), events: new Map() };
+  const arrivals: Arrivals = { groups: new Map(), events: new Map(), objects: new Map() };
   const quietUntil = header.quietUntil === undefined ? undefined : Date.parse(header.quietUntil);
   for await (const block of records) {
     for (const line of block) {
       const { record } = line;
       const matching = routes.filter((route) => route.matches(record));
+      const object = objectKey(record);
+      const written = arrivals.objects.get(object) ?? known.objects.get(object);
+      if (matching.length === 0 && !written) continue;
+      const write = lastWriteOf(record, written, quietUntil);
+      arrivals.objects.set(object, write);
       if (matching.length === 0) continue;
+
       const key = eventKey(record);
-      const previous = arrivals.events.get(key) ?? known.get(key);
+      const previous = arrivals.events.get(key) ?? known.events.get(key);
       const current = lastVersionOf(record);
       arrivals.events.set(key, current);
       // A first sync or a resync shows what was there. It only tells where the counts stand.
       if (record.origin !== 'list' && record.origin !== 'watch') continue;
 
       const [, lastSeen, collectedAt] = current;
+      const [silentUntil] = write;
       for (const route of matching) {
-        const hit = hitOf(record, current, previous, { within: route.within, quietUntil });
+        const hit = hitOf(record, current, previous, { within: route.within, quietUntil, silentUntil });
         if (hit && collectedAt - lastSeen <= horizonOf(route)) add(arrivals, route, line, { hit, collectedAt });
       }
     }

@@ -4,12 +4,13 @@ import { runTimeOf } from '../../archive/progress.js';
 import { HOUR } from '../../time.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
-import { type Arrival, gather, groupKey } from './arrivals.js';
+import { type Arrival, gather, groupKey, type Seen } from './arrivals.js';
 import { advance, alertOf, type Group } from './groups.js';
-import type { LastVersion } from './occurrences.js';
+import type { LastVersion, LastWrite } from './occurrences.js';
 
 export interface EngineState {
   events: [string, LastVersion][];
+  objects?: [string, LastWrite][];
   groups: Group[];
   /** Batches were lost, and no later one has yet said until when. */
   isAfterHole?: boolean;
@@ -38,7 +39,7 @@ export class AlertEngine {
   readonly #cluster: string;
   readonly #routes: readonly AlertRoute[];
   readonly #routeHashes: Map<string, string>;
-  readonly #events: Map<string, LastVersion>;
+  readonly #seen: Seen;
   readonly #groups: Map<string, Group>;
   #isAfterHole: boolean;
 
@@ -46,13 +47,19 @@ export class AlertEngine {
     this.#cluster = cluster;
     this.#routes = routes;
     this.#routeHashes = new Map(routes.map(({ name, hash }) => [name, hash]));
-    this.#events = new Map(state.events);
+    this.#seen = { events: new Map(state.events), objects: new Map(state.objects) };
     this.#groups = new Map(state.groups.map((group) => [groupKey(group.route, group.values), group]));
     this.#isAfterHole = state.isAfterHole ?? false;
   }
 
   get state(): EngineState {
-    return { events: [...this.#events], groups: [...this.#groups.values()], isAfterHole: this.#isAfterHole };
+    const { events, objects } = this.#seen;
+    return {
+      events: [...events],
+      objects: [...objects],
+      groups: [...this.#groups.values()],
+      isAfterHole: this.#isAfterHole,
+    };
   }
 
   /** Each group that is firing, as it now stands. */
@@ -68,13 +75,13 @@ export class AlertEngine {
       this.noteHole();
       return [];
     }
-    const { groups, events } = await gather(this.#routes, step, this.#events);
+    const { groups, ...seen } = await gather(this.#routes, step, this.#seen);
     const { checkpoint, gap, quietUntil } = step.header;
     // Heartbeats leave no batch, so a reader that comes later learns only here what they proved.
     const endedBefore = quietUntil && !this.#isAfterHole ? this.coveredUntil(Date.parse(quietUntil)) : [];
     const proven = provenTime(checkpoint);
     if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : runTimeOf(checkpoint));
-    this.#remember(events, runTimeOf(checkpoint));
+    this.#remember(seen, runTimeOf(checkpoint));
 
     const alerts = [...groups].flatMap(([key, arrival]) => this.#arrive(key, arrival, proven));
     return [...endedBefore, ...alerts, ...this.coveredUntil(proven)].sort(
@@ -84,12 +91,13 @@ export class AlertEngine {
 
   /** Takes a step from before the start, only for where the counts stand. */
   async learn(step: Step): Promise<void> {
-    if (step.kind === 'lost') return;
-    const { events } = await gather(this.#routes, step, this.#events);
-    this.#remember(events, runTimeOf(step.header.checkpoint));
+    if (step.kind === 'lost') this.#seen.objects.clear();
+    else this.#remember(await gather(this.#routes, step, this.#seen), runTimeOf(step.header.checkpoint));
   }
 
   noteHole(): void {
+    // Any object may have been written about in the hole.
+    this.#seen.objects.clear();
     this.#isAfterHole = true;
     this.hasChanged = true;
   }
@@ -134,17 +142,22 @@ export class AlertEngine {
     this.hasChanged = true;
   }
 
+  #remember({ events, objects }: Seen, now: number): void {
+    const keepFrom = now - Math.max(REMEMBER_MS, ...this.#routes.map(({ within }) => within));
+    this.#renew(this.#seen.events, events, ([, , collectedAt]) => collectedAt >= keepFrom);
+    this.#renew(this.#seen.objects, objects, ([, collectedAt]) => collectedAt >= keepFrom);
+  }
+
   /** The map stays in the order of collection, so what is to be forgotten is at its start. */
-  #remember(events: Map<string, LastVersion>, now: number): void {
-    for (const [key, known] of events) {
-      this.#events.delete(key);
-      this.#events.set(key, known);
+  #renew<T>(known: Map<string, T>, news: Map<string, T>, isRecent: (value: T) => boolean): void {
+    for (const [key, value] of news) {
+      known.delete(key);
+      known.set(key, value);
       this.hasChanged = true;
     }
-    const keepFrom = now - Math.max(REMEMBER_MS, ...this.#routes.map(({ within }) => within));
-    for (const [key, [, , collectedAt]] of this.#events) {
-      if (collectedAt >= keepFrom && this.#events.size <= MAX_EVENTS) break;
-      this.#events.delete(key);
+    for (const [key, value] of known) {
+      if (isRecent(value) && known.size <= MAX_EVENTS) break;
+      known.delete(key);
       this.hasChanged = true;
     }
   }

@@ -1,6 +1,7 @@
 // How often something happened, from the running counts of an Event's versions.
 
 import type { RecordColumns } from '../../archive/record-lines.js';
+import { OBJECT_SILENCE } from '../../archive/silence.js';
 import { MINUTE } from '../../time.js';
 import { hashOf } from '../ids.js';
 
@@ -10,10 +11,23 @@ export type Hit = [from: number, to: number, count: number];
 /** An Event's newest version, and when it was collected. */
 export type LastVersion = [count: number, lastSeen: number, collectedAt: number];
 
+/** Of an object: the last run that had found it long silent, or 0, and when any Event of it was last collected. */
+export type LastWrite = [silentUntil: number, collectedAt: number];
+
 /** Tells Events apart as the `occurrences` view does. */
 export function eventKey(record: RecordColumns): string {
   const { namespace, kind, name, type, reason, first_seen } = record;
   return hashOf([namespace, kind, name, type, reason, record.event_name ?? record.uid, first_seen]).slice(0, 16);
+}
+
+export function objectKey({ namespace, kind, name }: RecordColumns): string {
+  return hashOf([namespace, kind, name]).slice(0, 16);
+}
+
+/** `quietUntil` is when the collector last looked before this record. */
+export function lastWriteOf(record: RecordColumns, previous: LastWrite | undefined, quietUntil = 0): LastWrite {
+  const [silentUntil, writtenAt] = previous ?? [0, quietUntil];
+  return [quietUntil - writtenAt > OBJECT_SILENCE ? quietUntil : silentUntil, Date.parse(record.collected_at)];
 }
 
 /** A sender's clock may be fast, and nothing happened after it was collected. */
@@ -34,13 +48,14 @@ export function hitOf(
   record: RecordColumns,
   [count, to]: LastVersion,
   previous: LastVersion | undefined,
-  { within, quietUntil }: { within: number; quietUntil?: number },
+  { within, quietUntil, silentUntil }: { within: number; quietUntil?: number; silentUntil: number },
 ): Hit | undefined {
   if (previous && previous[0] <= count) {
     const added = count - previous[0];
     if (added === 0) return undefined;
-    const from = Math.min(previous[1], to);
-    // They are taken to be evenly spread, so the first came one step after the previous version.
+    // Only an Event of the newer API has an `action`, and its series goes on unwritten for half an hour.
+    const from = Math.min(record.action === undefined ? Math.max(previous[1], silentUntil) : previous[1], to);
+    // They are taken to be evenly spread, so the first came one step after the rise began.
     return [Math.round(to - ((to - from) * (added - 1)) / added), to, added];
   }
   const firstSeen = Math.min(Date.parse(record.first_seen ?? ''), to);

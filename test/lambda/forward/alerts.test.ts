@@ -8,8 +8,10 @@ import { tail } from '../../../lambda/forward/tail.js';
 import { formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 
-const start = (alert = {}, to = 'webhook') => Forwarding.start({ name: 'crashes', alert, to: [to] });
+const start = (alert = {}, to = 'webhook') =>
+  Forwarding.start({ name: 'crashes', include: [{ type: 'Warning' }], alert, to: [to] });
 const ago = (world, ms) => formatTime(world.now - ms);
+const PULLED = { type: 'Normal', reason: 'Pulled' };
 const many = (world, count) => Array.from({ length: count }, (_, index) => world.happen(`app${index}`));
 
 test('a crash loop of many Pods is one alert, which reminds and then resolves', async () => {
@@ -59,9 +61,37 @@ describe('what counts', () => {
   test('a rise over more than the window counts by its share', async () => {
     const world = await start({ atLeast: 25 });
     await world.minute(world.happen('slow'), world.happen('quick'));
-    await world.minutes(29);
+    await world.minutes(29, () => ['slow', 'quick'].map((pod) => world.happen(pod, 1, PULLED)));
     await world.minute(world.happen('slow', 30), world.happen('quick', 90));
     expect(world.story).toEqual(['firing quick 31']);
+  });
+
+  test('but a rise after its object was silent is a burst, unless it is a series', async () => {
+    const world = await start({ atLeast: 5 });
+    await world.minute(world.happen('web'), world.happen('series', 1, { action: 'Probing' }));
+    await world.minutes(40);
+    await world.minute(world.happen('web', 6), world.happen('series', 6, { action: 'Probing' }));
+    expect(world.story).toEqual(['firing web 6']);
+    expect(await world.backtest()).toEqual(world.alerts);
+  });
+
+  test('also if another Event of the object ended the silence', async () => {
+    const world = await start({ atLeast: 5 });
+    await world.minute(world.happen('web'));
+    await world.minutes(40);
+    await world.minute(world.happen('web', 1, PULLED));
+    await world.minute(world.happen('web', 6));
+    expect(world.story).toEqual(['firing web 6']);
+  });
+
+  test('batches that were deleted are no silence', async () => {
+    const world = await start({ atLeast: 5 });
+    await world.minute(world.happen('web'));
+    for (let minute = 0; minute < 40; minute++) {
+      world.archive.objects.delete((await world.collect([world.happen('web', 1, PULLED)])).batches[0]);
+    }
+    await world.minute(world.happen('web', 6));
+    expect(world.story).toEqual([]);
   });
 
   test('a burst that began while the collector was away counts by its share', async () => {
@@ -106,7 +136,7 @@ describe('what counts', () => {
     await world.collect([], 30 * MINUTE);
     expect((await world.forward({ timeLeft: () => 0 })).webhook).toMatchObject({ state: 'behind', lagSeconds: 0 });
     await world.minute(world.happen('web', 31));
-    expect(world.story).toEqual(['firing web 10']);
+    expect(world.story).toEqual(['firing web 31']);
   });
 
   test('a first sync and a resync fire nothing, and give the counts to go on from', async () => {
@@ -225,7 +255,8 @@ describe('after a silence of the whole cluster', () => {
   test('an Event that rises by several at once is a second alert, in the backtest too', async () => {
     const world = await afterSilence();
     await world.minute(world.happen('web', 9));
-    expect(world.story).toEqual(['firing web 1', 'resolved web 1', 'firing web 5']);
+    expect(world.story).toEqual(['firing web 1', 'resolved web 1', 'firing web 9']);
+    expect(world.alerts[2].firstSeen > ago(world, MINUTE)).toBe(true);
     expect(await world.backtest()).toEqual(world.alerts);
   });
 
