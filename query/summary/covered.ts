@@ -83,7 +83,7 @@ function remarksOn({ baseline, range }: Covered): string[] {
     baseline.covered < NEARLY_ALL * baseline.length &&
       `${share(baseline)} before the range. What is called new may have happened in the rest.`,
     baseline.inferred > (1 - NEARLY_ALL) * baseline.length &&
-      `${formatDuration(baseline.inferred)} of the baseline is from before the collector ran, or from imports. It is taken as complete wherever their Events have no long silence.`,
+      `${formatDuration(baseline.inferred)} of the baseline is from before the collector ran, or from imports, so Events may be missing there. The comparison uses it wherever it has no long silence.`,
     range.latestEnd - end > USUAL_LAG && `the archive ends at about ${formatTime(end)}, and the comparison with it.`,
     range.length > 0 && !range.isEnough && `${share(range)} of the range, too little to call anything usual.`,
   ];

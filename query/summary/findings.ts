@@ -3,7 +3,7 @@
 import { labelsOf } from '../../lambda/archive/record-fields.js';
 import type { RecordColumns } from '../../lambda/archive/record-lines.js';
 import { counted, formatCount } from '../../lambda/text.js';
-import { formatTime, SECOND } from '../../lambda/time.js';
+import { formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import type { Spaced } from '../spacing.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
@@ -93,6 +93,15 @@ export function aboutUndated(groups: GroupCounts[]): string[] {
   const more = others.length > 0 ? ` The same goes for ${counted(others.length, 'more finding')}.` : '';
   return [
     `${worst.cluster}: ${worst.reason} of ${name} may have happened up to ${formatCount(worst.undated)} more times in the range. Its Event went on with a count from before the baseline, which was spread evenly. A longer baseline may tell.${more}`,
+  ];
+}
+
+/** Only a range with no end holds such occurrences. */
+export function aboutFuture(groups: GroupCounts[], now: number): string[] {
+  const ahead = groups.filter(({ last_ms }) => last_ms > now + MINUTE);
+  if (ahead.length === 0) return [];
+  return [
+    `Occurrences of ${counted(ahead.length, 'finding')} are dated in the future, probably by a fast clock, and the range goes on to the last of them. Give the range an end to leave them out.`,
   ];
 }
 

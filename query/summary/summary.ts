@@ -9,7 +9,7 @@ import type { Span } from '../spans.js';
 import { withChanges } from './before.js';
 import { countGroups, type Part } from './counts.js';
 import { aboutCovered, type Covered, coveredIn } from './covered.js';
-import { aboutUndated, judge, onsetsOf, toFinding, worstFirst } from './findings.js';
+import { aboutFuture, aboutUndated, judge, onsetsOf, toFinding, worstFirst } from './findings.js';
 import { keyOf, seriesOf } from './onset.js';
 import type { Summary } from './types.js';
 
@@ -74,10 +74,10 @@ export async function summaryOf(
 
   return {
     since: formatTime(start),
-    until: formatTime(until),
+    until: formatTime(groups.reduce((last, { last_ms }) => Math.max(last, last_ms), until)),
     gaps,
     findings: worstFirst(findings, since),
     baseline: { since: formatTime(asked.since === undefined ? start : baseline.start), until: formatTime(start) },
-    warnings: [...aboutCovered(covered), ...aboutUndated(groups), ...warnings],
+    warnings: [...aboutCovered(covered), ...aboutUndated(groups), ...aboutFuture(groups, now), ...warnings],
   };
 }

@@ -277,3 +277,11 @@ test('changes gives every rollout and trouble in the range, oldest first', async
     { type: 'node', namespace: null, name: 'node-b', time: minute(88) },
   ]);
 });
+
+test('a range with no end goes on to what a fast clock has dated ahead, and says so', async () => {
+  const ahead = Math.ceil((Date.now() - START) / MINUTE) + 20;
+  const events = [...noise(), happened(podOf('web'), 'BackOff', ahead)];
+  const { until, findings, warnings } = await summaryOf(events, {}, { since: TWO_HOURS.since });
+  expect([until, of(findings, 'web').lastSeen]).toEqual([minute(ahead), minute(ahead)]);
+  expect(warnings).toContainEqual(expect.stringMatching(/^Occurrences of 1 finding are dated in the future/));
+});
