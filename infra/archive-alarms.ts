@@ -9,6 +9,8 @@ export class ArchiveAlarms {
   readonly #archive: Construct;
   readonly #alarms: Alarm[] = [];
   #topics: readonly ITopic[];
+  /** Such a collector makes its own remark if it notifies nobody. */
+  #hasCollectorInStack = false;
 
   constructor(archive: Construct, recipients: TopicProps) {
     this.#archive = archive;
@@ -27,12 +29,14 @@ export class ArchiveAlarms {
    */
   offerTopics(collector: Construct, topics: readonly ITopic[]): void {
     if (this.#topics.length > 0 || Stack.of(collector) !== Stack.of(this.#archive)) return;
+    this.#hasCollectorInStack = true;
     this.#topics = topics;
     for (const alarm of this.#alarms) notify(alarm, topics);
   }
 
   #remarkIfSilent(): string[] {
-    if (this.#alarms.length > 0 && this.#topics.length === 0) Annotations.of(this.#archive).addInfo(NOTIFY_NOBODY);
+    const isSilent = this.#alarms.length > 0 && this.#topics.length === 0;
+    if (isSilent && !this.#hasCollectorInStack) Annotations.of(this.#archive).addInfo(NOTIFY_NOBODY);
     return [];
   }
 }

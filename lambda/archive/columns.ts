@@ -49,7 +49,11 @@ export const RECORD_COLUMNS = [
   { name: 'type', type: 'string', about: 'As given: usually Normal or Warning' },
   { name: 'reason', type: 'string', about: 'As given, such as BackOff' },
   { name: 'action', type: 'string', about: 'As given, such as Scheduling' },
-  { name: 'message', type: 'string', about: 'Cut to 8,192 characters. raw keeps it whole' },
+  {
+    name: 'message',
+    type: 'string',
+    about: 'Cut to 8,192 characters, where an emoji counts as two. raw keeps it whole',
+  },
   { name: 'namespace', type: 'string', about: 'Of the involved object. A Node has none' },
   { name: 'kind', type: 'string', about: 'Of the involved object' },
   { name: 'name', type: 'string', about: 'Of the involved object' },

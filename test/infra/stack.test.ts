@@ -1,5 +1,6 @@
 // slow: it synthesizes many stacks
 import { Stack } from 'aws-cdk-lib';
+import { Annotations, Match } from 'aws-cdk-lib/assertions';
 import { Vpc } from 'aws-cdk-lib/aws-ec2';
 import { AccountRootPrincipal, Role } from 'aws-cdk-lib/aws-iam';
 import { Secret } from 'aws-cdk-lib/aws-secretsmanager';
@@ -308,4 +309,13 @@ describe('the constructs', () => {
     const abroad = new Stack(stack.node.scope, 'Abroad', { env: { region: 'eu-west-1' } });
     expect(() => new EventCollector(abroad, 'Eu', { archive, cluster: 'eu' })).toThrow(/different accounts or regions/);
   });
+});
+
+test.each([
+  [{ cluster: 'prod' }, 1],
+  [{ archive: 'fleet' }, 1],
+  [{ cluster: 'prod', alarmTopicArn: TOPIC }, 0],
+])('with %j, the remark that the alarms notify nobody is made %i times', (context, times) => {
+  const remarks = Annotations.fromStack(createStack(newApp(context)));
+  expect(remarks.findInfo('*', Match.stringLikeRegexp('notify nobody'))).toHaveLength(times);
 });
