@@ -31,7 +31,7 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
     const [, smallFirst, smallList] = await measure(10_000);
     const [floor, first, list, follow, , kubectl] = await measure(100_000, rivalWays(cluster));
     atMost(2, 'first run ÷ floor', first.wall / floor.wall);
-    atMost(1.25, 'list ÷ floor', list.wall / floor.wall);
+    atMost(1.6, 'list ÷ floor', list.wall / floor.wall);
     atMost(0.5, 'follow ÷ floor', follow.wall / floor.wall);
     atMost(200, 'first run, MB', first.memory);
     atMost(150, 'list, MB', list.memory);

@@ -167,7 +167,7 @@ function withCollectFlags(command: Command): void {
     .option('--cluster <name>', "the cluster's name in the archive (default: from the context's name)")
     .addOption(archive())
     .addOption(table())
-    .option('--mode <mode>', 'list keeps the latest version of each Event, follow keeps every one (default: list)')
+    .option('--mode <mode>', 'follow spares a large cluster the list of every Event in each run (default: list)')
     .option('--start-from <where>', 'oldest or now: where the first run starts (default: oldest)')
     .option('--event-ttl <duration>', 'how long the cluster keeps an Event (default: 1h)')
     .addOption(rules())

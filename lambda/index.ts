@@ -1,4 +1,4 @@
-export type { Checkpoint, NextPage, Pass, Unconfirmed } from './archive/checkpoint.js';
+export type { Checkpoint, NextPage, Pass, Unconfirmed, Unreplayed } from './archive/checkpoint.js';
 export { RECORD_COLUMNS } from './archive/columns.js';
 export type { AlertData } from './archive/destination.js';
 export type { KubeEvent } from './archive/event.js';

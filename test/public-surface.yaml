@@ -7,10 +7,11 @@ exports:
     values: RECORD_COLUMNS toRecord collect RunFailure parseRules
     types:
       Checkpoint: format nextBatch day createdAt clusterUid resourceVersion coveredUntil pass unconfirmed unreportedGaps
-        aheadUntil
+        aheadUntil unreplayed
       NextPage: token pageSize
       Pass: origin revision startedAt next gap
-      Unconfirmed: provenUntil head headAt
+      Unconfirmed: provenUntil head headAt silentUntil
+      Unreplayed: since until why
       AlertData:
         route status cluster namespace workload reason occurrences message firstSeen lastSeen group exitReason exitCode
         routeChanged
@@ -28,7 +29,7 @@ exports:
       ListOutcome: kind
       ListRequest: snapshot newerThan resume withinMs
       Page: events older revision next
-      Patience: until ms
+      Patience: ""
       Ports: source archive checkpoints
       StoredObject: key size tag
       EventRecord:
@@ -42,7 +43,7 @@ exports:
       Mode: follow list
       StartFrom: now oldest
       RunSummary: cluster runId trigger mode seen archived alreadyArchived filtered batches gaps initialSync caughtUp
-        clockSkewSeconds enrichment resourceVersion coveredUntil
+        replayed whyNotReplayed clockSkewSeconds enrichment resourceVersion coveredUntil
       RunFailure: name summary toJSON
       RouteDocument: name include exclude alert to
       RouteEntry: component kind message name namespace reason type cluster workload node labels
@@ -154,7 +155,7 @@ json:
     cluster runId trigger mode seen archived alreadyArchived filtered batches gaps initialSync caughtUp resourceVersion
     coveredUntil error
   status --json:
-    cluster initialSyncDone lagSeconds coveredUntil resourceVersion batches gaps gaps.format gaps.cluster gaps.batch
+    cluster initialSyncDone replayed lagSeconds coveredUntil resourceVersion batches gaps gaps.format gaps.cluster gaps.batch
     gaps.reason gaps.gap_start gaps.gap_end destinations destinations.destination destinations.lagSeconds
     destinations.skipped destinations.lastSkip destinations.lostBatches destinations.error
   verify --json:

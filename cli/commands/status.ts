@@ -1,3 +1,4 @@
+import { describeUnreplayed } from '../../lambda/archive/checkpoint.js';
 import { describeGap } from '../../lambda/archive/gap.js';
 import { activeKeys } from '../../lambda/archive/roster.js';
 import { type ClusterStatus, clusterStatus, destinationStatuses } from '../../lambda/archive/status.js';
@@ -83,5 +84,8 @@ function printStatuses(statuses: ClusterStatus[]): void {
   ]);
   const headings = ['CLUSTER', 'LAG', 'COVERED UNTIL', 'REVISION', 'BATCHES', 'GAPS'];
   print(new Columns().format([headings, ...rows]).join('\n'));
-  for (const { cluster, gaps } of statuses) for (const gap of gaps) print(`${cluster}: gap: ${describeGap(gap)}`);
+  for (const { cluster, gaps, unreplayed } of statuses) {
+    for (const gap of gaps) print(`${cluster}: gap: ${describeGap(gap)}`);
+    if (unreplayed) print(`${cluster}: not replayed: ${describeUnreplayed(unreplayed)}`);
+  }
 }

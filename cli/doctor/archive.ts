@@ -9,6 +9,7 @@ import { isBucket, type Storage } from '../../query/storage.js';
 import type { CollectFlags } from '../collect-flags.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
+import { checkReplay } from './replay.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */
 export async function checkArchive(
@@ -36,6 +37,7 @@ export async function checkArchive(
   const checkpoint = loaded && (loaded.checkpoint ?? newest?.header.checkpoint);
   if (!checkpoint) return;
   list.add('lag', judgeLag(checkpoint, every ?? MINUTE));
+  checkReplay(list, cluster, checkpoint);
   if (clusterUid === undefined || (checkpoint.clusterUid ?? clusterUid) === clusterUid) return;
   const other = `the archive holds another cluster as ${cluster}.`;
   const fix = 'Check --context, or choose another --cluster. If it was rebuilt, pass --cluster-replaced.';

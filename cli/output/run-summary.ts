@@ -1,6 +1,6 @@
 import { describeGap } from '../../lambda/archive/gap.js';
 import type { RunSummary } from '../../lambda/collect/summary.js';
-import { formatCount } from '../../lambda/text.js';
+import { formatCount, printable } from '../../lambda/text.js';
 
 export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArchived' | 'filtered'>): string {
   const [archived, had, filtered] = [counts.archived, counts.alreadyArchived, counts.filtered].map(formatCount);
@@ -9,10 +9,10 @@ export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArc
 
 export function describeRun(summary: RunSummary): string {
   const gaps = summary.gaps.map((gap) => `gap: ${describeGap(gap)}`);
+  const notReplayed = summary.whyNotReplayed ? [`not replayed: ${printable(summary.whyNotReplayed)}`] : [];
   const backlog = summary.caughtUp ? [] : ['not caught up: the next run carries on'];
-  return [`${summary.cluster}: ${describeCounts(summary)}`, ...describeEnrichment(summary), ...gaps, ...backlog].join(
-    '; ',
-  );
+  const counts = `${summary.cluster}: ${describeCounts(summary)}`;
+  return [counts, ...describeEnrichment(summary), ...gaps, ...backlog, ...notReplayed].join('; ');
 }
 
 function describeEnrichment({ enrichment }: RunSummary): string[] {

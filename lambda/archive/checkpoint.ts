@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { printable } from '../text.js';
 import { dayOf, formatTime, MINUTE, normalizeTime, SECOND } from '../time.js';
 import { REVISION } from './event.js';
 import { FORMAT, PASS_FORMAT, parseStored, type Stored } from './format.js';
@@ -18,6 +19,7 @@ export interface Checkpoint {
   coveredUntil?: string;
   pass?: Pass;
   unconfirmed?: Unconfirmed;
+  unreplayed?: Unreplayed;
   /** How many gaps are on record that may not have reached the metric. Absent for none. */
   unreportedGaps?: number;
   /** A stored Event is dated more than `MAX_LEAD` after it was collected, and as late as this. Absent once that is near. */
@@ -52,6 +54,15 @@ export interface Unconfirmed {
   /** Whoever receives this revision, or a later one, has all that was written before `headAt`. */
   head: string;
   headAt: string;
+  /** Watches that were waited for sent nothing up to here. A replay starts here once the history before it is gone. */
+  silentUntil?: string;
+}
+
+/** The latest span in which runs had only a list. Versions that were overwritten or deleted in it may be missing. */
+export interface Unreplayed {
+  since: string;
+  until: string;
+  why: string;
 }
 
 export const storedTime = z.string().refine((time) => normalizeTime(time) === time);
@@ -78,7 +89,10 @@ export const checkpointSchema: z.ZodType<Checkpoint> = z
     resourceVersion: revision.optional(),
     coveredUntil: storedTime.optional(),
     pass: passSchema.optional(),
-    unconfirmed: z.object({ provenUntil: storedTime, head: revision, headAt: storedTime }).optional(),
+    unconfirmed: z
+      .object({ provenUntil: storedTime, head: revision, headAt: storedTime, silentUntil: revision.optional() })
+      .optional(),
+    unreplayed: z.object({ since: storedTime, until: storedTime, why: z.string() }).optional(),
     unreportedGaps: z.int().min(1).optional(),
     aheadUntil: storedTime.optional(),
   })
@@ -107,6 +121,15 @@ export function nextPlace(checkpoint: Checkpoint): BatchPlace {
 /** The revision up to which the next read leaves versions out. A resync that is under way keeps them all. */
 export function newerThan({ resourceVersion, pass }: Checkpoint): string | undefined {
   return pass?.origin === 'resync' ? undefined : resourceVersion;
+}
+
+/** Whether the run that last moved the checkpoint had its replay. */
+export function isReplayed({ unreplayed, coveredUntil = '' }: Checkpoint): boolean {
+  return unreplayed === undefined || unreplayed.until < coveredUntil;
+}
+
+export function describeUnreplayed({ since, until, why }: Unreplayed): string {
+  return `versions that were overwritten or deleted from ${since} to ${until} may be missing, because ${printable(why)}`;
 }
 
 /** The lag past which the alarm fires, in milliseconds. */

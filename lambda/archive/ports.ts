@@ -24,15 +24,15 @@ export interface EventSource {
   time?(): Promise<number | undefined>;
 }
 
-/** A change is known to be on its way, so until revision `until` has come, only a silence of `ms` ends the watch. */
-export interface Patience {
-  until: string;
-  ms: number;
-}
+/**
+ * How many milliseconds of silence end a watch, given the changes that it has sent. While the answer is pending, none
+ * does. A watch that is given no patience judges its silences itself.
+ */
+export type Patience = () => Promise<number>;
 
 export interface ListRequest {
-  /** Which snapshot to read. Absent: the latest. */
-  snapshot?: { match: 'NotOlderThan' | 'Exact'; revision: string };
+  /** The snapshot must be at this revision or a later one. Absent: the latest. */
+  snapshot?: { match: 'NotOlderThan'; revision: string };
   /** Events at or below this revision are only counted. Absent: all are handed over. */
   newerThan?: string;
   /** Goes on with an earlier list, in place of `snapshot`. Only a source whose pages have `next` is asked to. */
@@ -61,7 +61,9 @@ export type ListOutcome =
 export type Change =
   | { type: 'ADDED' | 'MODIFIED' | 'DELETED' | 'BOOKMARK'; event: KubeEvent }
   /** The history after the revision was compacted away. Nothing follows. */
-  | { type: 'EXPIRED' };
+  | { type: 'EXPIRED' }
+  /** The server did not even begin its reply, so the silence shows nothing. */
+  | { type: 'UNANSWERED' };
 
 /** Objects that are written once, and never changed or deleted. */
 export interface Archive {

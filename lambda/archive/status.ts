@@ -1,5 +1,5 @@
 import { DamagedError, NewerFormatError } from '../errors.js';
-import { type Checkpoint, lagSeconds } from './checkpoint.js';
+import { type Checkpoint, isReplayed, lagSeconds, type Unreplayed } from './checkpoint.js';
 import type { Gap } from './gap.js';
 import { newestBatch, readGaps } from './log.js';
 import type { Archive, CheckpointStore } from './ports.js';
@@ -14,6 +14,10 @@ export interface ClusterStatus {
   /** How many were ever committed, those that retention has expired too. */
   batches: number;
   gaps: Gap[];
+  /** False where the latest run had only a list. */
+  replayed: boolean;
+  /** The latest span with no replay, for a week. */
+  unreplayed?: Unreplayed;
   /** Absent where nothing of the cluster was ever forwarded. */
   destinations?: DestinationStatus[];
 }
@@ -55,6 +59,8 @@ export async function clusterStatus(stores: Stores, cluster: string, now: number
     resourceVersion: checkpoint.resourceVersion ?? null,
     batches: checkpoint.nextBatch - 1,
     gaps: await readGaps(stores.archive, cluster),
+    replayed: isReplayed(checkpoint),
+    unreplayed: checkpoint.unreplayed,
   };
 }
 

@@ -4,7 +4,7 @@ import pMap from 'p-map';
 import * as z from 'zod';
 import { groupOf, KNOWN_KINDS, type Lookup, type ObjectSource } from '../archive/object-source.js';
 import type { EventSource } from '../archive/ports.js';
-import { messageOf } from '../errors.js';
+import { LogbookError, messageOf } from '../errors.js';
 import { SECOND } from '../time.js';
 import type { Mode } from './settings.js';
 
@@ -64,11 +64,18 @@ const warn = (message: string): CheckResult => ({ status: 'warn', message });
 
 async function checkWatch(source: EventSource, head: string, mode: Mode): Promise<CheckFinding> {
   const finding = await attempt('RBAC watch', async () => {
-    for await (const _ of source.watch(head)) break;
+    for await (const { type } of source.watch(head)) {
+      if (type === 'UNANSWERED')
+        throw new LogbookError('a watch gets no reply. Check for a proxy that buffers replies.');
+      break;
+    }
     return 'may watch Events';
   });
   if (finding.status === 'ok' || mode === 'follow') return finding;
-  return { ...finding, ...warn(`follow mode would fail: ${finding.message}`) };
+  return {
+    ...finding,
+    ...warn(`runs miss the versions that are overwritten or deleted between them: ${finding.message}`),
+  };
 }
 
 /** Asks for each resource that rbac-enrich.yaml grants. A 404 shows the right as well as an object would. */

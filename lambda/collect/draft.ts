@@ -28,6 +28,8 @@ export interface Found {
   reason?: GapReason;
   /** The time up to which a watch has sent every change, however long ago it was made. */
   replayedUntil?: string;
+  /** Why what was overwritten or deleted since the checkpoint could not be replayed. */
+  whyNotReplayed?: string;
 }
 
 export type Position = Pick<Checkpoint, 'resourceVersion' | 'coveredUntil' | 'pass' | 'unconfirmed'>;
@@ -38,12 +40,14 @@ export class Draft {
   newest: string | undefined;
   /** The latest `last_seen` of its records. */
   latestSeen = '';
+  /** How many listed Events were in the archive already. */
+  older = 0;
   readonly #reader: Reader;
   readonly #provenance: Provenance;
   readonly #maxBytes: number;
   readonly #writer = new LineWriter();
   readonly #held: HeldRecords | undefined;
-  #seen = 0;
+  #newer = 0;
   #filtered = 0;
 
   constructor(reader: Reader, origin: Origin) {
@@ -60,14 +64,14 @@ export class Draft {
 
   /** Versions newer than `upTo` are left for a later read. */
   async addPage({ events, older }: Page, upTo?: string): Promise<void> {
-    this.#seen += older;
+    this.older += older;
     for (const event of events) {
       if (upTo !== undefined && isNewer(revisionOf(event), upTo)) continue;
       this.#add(event);
       if (this.#held?.isFull) await this.#writeHeld({ isLast: false });
       if (this.#writer.needsFlush) await this.#writer.flush();
     }
-    this.#reader.observer.onProgress?.(this.#seen);
+    this.#reader.observer.onProgress?.(this.older + this.#newer);
   }
 
   /** For a source whose list cannot be cut. */
@@ -82,7 +86,7 @@ export class Draft {
   async finish(): Promise<Tally> {
     await this.#writeHeld({ isLast: true });
     const lines = await this.#writer.finish();
-    return { lines, seen: this.#seen, filtered: this.#filtered, enrichment: this.#held?.summary };
+    return { lines, seen: this.older + this.#newer, filtered: this.#filtered, enrichment: this.#held?.summary };
   }
 
   async #writeHeld(when: { isLast: boolean }): Promise<void> {
@@ -93,7 +97,7 @@ export class Draft {
   }
 
   #add(event: KubeEvent): void {
-    this.#seen += 1;
+    this.#newer += 1;
     const revision = revisionOf(event);
     if (isNewer(revision, this.newest ?? '')) this.newest = revision;
     const record = applyRules(event, this.#provenance, this.#reader.rules);

@@ -3,38 +3,48 @@
 import type { Pass } from '../archive/checkpoint.js';
 import { isNewer } from '../archive/event.js';
 import type { GapReason } from '../archive/gap.js';
-import type { ListRequest } from '../archive/ports.js';
 import type { Origin } from '../archive/record.js';
 import type { Reader } from './context.js';
 import { isPastTtl, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';
 import { type Pages, readFromStart, readRest, unsureOfRestore } from './pages.js';
 
-type Listed = Pages & { revision: string };
+export type Listed = Pages & { revision: string };
+
+const LONG_LIST = 'one list took several runs. Give the run more time or memory.';
 
 export async function firstRead(reader: Reader): Promise<Found> {
-  if (reader.startFrom === 'oldest') return begun(reader, 'initial', await listOrFail(reader, 'initial', {}));
+  if (reader.startFrom === 'oldest') return begun(reader, 'initial', await listAll(reader, 'initial'));
   const position = { resourceVersion: await reader.source.head(), coveredUntil: reader.at };
   return { draft: new Draft(reader, 'initial'), position, caughtUp: true };
 }
 
 export async function resync(reader: Reader, reason: GapReason): Promise<Found> {
-  return begun(reader, 'resync', await listOrFail(reader, 'resync', {}), reason);
+  const pages = await listAll(reader, 'resync');
+  return { ...begun(reader, 'resync', pages, reason), whyNotReplayed: 'the cluster was restored or replaced.' };
 }
 
-export async function listNew(reader: Reader, from: string, reason?: GapReason): Promise<Found> {
-  const reached = reader.checkpoint.unconfirmed?.head ?? from;
+/** The live Events that are newer than `from`, in a snapshot no older than `reached`. */
+export async function listNewer(reader: Reader, from: string, reached: string): Promise<Listed | 'rewound'> {
   const request = { snapshot: { match: 'NotOlderThan', revision: reached }, newerThan: from } as const;
   const outcome = await readFromStart(reader, 'list', request);
-  if (outcome.kind === 'read') return listedNew(reader, outcome.pages, reason);
-  if (isNewer(reached, await reader.source.head())) return resync(reader, 'revision-rewound');
+  if (outcome.kind === 'read') return outcome.pages;
+  // It takes two signs to call it a restore.
+  if (isNewer(reached, await reader.source.head())) return 'rewound';
   throw unsureOfRestore(reached);
 }
 
-/** After an outage longer than the TTL, that is the gap, whatever else went wrong. */
-export function listedNew(reader: Reader, pages: Listed, reason?: GapReason): Found {
-  const eventsExpired = isPastTtl(reader, provenUntil(reader.checkpoint));
-  return begun(reader, 'list', pages, eventsExpired ? 'events-expired' : reason);
+/** The list stands in for the replay. Past the TTL that is a gap, and in `follow` mode it always is. */
+export function keepList(reader: Reader, pages: Listed, whyNotReplayed: string): Found {
+  const historyExpired = reader.mode === 'follow' ? 'history-expired' : undefined;
+  const reason = isPastTtl(reader, provenUntil(reader.checkpoint)) ? 'events-expired' : historyExpired;
+  return { ...begun(reader, 'list', pages, reason), whyNotReplayed };
+}
+
+/** An unfinished list with nothing new so far. The next run carries on with it. */
+export function keepIdleList(reader: Reader, pages: Listed): Found {
+  const gap = reader.mode === 'follow' ? 'if-new' : undefined;
+  return { ...found(reader, { origin: 'list', startedAt: reader.at, gap }, pages), whyNotReplayed: LONG_LIST };
 }
 
 /** Carries on with the list that an earlier run began. */
@@ -47,20 +57,13 @@ export async function resume(reader: Reader, pass: Pass): Promise<Found> {
   });
   // The server no longer knows where the list stood, and only a resync may store its first pages again.
   if (outcome.kind !== 'read') return resync(reader, 'revision-rewound');
-  return found(reader, pass, outcome.pages, gapInRest(reader, pass, outcome.pages));
+  const rest = found(reader, pass, outcome.pages, gapInRest(reader, pass, outcome.pages));
+  return pass.origin === 'initial' ? rest : { ...rest, whyNotReplayed: LONG_LIST };
 }
 
-/** The head is below `revision`. It takes a second sign to call that a restore. */
-export async function resyncIfRewound(reader: Reader, revision: string): Promise<Found> {
-  const request = { snapshot: { match: 'NotOlderThan', revision }, newerThan: revision } as const;
-  const outcome = await reader.source.list(request, () => Promise.reject(unsureOfRestore(revision)));
-  if (outcome.kind !== 'ahead') throw unsureOfRestore(revision);
-  return resync(reader, 'revision-rewound');
-}
-
-export async function listOrFail(reader: Reader, origin: Origin, request: ListRequest): Promise<Listed> {
-  const outcome = await readFromStart(reader, origin, request);
-  if (outcome.kind === 'ahead') throw unsureOfRestore(request.snapshot?.revision ?? 'its own head');
+async function listAll(reader: Reader, origin: Origin): Promise<Listed> {
+  const outcome = await readFromStart(reader, origin, {});
+  if (outcome.kind === 'ahead') throw unsureOfRestore('its own head');
   return outcome.pages;
 }
 

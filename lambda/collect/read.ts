@@ -1,19 +1,22 @@
-import { type Checkpoint, MAX_LEAD } from '../archive/checkpoint.js';
+import { type Checkpoint, isReplayed, MAX_LEAD, type Unreplayed } from '../archive/checkpoint.js';
 import { FORMAT, PASS_FORMAT } from '../archive/format.js';
 import type { Gap } from '../archive/gap.js';
 import { DAY, formatTime } from '../time.js';
+import { readNew } from './changes.js';
 import type { Reader, Run } from './context.js';
-import { gapOf } from './coverage.js';
+import { gapOf, provenUntil } from './coverage.js';
 import type { Found, Tally } from './draft.js';
-import { follow } from './follow.js';
-import { firstRead, listNew, resume, resync } from './list.js';
+import { firstRead, resume, resync } from './list.js';
+
+/** How long `status` and `doctor` tell of a span that was not replayed: until its postmortem is written. */
+const TOLD_FOR = 7 * DAY;
 
 export interface Identity {
   clusterUid: string | undefined;
   replaced: boolean;
 }
 
-export interface Reading extends Tally, Pick<Found, 'caughtUp' | 'replayedUntil'> {
+export interface Reading extends Tally, Pick<Found, 'caughtUp' | 'replayedUntil' | 'whyNotReplayed'> {
   /** Where the read leaves the checkpoint, before any batch is counted. */
   next: Checkpoint;
   gap?: Gap;
@@ -28,7 +31,9 @@ export async function read(run: Run, checkpoint: Checkpoint, { clusterUid, repla
   const format = position.pass ? PASS_FORMAT : FORMAT;
   const unreportedGaps = reason ? (checkpoint.unreportedGaps ?? 0) + 1 : checkpoint.unreportedGaps;
   const aheadUntil = aheadUntilOf(reader, draft.latestSeen);
-  const next: Checkpoint = { format, nextBatch, day, createdAt, clusterUid, ...position, unreportedGaps, aheadUntil };
+  const unreplayed = unreplayedOf(reader, progress.whyNotReplayed);
+  const notes = { unreportedGaps, aheadUntil, unreplayed };
+  const next: Checkpoint = { format, nextBatch, day, createdAt, clusterUid, ...position, ...notes };
   return { ...(await draft.finish()), ...progress, next, gap: reason && gapOf(reader, reason) };
 }
 
@@ -37,7 +42,16 @@ function find(reader: Reader, isReplaced: boolean): Promise<Found> {
   if (isReplaced) return resync(reader, 'cluster-replaced');
   if (pass) return resume(reader, pass);
   if (from === undefined) return firstRead(reader);
-  return reader.mode === 'follow' ? follow(reader, from) : listNew(reader, from);
+  return readNew(reader, from);
+}
+
+/** Runs in a row that have no replay make one span, and the first of a list's runs knows why. */
+function unreplayedOf({ checkpoint, at }: Reader, why: string | undefined): Unreplayed | undefined {
+  const { unreplayed, pass } = checkpoint;
+  if (why === undefined)
+    return unreplayed && Date.parse(at) - Date.parse(unreplayed.until) < TOLD_FOR ? unreplayed : undefined;
+  if (!unreplayed || isReplayed(checkpoint)) return { since: provenUntil(checkpoint) ?? at, until: at, why };
+  return { since: unreplayed.since, until: at, why: pass ? unreplayed.why : why };
 }
 
 /** No reader looks at a day over two days before its range, so an Event of the next century counts only that far. */

@@ -1,39 +1,81 @@
-import { isNewer, revisionOf } from '../archive/event.js';
+// Reading a watch into a draft, and where that leaves the checkpoint.
+
+import { isNewer, revisionOf, revisionsBetween } from '../archive/event.js';
 import type { Patience } from '../archive/ports.js';
 import type { Reader } from './context.js';
 import { provenUntil } from './coverage.js';
-import type { Draft, Found } from './draft.js';
+import { Draft, type Found } from './draft.js';
+
+/** etcd's cost to replay a watch grows with the square of the backlog. Past this, a list alone is kinder. */
+const MAX_REVISIONS = 50_000n;
 
 /** A watch is ordered, so the draft holds every version after `from` and up to `revision`. */
 export interface Replay {
-  readonly from: string;
-  readonly head: string;
-  readonly draft: Draft;
+  from: string;
   revision: string;
+  /** The newest revision when the read began, and when the previous one did. */
+  readonly head: string;
+  readonly lastHead: string;
+  readonly draft: Draft;
+  /** Whether the last change left an Event alive. */
+  endsWithVersion: boolean;
 }
 
 /** `head`: it has all that was written before the run. `limit`: the run's deadline or its size limit. */
-export type End = 'head' | 'limit' | 'quiet' | 'expired';
+export type End = 'head' | 'limit' | 'quiet' | 'expired' | 'unanswered' | 'too-long';
 
-/** Carries the replay on, as far as one watch goes. */
+export async function startReplay(reader: Reader, from: string): Promise<Replay> {
+  const head = await reader.source.head();
+  const lastHead = reader.checkpoint.unconfirmed?.head ?? from;
+  // In `list` mode the list tells the progress.
+  const draft = new Draft(reader.mode === 'list' ? { ...reader, observer: {} } : reader, 'watch');
+  const replay = { from, revision: from, head, lastHead, draft, endsWithVersion: false };
+  if (revisionsBetween(from, head) > MAX_REVISIONS) skipSilence(reader, replay);
+  return replay;
+}
+
+export const hasMoved = ({ from, revision }: Replay): boolean => revision !== from;
+
+/** Carries the replay on, as far as a watch goes. */
 export async function watch(reader: Reader, replay: Replay, patience?: Patience): Promise<End> {
+  if (!isNewer(replay.head, replay.revision)) return 'head';
+  // A quiet watch leaves the checkpoint at the last Event. What came between that and its head is no backlog.
+  if (revisionsBetween(replay.lastHead, replay.head) > MAX_REVISIONS) return 'too-long';
+  const end = await watchOnce(reader, replay, patience);
+  if (end !== 'expired') return end;
+  const hasSkipped = skipSilence(reader, replay);
+  return hasSkipped ? watch(reader, replay, patience) : end;
+}
+
+async function watchOnce(reader: Reader, replay: Replay, patience?: Patience): Promise<End> {
   try {
     for await (const change of reader.source.watch(replay.revision, patience)) {
       if (change.type === 'EXPIRED') return 'expired';
+      if (change.type === 'UNANSWERED') return 'unanswered';
       const { type, event } = change;
       if (!isNewer(revisionOf(event), replay.revision)) continue;
       // DELETED repeats the old content under a new revision.
-      if (type === 'ADDED' || type === 'MODIFIED') await replay.draft.addPage({ events: [event], older: 0 });
+      replay.endsWithVersion = type === 'ADDED' || type === 'MODIFIED';
+      if (replay.endsWithVersion) await replay.draft.addPage({ events: [event], older: 0 });
       replay.revision = revisionOf(event);
       if (!isNewer(replay.head, replay.revision)) return 'head';
       if (replay.draft.mustEnd) return 'limit';
     }
     return 'quiet';
   } catch (error) {
-    const hasSomethingToCommit = replay.revision !== replay.from || patience !== undefined;
+    const hasSomethingToCommit = hasMoved(replay) || patience !== undefined;
     if (reader.timeLeft() > 0 || !hasSomethingToCommit) throw error;
     return 'limit';
   }
+}
+
+/** On an idle cluster the checkpoint stays at the last Event, until etcd forgets that time or it is too far back. */
+function skipSilence({ checkpoint }: Reader, replay: Replay): boolean {
+  const silentUntil = checkpoint.unconfirmed?.silentUntil;
+  if (silentUntil === undefined || !isNewer(silentUntil, replay.revision) || hasMoved(replay)) return false;
+  replay.from = silentUntil;
+  replay.revision = silentUntil;
+  return true;
 }
 
 export function provenSoFar({ checkpoint, at }: Reader, { revision }: Replay): string {
@@ -43,18 +85,22 @@ export function provenSoFar({ checkpoint, at }: Reader, { revision }: Replay): s
 }
 
 /**
- * Only a revision that was received counts as read. The run has caught up if it has `proven` so by reaching the head,
- * has `listed` nothing newer, or has `assumed` so from the quiet.
+ * How a run knows that it has caught up. `proven`: the watch reached the head. `listed`: a list has nothing newer.
+ * `silent`: nor did the watch, though it was waited for. `assumed`: the watch fell quiet, and there was no list.
  */
-export function replayed(reader: Reader, replay: Replay, state: 'proven' | 'listed' | 'assumed' | 'behind'): Found {
+export type Evidence = 'proven' | 'silent' | 'listed' | 'assumed' | 'behind';
+
+/** Only a revision that was received counts as read. */
+export function keepReplay(reader: Reader, replay: Replay, evidence: Evidence): Found {
   const { at, checkpoint } = reader;
   const { draft, head, revision: resourceVersion } = replay;
-  if (state === 'proven')
+  if (evidence === 'proven') {
     return { draft, position: { resourceVersion, coveredUntil: at }, caughtUp: true, replayedUntil: at };
-
-  const replayedUntil = provenSoFar(reader, replay);
-  const unconfirmed = { provenUntil: state === 'listed' ? at : replayedUntil, head, headAt: at };
-  const caughtUp = state !== 'behind';
+  }
+  const replayedUntil = evidence === 'listed' || evidence === 'silent' ? at : provenSoFar(reader, replay);
+  const silentUntil = evidence === 'silent' ? head : checkpoint.unconfirmed?.silentUntil;
+  const unconfirmed = { provenUntil: replayedUntil, head, headAt: at, silentUntil };
+  const caughtUp = evidence !== 'behind';
   const coveredUntil = caughtUp ? at : checkpoint.coveredUntil;
   return { draft, position: { resourceVersion, coveredUntil, unconfirmed }, caughtUp, replayedUntil };
 }

@@ -5,7 +5,7 @@ import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
 import type { Run, RunObserver, RunRequest } from './context.js';
 import { Enricher } from './enrich/enricher.js';
-import { type Identity, read } from './read.js';
+import { type Identity, type Reading, read } from './read.js';
 import { emptySummary, RunFailure, type RunSummary } from './summary.js';
 
 /** Archives what lies past a cluster's checkpoint. Any number of runs may overlap, and any may die at any point. */
@@ -45,6 +45,13 @@ async function steps(run: Run): Promise<void> {
     await settle(run, outcome, { nextBatch: checkpoint.nextBatch });
   }
   run.summary.caughtUp &&= reading.caughtUp;
+  const hasStored = outcome.kind === 'committed' || outcome.kind === 'heartbeat';
+  if (hasStored && checkpoint.resourceVersion !== undefined) noteReplay(run.summary, reading);
+}
+
+function noteReplay(summary: RunSummary, { whyNotReplayed }: Reading): void {
+  summary.replayed = whyNotReplayed === undefined;
+  if (whyNotReplayed) summary.whyNotReplayed = whyNotReplayed;
 }
 
 async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Identity> {

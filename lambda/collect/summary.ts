@@ -23,6 +23,9 @@ export interface RunSummary {
   initialSync: boolean;
   /** False where the run left a backlog for the next one. */
   caughtUp: boolean;
+  /** False where it had only a list. Absent for a first read, and for a run that failed or that a rival overtook. */
+  replayed?: boolean;
+  whyNotReplayed?: string;
   /** How far the run's clock was ahead of the API server's. Absent where the server did not tell its time. */
   clockSkewSeconds?: number;
   /** With enrichment on: how the records that this run read came out. */

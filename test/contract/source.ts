@@ -4,7 +4,7 @@ import { versionOf, versionsOf } from '../support/events.js';
 import { listAll } from '../support/source.js';
 
 const revisionOf = (event) => event.metadata.resourceVersion;
-const from = (revision, match = 'NotOlderThan') => ({ snapshot: { match, revision }, newerThan: revision });
+const from = (revision) => ({ snapshot: { match: 'NotOlderThan', revision }, newerThan: revision });
 
 /** A watch may end at any silence, so it is asked again until `atLeast` changes have come. */
 async function changesAfter(source, revision, atLeast = 0) {
@@ -85,15 +85,6 @@ export function sourceContract(open) {
     await expect(listAll(source, {}, () => Promise.reject(failure))).rejects.toBe(failure);
   });
 
-  test('an exact list shows the past', async () => {
-    const { source, cluster } = await open();
-    const before = await createAll(cluster, 'abc');
-    await cluster.remove('a');
-    await cluster.rewrite('b', { count: 2 });
-    const { events } = await listAll(source, { snapshot: { match: 'Exact', revision: revisionOf(before[2]) } });
-    expect(versionsOf(events)).toEqual(versionsOf(before));
-  });
-
   test('a revision from the future is ahead for a list, and silent for a watch', async () => {
     const { source } = await open();
     const future = String(Number(await source.head()) + 1000);
@@ -116,12 +107,11 @@ export function sourceContract(open) {
 
 /** For the sources that forget their history. */
 export function compactionContract(open) {
-  test('after a compaction, a watch and an exact list have expired, and NotOlderThan has not', async () => {
+  test('after a compaction, a watch has expired, and NotOlderThan has not', async () => {
     const { source, cluster } = await open();
     const [first, ...rest] = await createAll(cluster, 'abc');
     await cluster.compact();
     expect(await changesAfter(source, revisionOf(first), 1)).toEqual([{ type: 'EXPIRED' }]);
-    expect(await listAll(source, from(revisionOf(first), 'Exact'))).toMatchObject({ kind: 'expired' });
     expect(versionsOf((await listAll(source, from(revisionOf(first)))).events)).toEqual(versionsOf(rest));
   });
 

@@ -42,6 +42,7 @@ test('collect says what it did in one line, and status agrees', async () => {
       resourceVersion,
       batches: 2,
       gaps: [],
+      replayed: true,
     },
   ]);
   expect((await cli(['status'], { env })).stdout).toMatch(/^CLUSTER +LAG .*\nprod +\d+s /);

@@ -36,26 +36,58 @@ async function collecting(mode, cluster = shared, flags = []) {
     expect(await cliJson(['status', '--json'], options)).toMatchObject([{ gaps }]);
     expect(await cliJson(['verify', '--json'], options)).toMatchObject([{ ok: true, gaps }]);
   }
-  return { folder, collect, expectGap, attempt: (...more) => cli([...args, ...more], options) };
+  return { folder, options, collect, expectGap, attempt: (...more) => cli([...args, ...more], options) };
 }
 
-test('a compaction is history-expired in follow mode, and no gap in list mode', async () => {
+test('a default run keeps every version of Events that repeat or are deleted between runs', async () => {
+  const { folder, collect } = await collecting('list');
+  const before = recordsIn(folder);
+  const written = [];
+  for (let runs = 0; runs < 3; runs++) {
+    for (let events = 0; events < 10; events++) {
+      written.push(await newEvent());
+      const { name } = written.at(-1).metadata;
+      for (let count = 2; count <= 6; count++) written.push(await shared.rewrite(name, { count }));
+      if (events % 2 === 0) await shared.remove(name);
+    }
+    await shared.touch();
+    expect(await collect()).toMatchObject({ archived: 60, replayed: true, caughtUp: true });
+  }
+  expect(versionsOf(recordsIn(folder))).toEqual(versionsOf([...before, ...written]));
+});
+
+test('an Event that came and went on an idle cluster is kept by a later run, with no other Event to show it', async () => {
+  const { folder, collect } = await collecting('list');
+  const brief = await newEvent();
+  await shared.remove(brief.metadata.name);
+  await shared.touch();
+  await waitFor('the replay', async () => (await collect()).archived === 1);
+  expect(versionsOf(recordsIn(folder))).toContain(versionOf(brief));
+});
+
+test('a compaction is history-expired in follow mode, and a default run keeps the list and says so', async () => {
   const [following, listing] = [await collecting('follow'), await collecting('list')];
   const lost = await newEvent();
-  await shared.rewrite(lost.metadata.name, { count: 2 });
+  const live = await shared.rewrite(lost.metadata.name, { count: 2 });
   await shared.compact();
-  expect(await listing.collect()).toMatchObject({ archived: 1, gaps: [] });
+  expect(await listing.collect()).toMatchObject({ archived: 1, gaps: [], replayed: false });
+  expect(recordsIn(listing.folder).at(-1)).toMatchObject({ resource_version: live.metadata.resourceVersion });
+  expect((await cli(['status'], listing.options)).stdout).toMatch(/prod: not replayed: versions .* etcd had compacted/);
+  expect((await cli(['doctor'], listing.options)).stdout).toMatch(/warn +replay +prod's latest run had only a list/);
   await following.expectGap('history-expired', lost);
 });
 
-test('Events that outlive their TTL unread are events-expired', async () => {
+test('Events that outlive their TTL unread are no gap while they can be replayed, and then events-expired', async () => {
   const cluster = await Cluster.start(['--event-ttl=4s', '--lease-reuse-duration-seconds=1']);
   onTestFinished(() => cluster.stop());
-  const { collect, expectGap } = await collecting('list', cluster);
+  const [replaying, late] = [await collecting('list', cluster), await collecting('list', cluster)];
   const lost = await newEvent(cluster);
   await waitFor('the TTL', async () => (await cluster.live()).length === 0);
-  await expectGap('events-expired', lost, '--event-ttl', '4s');
-  expect(await collect()).toMatchObject({ gaps: [] });
+  await cluster.touch();
+  expect(await replaying.collect('--event-ttl', '4s')).toMatchObject({ archived: 1, gaps: [], caughtUp: true });
+  await cluster.compact();
+  await late.expectGap('events-expired', lost, '--event-ttl', '4s');
+  expect(await late.collect()).toMatchObject({ gaps: [] });
 });
 
 test('a restored snapshot is revision-rewound in both modes', async () => {
@@ -127,6 +159,24 @@ describe('a watch', () => {
     const { url } = await startRelay(shared, strike(isWatch, act, 99));
     const through = ['--kubeconfig', shared.kubeconfig(undefined, { server: url })];
     await expectGap('history-expired', lost, ...through, '--event-ttl', '30s');
+  });
+
+  test.each([
+    ['is forbidden', answer(403), /may not watch Events \(403\)/],
+    ['sends no line', hang, /did not send/],
+    ['sends not even its headers', () => {}, /did not send/],
+  ])('that %s leaves a default run with its list', async (_, act, why) => {
+    const { collect } = await collecting('list');
+    await shared.rewrite((await newEvent()).metadata.name, { count: 2 });
+    const { url } = await startRelay(shared, strike(isWatch, act, 99));
+    const summary = await collect('--kubeconfig', shared.kubeconfig(undefined, { server: url }), '--event-ttl', '20s');
+    expect(summary).toMatchObject({
+      archived: 1,
+      gaps: [],
+      replayed: false,
+      whyNotReplayed: expect.stringMatching(why),
+    });
+    expect(await collect()).toMatchObject({ archived: 0, replayed: true });
   });
 
   test('that sends a BOOKMARK moves the checkpoint to it', async () => {

@@ -109,16 +109,15 @@ test.each([
     const stop = new AbortController();
     const churning = churn(new Dice(1), stop.signal);
     const outcomes = await runAndKill(args, new Dice(2)).finally(() => stop.abort());
-    const written = await churning;
+    // A run leaves what came and went after its newest live Event to the next.
+    const written = [...(await churning), await cluster.create('last')];
     await cliJson(args, { env });
 
     expect(outcomes.errors).toEqual([]);
     expect(outcomes.killed).toBeGreaterThan(10);
     const stored = await objects();
     const versions = versionsOf(recordsOf(stored));
-    expect([new Set(versions).size, gapsOf(stored)]).toEqual([versions.length, []]);
-    expect(versionsOf(written)).toEqual(expect.arrayContaining(versions));
-    expect(versions).toEqual(expect.arrayContaining(versionsOf(mode === 'follow' ? written : await cluster.live())));
+    expect([versions, gapsOf(stored)]).toEqual([versionsOf(written), []]);
 
     const verify = () => cli(['verify', ...flags], { env });
     expect(await verify()).toEqual({

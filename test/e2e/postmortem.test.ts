@@ -111,7 +111,7 @@ describe('doctor', () => {
       /^fail RBAC list: .*rbac\.yaml.*\nwarn RBAC kube-system/,
     );
     const { url } = await startRelay(cluster, strike(isWatch, answer(403), 2));
-    expect(await complaints(as(undefined, url))).toMatch(/^warn RBAC watch: follow mode would fail/);
+    expect(await complaints(as(undefined, url))).toMatch(/^warn RBAC watch: runs miss the versions/);
     expect(await complaints([...as(undefined, url), '--mode', 'follow'])).toMatch(/^fail RBAC watch/);
   });
 

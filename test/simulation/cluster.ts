@@ -8,6 +8,9 @@ export class LivingCluster {
   versions = [];
   /** Rises with each restore and replacement. */
   epoch = 0;
+  /** Where the cluster stood at each head that a run has read. */
+  heads = new Map();
+  #beforeStall = 0;
   #backups = [];
   #nextCompaction = { at: 0, revision: 0 };
 
@@ -38,6 +41,12 @@ export class LivingCluster {
 
   create() {
     this.#write((message) => this.source.create(`e${message}`, { message, metadata: { uid: `uid-${message}` } }));
+  }
+
+  /** A run has waited for a stalled watch, which should have sent any version so far. */
+  noteStall() {
+    for (const version of this.versions.slice(this.#beforeStall)) version.stalledAt = this.sim.now;
+    this.#beforeStall = this.versions.length;
   }
 
   restore() {
@@ -71,7 +80,7 @@ export class LivingCluster {
 
   #write(write) {
     write(String(this.versions.length));
-    this.versions.push({ writtenAt: this.sim.now, epoch: this.epoch, ends: [] });
+    this.versions.push({ writtenAt: this.sim.now, revision: this.source.revision, epoch: this.epoch, ends: [] });
     this.source.history.at(-1).moment = this.moment;
   }
 

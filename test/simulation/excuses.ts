@@ -17,14 +17,15 @@ export function excuseFor(version, read, eventTtl) {
     if (!wasSeen) return ['limits', `lost to an unnoticed ${isReplaced ? 'replacement' : 'restore'}`];
   }
   if (!end) return undefined;
+  const wasPassedInSilence = kind !== 'list' && version.revision <= run.watchedAfter;
+  if (version.stalledAt && wasPassedInSilence) return ['limits', 'came and went behind a stalled watch'];
   if (end.cause === 'expired') {
     const hidden = previous.run.clockError - read.lastRun.clockError;
     const isWithinError = read.endedAt - version.writtenAt <= eventTtl + hidden;
     return isWithinError ? ['limits', 'lost to a wrong clock'] : undefined;
   }
-  if (run.mode === 'list') return ['versions', 'rewritten or deleted between two lists'];
-  const wasSilent = run.isStalled && ![...run.seen.values()].some((it) => it.kind === 'watch');
-  return kind === 'exact' && wasSilent ? ['limits', 'made and deleted behind a silent watch'] : undefined;
+  const isTold = kind === 'list' && read.told?.until >= new Date(run.startedAt).toISOString();
+  return run.mode === 'list' && isTold ? ['versions', 'rewritten or deleted with no replay, and told'] : undefined;
 }
 
 /** How the version ended before the read could see it. A list that lost its snapshot sees the cluster of a later time. */

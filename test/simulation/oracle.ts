@@ -5,6 +5,7 @@ import { gapsOf, recordsOf } from '../support/stored.js';
 import { excuseFor } from './excuses.js';
 
 const passOf = ({ pass }) => pass && `${pass.revision}@${pass.startedAt}`;
+const lastHeadOf = (from) => from.pass?.revision ?? from.unconfirmed?.head ?? from.resourceVersion;
 const positionOf = (checkpoint) => `${checkpoint?.resourceVersion}@${checkpoint?.coveredUntil}`;
 
 /** Holds the archive against the list of every version written. A version may be absent only for a stated reason. */
@@ -48,6 +49,22 @@ export class Oracle {
     if (checkpoint.coveredUntil > this.#bestCovered) this.#bestCovered = checkpoint.coveredUntil;
   }
 
+  /** A run gives up its replay only for a cause, and says so. */
+  onSummary(run, { replayed }) {
+    const { from, firstHead } = run;
+    if (replayed === undefined) return;
+    this.sim.count('replays', `${run.mode}, replayed: ${replayed}`);
+    const hasListed = run.hasListedFromCheckpoint || from.pass || run.identified !== from.clusterUid;
+    assert(run.mode === 'follow' || hasListed, `${run.id} did not list`);
+    if (replayed) return;
+    assert(!this.sim.isHealthy, `no replay in the healthy ${run.id}`);
+    const isTooLong = firstHead?.revision - lastHeadOf(from) > 50_000;
+    const isListCut = from.pass || run.isSmall || run.timeLeft() <= 0;
+    const hasCause = run.sawExpired || run.hasWaitedInVain || run.hasWatchFailed || isTooLong || isListCut;
+    const wasPaused = this.sim.now - run.startedAt > MINUTE;
+    assert(hasCause || wasPaused || run.epochOfList > 0, `${run.id} gave up its replay for no cause`);
+  }
+
   onMetrics({ Gaps }) {
     if (Gaps > 0) this.#alarms.push({ at: this.sim.now, count: Gaps });
   }
@@ -55,17 +72,14 @@ export class Oracle {
   #tookEffect(run, checkpoint, gap?) {
     const isResync = /rewound|replaced/.test(gap?.reason);
     const continued = run.from.pass && !isResync && this.#passes.get(passOf(run.from));
-    const begun = continued || {
-      ...run.seen.get(checkpoint.pass?.revision ?? checkpoint.resourceVersion),
-      run,
-      isResync,
-      previous: this.#readAt.get(positionOf(run.from)),
-    };
+    const previous = this.#readAt.get(positionOf(run.from));
+    const begun = continued || { ...this.#momentOf(run, checkpoint, previous), run, isResync, previous };
     const epochs = [...(begun.epochs ?? []), begun.epoch, run.epochOfList ?? begun.epoch];
     const read = {
       ...begun,
       epochs,
       lastRun: run,
+      told: checkpoint.unreplayed,
       hasLostSnapshot: begun.hasLostSnapshot || run.hasLostSnapshot,
       endedAt: this.sim.now,
     };
@@ -78,11 +92,22 @@ export class Oracle {
     this.#readAt.set(positionOf(checkpoint), read);
   }
 
+  /** Where the cluster stood at the revision that a run has come to. */
+  #momentOf(run, checkpoint, previous) {
+    const revision = checkpoint.pass?.revision ?? checkpoint.resourceVersion;
+    const isListed = !run.from.resourceVersion || checkpoint.pass || !checkpoint.unconfirmed;
+    const moment = run.received.get(revision) ?? (isListed ? run.seen.get(revision) : undefined);
+    if (moment) return moment;
+    if (revision !== run.from.resourceVersion) return this.sim.cluster.heads.get(revision);
+    const { epoch, uid, horizon } = previous;
+    return { epoch, uid, horizon, revision: Number(revision), kind: 'silence' };
+  }
+
   #checkGap({ run, gap, hadForgotten }) {
     const { sim } = this;
     const { from } = run;
     assert(!sim.isHealthy, `a false gap in a healthy run: ${JSON.stringify(gap)}`);
-    const lastHead = from.pass?.revision ?? from.unconfirmed?.head ?? from.resourceVersion;
+    const lastHead = lastHeadOf(from);
     const isTrue = {
       'events-expired': Date.parse(gap.gap_end) - Date.parse(gap.gap_start) - 10 * MINUTE > sim.eventTtl,
       'history-expired':

@@ -12,7 +12,7 @@ export function faultyPorts(sim, run) {
 
   async function gate(step) {
     sim.trace(`${run.id} ${step}`);
-    if (sim.strikes('crash')) {
+    if (run.isKilled || sim.strikes('crash')) {
       run.isKilled = true;
       throw new Error('killed');
     }

@@ -1,7 +1,9 @@
-/** Virtual time. One task runs at a time, from one `sleep` to the next, so a seed always gives the same order. */
+import { setImmediate } from 'node:timers/promises';
+
+/** Virtual time. One sleeper wakes at a time, and goes as far as it can, so a seed always gives the same order. */
 export class Scheduler {
   #sleepers = [];
-  #yield = () => {};
+  #error;
 
   constructor(now) {
     this.now = now;
@@ -9,14 +11,17 @@ export class Scheduler {
 
   sleep(ms) {
     return new Promise((wake) => {
-      this.#add(ms, wake);
-      this.#yield();
+      const at = this.now + ms;
+      this.#sleepers.splice(this.#sleepers.findLastIndex((it) => it.at <= at) + 1, 0, { at, wake });
     });
   }
 
   spawn(task) {
-    const end = (error?) => this.#yield(error);
-    this.#add(0, () => task().then(() => end(), end));
+    this.sleep(0)
+      .then(task)
+      .catch((error) => {
+        this.#error ??= error;
+      });
   }
 
   /** Runs until every task has ended, or one has thrown. */
@@ -24,16 +29,9 @@ export class Scheduler {
     while (this.#sleepers.length > 0) {
       const { at, wake } = this.#sleepers.shift();
       this.now = at;
-      const error = await new Promise((resolve) => {
-        this.#yield = resolve;
-        wake();
-      });
-      if (error) throw error;
+      wake();
+      await setImmediate();
+      if (this.#error) throw this.#error;
     }
-  }
-
-  #add(ms, wake) {
-    const at = this.now + ms;
-    this.#sleepers.splice(this.#sleepers.findLastIndex((it) => it.at <= at) + 1, 0, { at, wake });
   }
 }

@@ -16,6 +16,7 @@ test('the promise holds under every kind of fault', async () => {
   expect(Object.keys(tally.faults).sort()).toEqual([...Object.keys(FAULTS), 'midnight'].sort());
   expect(Object.keys(tally.gaps)).toHaveLength(4);
   expect(Object.keys(tally.lists).sort()).toEqual(['resumed', 'resumed in a later snapshot']);
+  expect(Object.keys(tally.replays)).toHaveLength(4);
   expect(tally.versions.archived).toBeGreaterThan(tally.versions['in a gap']);
 });
 
@@ -73,7 +74,8 @@ test('it catches an archived DELETED', async () => {
 });
 
 function skipVersions({ cluster: { source } }) {
-  const { list } = source;
+  const { list, watch } = source;
+  source.watch = (after) => watch.call(source, String(Number(after) + 1));
   source.list = (request, onPage) =>
     list.call(source, { ...request, newerThan: String(Number(request.newerThan ?? 0) + 1) }, onPage);
 }
@@ -83,24 +85,43 @@ test('it catches a version that is skipped in silence', async () => {
 });
 
 test('it catches a silent watch that is taken for an idle one once the Events have expired', async () => {
-  // In follow mode, a run that lists something new fails, and no outage counts as longer than the TTL.
+  // A run that lists something new fails, and no outage counts as longer than the TTL.
   const sabotage = (sim) => {
     const { source } = sim.cluster;
     const { list } = source;
-    sim.tamper = (request) => (request.mode === 'follow' ? { ...request, eventTtl: Number.MAX_SAFE_INTEGER } : request);
+    sim.tamper = (request) => ({ ...request, eventTtl: Number.MAX_SAFE_INTEGER });
     source.list = (request, onPage) =>
       list.call(source, request, async (page) => {
-        if (request.snapshot?.match === 'Exact' && page.events.length > 0) throw new Error('connection reset');
+        if (sim.watches.state !== 'sound' && page.events.length > 0) throw new Error('connection reset');
         await onPage(page);
       });
-    Object.assign(sim, {
-      mode: 'follow',
-      compacts: false,
-      isHealthy: false,
-      chances: { 'spell of bad watches': 0.05 },
-    });
+    Object.assign(sim, { mode: 'list', compacts: true, isHealthy: false, chances: { 'spell of bad watches': 0.05 } });
   };
-  expect(await firstFailure(sabotage, /an unrecorded loss: .*"cause":"expired".*'s exact/)).toBeDefined();
+  expect(await firstFailure(sabotage, /an unrecorded loss: .*"cause":"expired"/)).toBeDefined();
+});
+
+test('it catches a replay that drops the overwritten versions', async () => {
+  const sabotage = (sim) => {
+    const { source } = sim.cluster;
+    const { watch } = source;
+    sim.mode = 'list';
+    source.watch = async function* (after) {
+      const live = new Set(source.events.values());
+      for await (const change of watch.call(source, after)) {
+        if (change.type !== 'ADDED' || live.has(change.event)) yield change;
+      }
+    };
+  };
+  expect(await firstFailure(sabotage, /an unrecorded loss: .*"cause":"rewritten"/)).toBeDefined();
+});
+
+test('it catches a run that has no replay and does not say so', async () => {
+  const sabotage = ({ oracle }) => {
+    const { onBatch } = oracle;
+    oracle.onBatch = (run, header) =>
+      onBatch.call(oracle, run, { ...header, checkpoint: { ...header.checkpoint, unreplayed: undefined } });
+  };
+  expect(await firstFailure(sabotage, /an unrecorded loss: .*'s list/)).toBeDefined();
 });
 
 test('it catches a resumed list without its upper bound', async () => {

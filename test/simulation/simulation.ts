@@ -47,7 +47,7 @@ const HARMLESS = ['overlap', 'change of mode', 'late watch', 'churn of other res
 /** The faults that the ports inject, and the ways in which a run may give up. Anything else is a bug. */
 const EXPECTED_FAILURE = new RegExp(
   `^prod: (${[
-    '(killed|throttled|lost reply|connection reset|deadline|ERROR 500)$',
+    '(killed|throttled|lost reply|connection reset|deadline|ERROR 500|forbidden)$',
     "this machine's clock is",
     "the API server's answers disagree",
     'the list of Events expired before its last page',
@@ -60,7 +60,7 @@ class Simulation {
   checkpoints = new MemoryCheckpoints();
   oracle = new Oracle(this);
   cluster = new LivingCluster(this);
-  /** A proxy or an overload can keep every watch `silent` or `trickling` for a long time. */
+  /** A proxy or an overload can keep every watch `silent` or `trickling` for a long time, and RBAC `denied`. */
   watches = { state: 'sound', until: 0 };
   #backups = [];
   #runs = 0;
@@ -167,7 +167,7 @@ class Simulation {
     if (this.now >= this.watches.until) this.watches = { state: 'sound' };
     if (this.strikes('spell of bad watches')) {
       this.watches = {
-        state: dice.pick(['silent', 'trickling']),
+        state: dice.pick(['silent', 'trickling', 'denied']),
         until: this.now + dice.between(MINUTE, 3 * this.eventTtl),
       };
     }
@@ -192,7 +192,16 @@ class Simulation {
     const timeLeft = () => Math.max(0, deadline - this.now);
     // The CLI goes by the server's time, unless its own is within two seconds of that.
     const clockError = isCli && Math.abs(skew) > 2 * SECOND ? 0 : skew;
-    return { id: `run-${++this.#runs}`, mode, startFrom, isCli, skew, clockError, timeLeft };
+    return {
+      id: `run-${++this.#runs}`,
+      mode,
+      startFrom,
+      isCli,
+      skew,
+      clockError,
+      timeLeft,
+      startedAt: this.now + clockError,
+    };
   }
 
   async #run() {
@@ -200,7 +209,8 @@ class Simulation {
     const { id: runId, mode, startFrom, timeLeft } = run;
     const clock = () => this.now + run.skew;
     // Below zero, every batch is full after one page or one change.
-    const maxBatchBytes = this.strikes('small batch') ? -1 : undefined;
+    run.isSmall = this.strikes('small batch');
+    const maxBatchBytes = run.isSmall ? -1 : undefined;
     const maxClockSkew = run.isCli ? MAX_CLOCK_SKEW : undefined;
     const request = aRequest({
       runId,
@@ -221,6 +231,7 @@ class Simulation {
     if (outcome instanceof Error)
       assert.match(outcome.message, EXPECTED_FAILURE, `an unexpected error: ${outcome.stack}`);
     assert(!(this.isHealthy && outcome instanceof Error), `a healthy run failed: ${outcome.message}`);
+    if (!(outcome instanceof Error)) this.oracle.onSummary(run, outcome);
     if (run.isKilled || run.isCli) return outcome;
     telemetry.onEnd(outcome);
     await telemetry.markGapsReported(ports.checkpoints);
@@ -228,7 +239,7 @@ class Simulation {
   }
 }
 
-export const newTally = () => ({ faults: {}, runs: {}, versions: {}, lists: {}, gaps: {}, limits: {} });
+export const newTally = () => ({ faults: {}, runs: {}, versions: {}, replays: {}, lists: {}, gaps: {}, limits: {} });
 
 /** `sabotage` gets the simulation before it starts, to break a fake on purpose. */
 export async function simulate(seed, { tally = newTally(), onTrace = undefined, sabotage = undefined } = {}) {

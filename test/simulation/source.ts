@@ -1,10 +1,14 @@
 import { SECOND } from '../../lambda/time.js';
 
+/** A sound watch sends its first line within this. */
+const ETCD_TICK = 100;
+
 /** The cluster as one run sees it. It notes in `run` where the cluster stood for each thing that was read. */
 export function faultySource(sim, run, { gate, call }) {
   const { scheduler, dice, cluster } = sim;
   const { source } = cluster;
   run.seen = new Map();
+  run.received = new Map();
 
   /** A restore or a replacement restarts the API server, which ends its replies. So does the run's deadline. */
   async function stillConnected(step, { epoch }) {
@@ -14,18 +18,52 @@ export function faultySource(sim, run, { gate, call }) {
   }
 
   /** Whether the watch sends on after a pause. One that is merely late is waited for, if the run is patient. */
-  async function outlasts(pause, patience) {
-    const waited = Math.min(pause, patience?.ms ?? SECOND, run.timeLeft());
-    await scheduler.sleep(waited);
-    run.isStalled ||= waited < pause;
-    run.hasWaitedInVain ||= waited < pause && patience?.ms > 3 * SECOND;
+  async function outlasts(pause, patience, { isStalled = true } = {}) {
+    const began = sim.now;
+    const giveUp = async () => {
+      const ms = patience ? await patience() : SECOND;
+      await scheduler.sleep(Math.min(Math.max(0, began + ms - sim.now), run.timeLeft()));
+      return { ms };
+    };
+    const silence = await Promise.race([
+      giveUp(),
+      ...(pause < Number.POSITIVE_INFINITY ? [scheduler.sleep(pause)] : []),
+    ]);
     if (run.timeLeft() <= 0) throw new Error('deadline');
-    return waited === pause;
+    if (!silence) return true;
+    run.hasWaitedInVain ||= silence.ms > 3 * SECOND;
+    if (isStalled && silence.ms > ETCD_TICK) cluster.noteStall();
+    return false;
   }
 
   function firstPause() {
     if (sim.watches.state === 'silent' || sim.strikes('silent watch')) return Number.POSITIVE_INFINITY;
-    return sim.strikes('late watch') ? dice.between(1.5 * SECOND, 7 * SECOND) : 0;
+    return sim.strikes('late watch') ? dice.between(1.5 * SECOND, 7 * SECOND) : dice.between(0, ETCD_TICK);
+  }
+
+  async function* watch(after, patience) {
+    await gate(`begins watch ${after}`);
+    const opened = cluster.moment;
+    run.watchedAfter = Number(after);
+    if (sim.watches.state === 'denied') throw new Error('forbidden');
+    // After a restore, what the list showed may never come.
+    run.hasWaitedInVain ||= patience !== undefined && opened.epoch !== run.head.epoch;
+    if (!(await outlasts(firstPause(), patience))) return;
+    await stillConnected('watch', opened);
+    const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));
+    for await (const change of source.watch(after)) {
+      if (sim.strikes('failing watch')) throw new Error('ERROR 500');
+      if (change.type === 'EXPIRED') run.sawExpired = true;
+      else run.received.set(change.event.metadata.resourceVersion, { ...moments.get(change.event), kind: 'watch' });
+      yield change;
+      if (sim.watches.state === 'trickling' || sim.strikes('stalled watch')) {
+        await outlasts(Number.POSITIVE_INFINITY, patience);
+        return;
+      }
+      if (dice.chance(0.2)) await stillConnected('watch', opened);
+    }
+    await outlasts(Number.POSITIVE_INFINITY, patience, { isStalled: false });
+    await stillConnected('ends watch', opened);
   }
 
   return {
@@ -39,15 +77,16 @@ export function faultySource(sim, run, { gate, call }) {
     head: () =>
       call('head', () => {
         run.head = cluster.moment;
+        run.firstHead ??= run.head;
+        cluster.heads.set(String(run.head.revision), { ...run.head, kind: 'silence' });
         run.seen.set(String(run.head.revision), { ...run.head, kind: 'head' });
         return source.head();
       }),
-    list: (request, onPage) =>
-      call(`list ${JSON.stringify(request)}`, async () => {
-        const isExact = request.snapshot?.match === 'Exact';
+    list(request, onPage) {
+      run.hasListedFromCheckpoint ||= request.snapshot?.match === 'NotOlderThan';
+      return call(`list ${JSON.stringify(request)}`, async () => {
         const { moment } = cluster;
-        const snapshot = { ...(isExact ? run.head : moment), kind: isExact ? 'exact' : 'list' };
-        if (!request.resume) run.seen.set(String(snapshot.revision), snapshot);
+        if (!request.resume) run.seen.set(String(moment.revision), { ...moment, kind: 'list' });
         run.epochOfList = moment.epoch;
         const outcome = await source.list(request, async (page) => {
           await stillConnected('page', moment);
@@ -56,27 +95,15 @@ export function faultySource(sim, run, { gate, call }) {
         run.wasAhead ||= outcome.kind === 'ahead';
         run.hasLostSnapshot ||= outcome.kind === 'expired';
         return outcome;
-      }),
+      });
+    },
     async *watch(after, patience) {
-      await gate(`begins watch ${after}`);
-      const opened = cluster.moment;
-      // After a restore, what the list showed may never come.
-      run.hasWaitedInVain ||= patience !== undefined && opened.epoch !== run.head.epoch;
-      if (!(await outlasts(firstPause(), patience))) return;
-      await stillConnected('watch', opened);
-      const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));
-      for await (const change of source.watch(after)) {
-        if (sim.strikes('failing watch')) throw new Error('ERROR 500');
-        if (change.type === 'EXPIRED') run.sawExpired = true;
-        else run.seen.set(change.event.metadata.resourceVersion, { ...moments.get(change.event), kind: 'watch' });
-        yield change;
-        if (sim.watches.state === 'trickling' || sim.strikes('stalled watch')) {
-          await outlasts(Number.POSITIVE_INFINITY, patience);
-          return;
-        }
-        if (dice.chance(0.2)) await stillConnected('watch', opened);
+      try {
+        yield* watch(after, patience);
+      } catch (error) {
+        run.hasWatchFailed = true;
+        throw error;
       }
-      await stillConnected('ends watch', opened);
     },
   };
 }

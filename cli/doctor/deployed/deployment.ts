@@ -1,11 +1,13 @@
 // `doctor --from`: what can be seen of a stack from the outside.
 
 import { Deployments, type FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
+import type { Checkpoint } from '../../../lambda/archive/checkpoint.js';
 import { counted } from '../../../lambda/text.js';
 import { SECOND } from '../../../lambda/time.js';
 import { openStorage } from '../../../query/storage.js';
 import type { Target } from '../../find-deployment.js';
 import { type Checklist, type Finding, ok, warn, warnIfDenied } from '../checklist.js';
+import { checkReplay } from '../replay.js';
 import { checkFunctionAccess } from './access.js';
 import { checkAlarm } from './alarms.js';
 import { checkAthena } from './athena.js';
@@ -81,6 +83,11 @@ async function checkLags(list: Checklist, target: Target, where: Where): Promise
   const ownJob = target.jobs.find(({ name }) => name === 'collect');
   for (const cluster of clusters ?? []) {
     const interval = ownJob && cluster === target.collector?.cluster ? ownJob.intervalSeconds * SECOND : undefined;
-    await list.prove('lag', () => checkLag(storage, cluster, interval));
+    let checkpoint: Checkpoint | undefined;
+    await list.prove('lag', async () => {
+      checkpoint = await storage.checkpoints?.load(cluster);
+      return checkLag(storage.archive, { cluster, checkpoint, interval });
+    });
+    checkReplay(list, cluster, checkpoint);
   }
 }

@@ -1,17 +1,18 @@
-import { describeFuture, lagSeconds, maxLag } from '../../../lambda/archive/checkpoint.js';
+import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../../lambda/archive/checkpoint.js';
 import { newestBatch } from '../../../lambda/archive/log.js';
+import type { Archive } from '../../../lambda/archive/ports.js';
 import { DEFAULT_EVENT_TTL } from '../../../lambda/collect/settings.js';
 import { formatDuration, MINUTE, SECOND } from '../../../lambda/time.js';
-import type { Storage } from '../../../query/storage.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 
-/** `interval` is undefined for a collector of another stack, whose own `doctor` knows more. */
-export async function checkLag(
-  { archive, checkpoints }: Storage,
-  cluster: string,
-  interval?: number,
-): Promise<Finding> {
-  const checkpoint = await checkpoints?.load(cluster);
+interface Collected {
+  cluster: string;
+  checkpoint: Checkpoint | undefined;
+  /** Undefined for a collector of another stack, whose own `doctor` knows more. */
+  interval: number | undefined;
+}
+
+export async function checkLag(archive: Archive, { cluster, checkpoint, interval }: Collected): Promise<Finding> {
   const newest = await newestBatch(archive, cluster);
   const ownDoctor = `Run "kube-logbook doctor --from ${cluster}" in its collector's account and region.`;
   const fix = interval === undefined ? ownDoctor : 'The checks of its runs and its function say why.';

@@ -25,13 +25,11 @@ export class RecordedSource implements EventSource {
   }
 
   async list({ snapshot, newerThan = '' }: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
-    const head = await this.head();
-    if (snapshot && isNewer(snapshot.revision, head)) return { kind: 'ahead' };
-    const revision = snapshot?.match === 'Exact' ? snapshot.revision : head;
+    const revision = await this.head();
+    if (snapshot && isNewer(snapshot.revision, revision)) return { kind: 'ahead' };
 
     const live = new Map<unknown, KubeEvent>();
     for (const { type, object } of this.#history) {
-      if (isNewer(revisionOf(object), revision)) break;
       if (type === 'DELETED') live.delete(object.metadata?.uid);
       else live.set(object.metadata?.uid, object);
     }

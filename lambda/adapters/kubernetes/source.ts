@@ -15,7 +15,7 @@ import {
   offeredToken,
 } from './failures.js';
 import { EVENTS_PATH, type FetchedPage, type PageLimits, Pager } from './pager.js';
-import { MAX_QUIET_FACTOR, readChanges } from './watch.js';
+import { MAX_QUIET_FACTOR, orSilence, readChanges } from './watch.js';
 
 export interface SourceLimits extends Timing, PageLimits {
   /** How long a watch may take to send its first byte, before it counts as silent. */
@@ -91,19 +91,19 @@ export class KubernetesSource implements EventSource {
   async *watch(after: string, patience?: Patience): AsyncGenerator<Change> {
     const { quietMs } = this.#limits;
     const query = { watch: 'true', resourceVersion: after, allowWatchBookmarks: 'true' };
-    // A proxy that buffers replies holds back the headers too.
-    const silence = new AbortController();
-    const timer = setTimeout(() => silence.abort(), Math.max(patience?.ms ?? 0, MAX_QUIET_FACTOR * quietMs));
+    const ended = new AbortController();
+    const signal = AbortSignal.any([this.#signal, ended.signal]);
     try {
-      const signal = AbortSignal.any([this.#signal, silence.signal]);
-      const body = await this.#client.get(EVENTS_PATH, query, async (it) => it, { signal });
-      clearTimeout(timer);
-      yield* readChanges(body, quietMs, patience);
+      const reply = this.#client.get(EVENTS_PATH, query, async (it) => it, { signal });
+      // A proxy that buffers replies holds back the headers too.
+      const body = await orSilence(reply, MAX_QUIET_FACTOR * quietMs, patience?.());
+      if (body === 'silence') yield { type: 'UNANSWERED' };
+      else yield* readChanges(body, quietMs, patience);
     } catch (error) {
-      if (isExpired(error)) yield { type: 'EXPIRED' };
-      else if (!silence.signal.aborted) throw this.#explain(error, 'watch Events');
+      if (!isExpired(error)) throw this.#explain(error, 'watch Events');
+      yield { type: 'EXPIRED' };
     } finally {
-      clearTimeout(timer);
+      ended.abort();
     }
   }
 

@@ -1,5 +1,6 @@
 import type { Readable } from 'node:stream';
-import { isNewer, isRevision, revisionOf } from '../../archive/event.js';
+import { setImmediate } from 'node:timers/promises';
+import { isRevision, revisionOf } from '../../archive/event.js';
 import type { Change, Patience } from '../../archive/ports.js';
 import { LineSplitter } from '../../lines.js';
 import { StatusError } from './failures.js';
@@ -9,26 +10,22 @@ const TYPES = new Set(['ADDED', 'MODIFIED', 'DELETED', 'BOOKMARK']);
 /** However slow the server has been, a silence of this many times `quietMs` ends a replay. */
 export const MAX_QUIET_FACTOR = 5;
 
-/** Decodes a watch's reply until it ends or falls quiet. It waits `quietMs` for the first byte. */
+/** Decodes a watch's reply until it ends or falls quiet. With no `patience`, it waits `quietMs` for the first byte. */
 export async function* readChanges(body: Readable, quietMs: number, patience?: Patience): AsyncGenerator<Change> {
   const chunks: AsyncIterator<Buffer> = body[Symbol.asyncIterator]();
   const splitter = new LineSplitter();
   let longestWait: number | undefined;
-  let awaited = patience;
   try {
     for (;;) {
       const asked = performance.now();
-      const pause = splitter.pendingBytes > 0 ? MAX_QUIET_FACTOR * quietMs : longestPause(quietMs, longestWait);
-      const next = await nextOrQuiet(chunks, Math.max(awaited?.ms ?? 0, pause));
+      const betweenLines = patience ? 0 : longestPause(quietMs, longestWait);
+      const pause = splitter.pendingBytes > 0 ? MAX_QUIET_FACTOR * quietMs : betweenLines;
+      const next = await orSilence(chunks.next(), pause, patience?.());
       longestWait = Math.max(longestWait ?? 0, performance.now() - asked);
       // Half a line is dropped at a stall: the checkpoint stays before it, so the next run reads it.
-      if (next === 'quiet') return;
+      if (next === 'silence') return;
       if (next.done) break;
-      for (const change of parseChanges(splitter.add(next.value))) {
-        const revision = change.type === 'EXPIRED' ? '' : revisionOf(change.event);
-        if (awaited && !isNewer(awaited.until, revision)) awaited = undefined;
-        yield change;
-      }
+      yield* parseChanges(splitter.add(next.value));
     }
     yield* parseChanges(splitter.end());
   } finally {
@@ -43,15 +40,23 @@ function longestPause(quietMs: number, longestWait: number | undefined): number 
     : Math.min(Math.max(4 * longestWait, quietMs / 2), MAX_QUIET_FACTOR * quietMs);
 }
 
-/** The timer runs only while we wait, so the time that the caller spends on a change never passes for quiet. */
-async function nextOrQuiet(chunks: AsyncIterator<Buffer>, ms: number): Promise<IteratorResult<Buffer> | 'quiet'> {
+/** Waits for the longer of `ms` and `patience`, counted from now: time spent on a change never passes for silence. */
+export async function orSilence<T>(coming: Promise<T>, ms: number, patience?: Promise<number>): Promise<T | 'silence'> {
+  const asked = performance.now();
   let timer: NodeJS.Timeout | undefined;
-  const quiet = new Promise<'quiet'>((resolve) => {
-    timer = setTimeout(resolve, ms, 'quiet');
-  });
+  let hasCome = false;
+  const silence = async (): Promise<'silence'> => {
+    const left = Math.max(ms, (await patience) ?? 0) - (performance.now() - asked);
+    await new Promise((resolve) => {
+      if (!hasCome) timer = setTimeout(resolve, Math.max(0, left));
+    });
+    // Timers fire before sockets are read, and the list may have kept the process busy.
+    return setImmediate('silence');
+  };
   try {
-    return await Promise.race([chunks.next(), quiet]);
+    return await Promise.race([coming, silence()]);
   } finally {
+    hasCome = true;
     clearTimeout(timer);
   }
 }

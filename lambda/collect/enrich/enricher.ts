@@ -42,7 +42,8 @@ export class Enricher {
   readonly #others: Task[] = [];
   readonly #workers = new Set<Promise<void>>();
   #isReading = true;
-  #isSettling = false;
+  /** The list's draft and the replay's can both be waiting. */
+  #settling = 0;
   #spent = 0;
   #busySince = 0;
 
@@ -67,12 +68,12 @@ export class Enricher {
   /** Ends every task so far. Those that the budget does not reach get only what is already known. */
   async settle({ isLast }: { isLast: boolean }): Promise<void> {
     if (isLast) this.#isReading = false;
-    this.#isSettling = true;
+    this.#settling += 1;
     while (this.#workers.size + this.#warnings.length + this.#others.length > 0) {
       this.#startWorkers();
       await Promise.all(this.#workers);
     }
-    this.#isSettling = false;
+    this.#settling -= 1;
   }
 
   /** Once the run is over, nothing more is asked for. */
@@ -110,7 +111,7 @@ export class Enricher {
 
   #next(): Task | undefined {
     if (this.#warnings.length > 0) return this.#warnings.shift();
-    return this.#isSettling || this.#timeLeft(false) > 0 ? this.#others.shift() : undefined;
+    return this.#settling > 0 || this.#timeLeft(false) > 0 ? this.#others.shift() : undefined;
   }
 
   #timeLeft(isForWarning: boolean): number {

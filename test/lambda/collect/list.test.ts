@@ -13,12 +13,13 @@ const reasons = (world) => world.gaps.map(({ reason }) => reason);
 const problemsOf = async (world) =>
   (await new Verification(world.archive, 'prod', () => world.now).run(world.checkpoints)).problems;
 
-/** Six new Events, of which a run has listed the first page. */
+/** Six new Events with no history to replay, of which a run has listed the first page. */
 async function underWay({ isFirstRead = false } = {}) {
   const world = new World();
   if (!isFirstRead) await world.run();
   const before = world.checkpoint;
   const events = [...'abcdef'].map((name) => world.source.create(name));
+  world.source.compact(world.source.revision);
   return { world, source: world.source, events, before, summary: await world.run(ONE_PAGE) };
 }
 
@@ -61,7 +62,12 @@ describe.each([{ isFirstRead: true }, { isFirstRead: false }])('a list that meet
 
   test('is given up for a resync after a restore', async () => {
     const { world, source } = await underWay(options);
-    Object.assign(source, { revision: 101, history: [], events: new Map([...source.events].slice(0, 1)) });
+    Object.assign(source, {
+      revision: 101,
+      compacted: 0,
+      history: [],
+      events: new Map([...source.events].slice(0, 1)),
+    });
     expect(await world.run()).toMatchObject({ archived: 1, gaps: [{ reason: 'revision-rewound' }] });
     expect(await problemsOf(world)).toEqual([]);
   });

@@ -21,14 +21,12 @@ const late = (source) => ({
 const reasons = (world) => world.gaps.map(({ reason }) => reason);
 
 describe('follow mode', () => {
-  test('keeps all 83 versions of the recording, where a list keeps 51', async () => {
-    for (const [mode, archived] of Object.entries({ follow: 83, list: 51 })) {
-      const world = new World({ source: new RecordedSource([]) });
-      await world.run();
-      world.source = new RecordedSource(RECORDING);
-      expect(await world.run({ mode })).toMatchObject({ archived, gaps: [] });
-      expect(new Set(versionsOf(world.records)).size).toBe(archived);
-    }
+  test.each(['follow', 'list'])('keeps all 83 versions of the recording, as mode %s', async (mode) => {
+    const world = new World({ source: new RecordedSource([]) });
+    await world.run();
+    world.source = new RecordedSource(RECORDING);
+    expect(await world.run({ mode })).toMatchObject({ archived: 83, gaps: [], replayed: true });
+    expect(new Set(versionsOf(world.records)).size).toBe(83);
   });
 
   test('moves past a deletion without storing it', async () => {
@@ -48,10 +46,10 @@ describe('follow mode', () => {
     expect(versionsOf(world.records)).toEqual(versionsOf(events));
   });
 
-  test('a silent watch with nothing new is a heartbeat to the head', async () => {
+  test('a silent watch with nothing new is a heartbeat that leaves the revision', async () => {
     const { world, source } = await following();
     source.touch(9);
-    expect(await world.run()).toMatchObject({ batches: [], gaps: [], resourceVersion: '110' });
+    expect(await world.run()).toMatchObject({ batches: [], gaps: [], resourceVersion: '101', caughtUp: true });
   });
 
   test('a watch that is late is waited for, once a list has shown that something is coming', async () => {
@@ -155,7 +153,7 @@ describe('lost history', () => {
     expect([reasons(world), world.records.at(-1).origin]).toEqual([['history-expired'], 'list']);
   });
 
-  test('what the watch had sent before its 410 is discarded, and not stored twice', async () => {
+  test('what the watch had sent before its 410 is not stored twice', async () => {
     const { world, source, first } = await following();
     const second = source.create('second');
     source.touch();

@@ -65,7 +65,8 @@ describe('the log', () => {
     expect(await world.run()).toMatchObject({ seen: 1, alreadyArchived: 1, batches: [], initialSync: false });
     expect(world.checkpoint).toMatchObject({
       nextBatch: 2,
-      resourceVersion: '106',
+      resourceVersion: '101',
+      unconfirmed: { head: '106' },
       coveredUntil: '2026-03-04T10:02:00.000Z',
     });
   });
@@ -183,9 +184,16 @@ describe('crashes and rivals', () => {
 });
 
 describe('gaps', () => {
+  /** No run comes for this long, and etcd forgets its history meanwhile. */
+  function outage(world, ms) {
+    world.now += ms;
+    world.source.touch();
+    world.source.compact();
+  }
+
   test('an outage longer than the TTL is recorded once, from ten minutes before it', async () => {
     const { world } = await started();
-    world.now += HOUR;
+    outage(world, HOUR);
     const gap = {
       format: 1,
       cluster: 'prod',
@@ -205,13 +213,13 @@ describe('gaps', () => {
 
   test('an outage of exactly the TTL is no gap', async () => {
     const { world } = await started();
-    world.now += HOUR - 60_000;
+    outage(world, HOUR - 60_000);
     expect((await world.run()).gaps).toEqual([]);
   });
 
   test('a gap whose run died before it was stored is reported by the next', async () => {
     const { world } = await started();
-    world.now += 2 * HOUR;
+    outage(world, 2 * HOUR);
     const putIfAbsent = (key, body) => (key.startsWith('gaps/') ? crash() : world.archive.putIfAbsent(key, body));
     await expect(world.run({}, { archive: { putIfAbsent } })).rejects.toMatchObject({ summary: { gaps: [] } });
     expect((await world.run()).gaps).toMatchObject([{ batch: 2 }]);

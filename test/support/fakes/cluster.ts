@@ -55,7 +55,7 @@ export class FakeCluster {
   async list({ snapshot, newerThan = '0', resume }, onPage) {
     // As in a real token, a revision of -1 asks for the latest snapshot.
     const position = resume && JSON.parse(resume.token);
-    const exact = position?.revision ?? (snapshot?.match === 'Exact' ? Number(snapshot.revision) : -1);
+    const exact = position?.revision ?? -1;
     if (Math.max(exact, Number(snapshot?.revision ?? 0)) > this.revision) return { kind: 'ahead' };
     const revision = exact === -1 ? this.revision : exact;
     let after = position?.after;

@@ -18,10 +18,24 @@ test.each([
   })();
   for (const pause of pauses) {
     await vi.advanceTimersByTimeAsync(pause);
+    for (const _ of [1, 2]) await new Promise(setImmediate);
     if (!body.destroyed) body.write('{"type":"ADDED","object":{"metadata":{"resourceVersion":"7"}}}\n');
     await new Promise(setImmediate);
   }
   await vi.advanceTimersByTimeAsync(5000);
   await reading;
   expect(received).toBe(expected);
+});
+
+test('while its patience is pending no silence ends a watch, and the time until then counts', async () => {
+  vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout', 'performance'] });
+  onTestFinished(() => vi.useRealTimers());
+  const body = new PassThrough();
+  const patience = new Promise((resolve) => setTimeout(resolve, 60_000, 250));
+  const ended = readChanges(body, 1000, () => patience).next();
+  await vi.advanceTimersByTimeAsync(59_999);
+  await new Promise(setImmediate);
+  expect(body.destroyed).toBe(false);
+  await vi.advanceTimersByTimeAsync(2);
+  expect([await ended, vi.getTimerCount()]).toEqual([{ done: true, value: undefined }, 0]);
 });
