@@ -1,9 +1,10 @@
 // The small files that the CLI keeps for its user.
 
-import { mkdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { explainFileError, ifPresent } from '../lambda/adapters/folder/files.js';
+import { replaceFile } from '../lambda/adapters/folder/replace.js';
 import { decodeText } from '../lambda/encodings.js';
 
 export function userFile(...path: string[]): string {
@@ -18,13 +19,10 @@ export function readUserFile(path: string): Promise<string | undefined> {
 
 /** Whole or not at all, and for its owner's eyes only. */
 export async function writeUserFile(path: string, value: object): Promise<void> {
-  const temporary = `${path}.${process.pid}`;
   try {
     await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-    await writeFile(temporary, `${JSON.stringify(value, null, 2)}\n`, { mode: 0o600 });
-    await rename(temporary, path);
+    replaceFile(path, `${JSON.stringify(value, null, 2)}\n`, 0o600);
   } catch (error) {
-    await rm(temporary, { force: true }).catch(() => {});
     throw explainFileError(error, 'write', path);
   }
 }

@@ -1,6 +1,6 @@
-import { writeFile } from 'node:fs/promises';
 import { explainFileError } from '../../lambda/adapters/folder/files.js';
 import { fileFlag } from '../../lambda/adapters/folder/paths.js';
+import { replaceFile } from '../../lambda/adapters/folder/replace.js';
 import { DamagedError, LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
@@ -47,9 +47,11 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     gaps: reader.coverage.gaps.map(toGap),
     ...encodeVersions(versions),
   });
-  await writeFile(flags.out, html).catch((error: unknown) => {
+  try {
+    replaceFile(flags.out, html);
+  } catch (error) {
     throw explainFileError(error, 'write', flags.out);
-  });
+  }
   note(`Wrote ${flags.out}, with ${counted(versions.length, 'record')}.`);
   if (versions.length === 0) await printHints(answer);
   return 0;

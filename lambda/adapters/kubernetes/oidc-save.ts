@@ -2,6 +2,7 @@ import { accessSync, constants, readFileSync, rmSync, writeFileSync } from 'node
 import { parseDocument, visit } from 'yaml';
 import { decodeText } from '../../encodings.js';
 import { codeOf, LogbookError } from '../../errors.js';
+import { replaceFile } from '../folder/replace.js';
 import type { Tokens } from './oidc-provider.js';
 
 export function checkCanSave(kubeconfig: string): void {
@@ -21,8 +22,7 @@ export function saveTokens(kubeconfig: string, usedToken: string, { idToken, ref
     });
     // With double quotes for what is new, a kubeconfig in JSON stays JSON.
     const text = document.toString({ lineWidth: 0, indentSeq: false, defaultStringType: 'QUOTE_DOUBLE' });
-    // In place, as kubectl writes it: a rename would replace a link and change the owner.
-    writeFileSync(kubeconfig, text);
+    replaceFile(kubeconfig, text);
   });
 }
 
