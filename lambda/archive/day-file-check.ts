@@ -91,7 +91,9 @@ async function hashOfRows(bytes: Buffer): Promise<string> {
   };
   const metadata = await parquetMetadataAsync(file);
   const compressors = { GZIP: (input: Uint8Array) => new Uint8Array(gunzipSync(input)) };
-  const parsers = { timestampFromMilliseconds: (ms: bigint) => ms };
+  // The reader's own decoder would take a U+FEFF at the start of a message for a byte order mark.
+  const stringFromBytes = (text?: Uint8Array) => text && Buffer.from(text).toString();
+  const parsers = { timestampFromMilliseconds: (ms: bigint) => ms, stringFromBytes };
   const hash = createHash('sha256');
   const onComplete = (rows: Cell[][]): void => {
     for (const cells of rows) addRow(hash, cells);

@@ -7,9 +7,13 @@ import {
   type Json,
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
+import accessors from '@duckdb/node-api/lib/vectors/dataAccessors.js';
 import type { Column } from '../../lambda/archive/columns.js';
 import { sqlText } from '../../lambda/archive/sql.js';
 import type { Result, Row } from '../engine.js';
+
+// The binding's own decoder would take a U+FEFF at the start of a value for a byte order mark.
+Object.assign(accessors, { textDecoder: new TextDecoder('utf-8', { ignoreBOM: true }) });
 
 const SQL_TYPES = { string: 'VARCHAR', bigint: 'BIGINT', boolean: 'BOOLEAN', timestamp: 'TIMESTAMP' } as const;
 

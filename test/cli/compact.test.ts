@@ -36,6 +36,19 @@ test('compact says what it did, verify checks it, and an import makes it out of 
   });
 });
 
+test('a message that starts with U+FEFF passes verify, and is shown whole before and after compaction', async () => {
+  const { run, world } = folderWorld();
+  const message = '\ufeffsaved by Notepad';
+  world.now = START;
+  world.source.create('marked', { message, lastTimestamp: '2026-03-01T00:00:00Z' });
+  await liveDays(world, START, 3);
+  const shown = async () => (await run('events', '--grep', 'Notepad', '-o', 'ndjson')).stdout;
+  expect(JSON.parse(await shown())).toMatchObject({ message });
+  await run('compact');
+  expect(await run('verify')).toMatchObject({ status: 0, stdout: expect.stringContaining('2 day files checked') });
+  expect(JSON.parse(await shown())).toMatchObject({ message });
+});
+
 test('a damaged batch fails compact by its name, after the other days are done', async () => {
   const { run, path } = await threeDays();
   const key = batchKey('prod', { day: '2026-03-01', batch: 2 });
