@@ -9,7 +9,7 @@ import { defineTables, mentions, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRo
 import type { AthenaTables } from './find-tables.js';
 import { type Partition, sqlScans, toPartitions, warnOfChanged } from './partitions.js';
 import { toResult } from './rows.js';
-import { toStatement } from './statement.js';
+import { codeIn, toStatement } from './statement.js';
 
 /** Answers in Athena. It fetches no record: it only works out which days each statement may read. */
 export async function openAthena(
@@ -58,10 +58,11 @@ export async function openAthena(
   }
 
   async function ask(sql: string, rawOf?: string): Promise<Result> {
-    if (mentions(sql, EVENTS_PARQUET.name)) {
+    const code = codeIn(sql);
+    if (mentions(code, EVENTS_PARQUET.name)) {
       throw new QueryError(`${EVENTS_PARQUET.name} would not be held to the range. Ask events, which reads it.`);
     }
-    const needs = needsOf(sql, scope);
+    const needs = needsOf(code, scope);
     const tables = defineTables(scope, needs, {
       records: sqlRecords(partitions),
       history: needs.history ? sqlRecords([...(await partitionsOf(daysBefore)), ...partitions]) : undefined,

@@ -7,6 +7,13 @@ const BLANK = String.raw`(?:\s|--[^\n]*(?:\n|$)|/\*(?:[^*]|\*(?!/))*\*/)*`;
 const OWN_WITH = new RegExp(String.raw`^(${BLANK})(WITH\b(?:\s+RECURSIVE\b)?)`, 'i');
 const IS_QUERY = new RegExp(String.raw`^${BLANK}(?:\(|(?:SELECT|WITH|VALUES|TABLE)\b)`, 'i');
 
+const TEXT_OR_NAME = /'[^']*'|--[^\n]*|\/\*[\s\S]*?\*\/|("[^"]*")/g;
+
+/** The SQL less its strings and comments, in which a table's name is only text. */
+export function codeIn(sql: string): string {
+  return sql.replace(TEXT_OR_NAME, (_, quotedName?: string) => quotedName ?? ' ');
+}
+
 /** Athena's limit, in bytes. */
 const MAX_STATEMENT = 262_144;
 

@@ -202,7 +202,23 @@ describe('Ctrl-C', () => {
   });
 });
 
+test("a table's name in a filter, a string or a comment is only text", async () => {
+  expect(await run('events', '--athena', '--grep', "it's events_parquet", '-o', 'json', ...WEEK)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^\[\s*\]/),
+  });
+  const sql = `SELECT 'events_parquet' AS "it's" /* events_parquet */ -- events_parquet`;
+  const { stdout } = await run('query', sql, '--athena', '-o', 'json', ...WEEK);
+  expect(JSON.parse(stdout)).toEqual([{ "it's": 'events_parquet' }]);
+});
+
 test.each([
+  [
+    'a quoted table with no bounds',
+    [`SELECT 1 AS "'" FROM "events_parquet" WHERE 'a' = 'a'`, '--athena'],
+    1,
+    /not be held/,
+  ],
   ['a mistake in the SQL', ['SELECT 1,\n  resaon FROM events', '--athena'], 1, /line 2:3: Column 'resaon'/],
   ['what is not a query', ['DROP TABLE events_raw', '--athena'], 1, /only a query runs/],
   ['a table with no bounds', ['SELECT count(*) FROM events_parquet', '--athena'], 1, /not be held to the range/],
