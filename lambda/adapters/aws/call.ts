@@ -44,6 +44,12 @@ const TRANSIENT = /Throttl|ThroughputExceeded|RequestLimitExceeded|RequestTimeou
 /** S3 and DynamoDB pass on a key's refusal under the names of their own errors. */
 const FROM_KMS = /\bkms:[A-Z]|\bKMS\b/;
 
+/** The TypeErrors that Node throws for a wrong endpoint, or a line break in a credential. */
+const BAD_SETTING = ['ERR_INVALID_URL', 'ERR_INVALID_CHAR', 'ERR_INVALID_PROTOCOL'];
+
+/** How the SDK refuses a command that lacks a field. */
+const BAD_INPUT = /^(No|Empty) value provided for input/;
+
 /** Room for a denial, which names the caller, the action, the resource and the kind of policy, in that order. */
 const MAX_REASON = 900;
 
@@ -65,11 +71,22 @@ export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: ()
     // The SDK heeds a signal in a request, but not while it looks for credentials or waits to retry.
     return await untilAborted(request(), signal);
   } catch (error) {
-    throw error instanceof LogbookError ? error : explain(error, call, signal);
+    throw explain(error, call, signal);
   }
 }
 
-export function explain(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): LogbookError {
+/** A mistake in our own code stays what it is, with its stack: no retry and no change to the network would help. */
+export function explain(error: unknown, call: AwsCall, signal: AbortSignal): unknown {
+  return error instanceof LogbookError || isOurMistake(error) ? error : explainFailure(error, call, signal);
+}
+
+function isOurMistake(error: unknown): boolean {
+  if (metadataOf(error).httpStatusCode !== undefined || BAD_SETTING.includes(codeOf(error) ?? '')) return false;
+  const isOfLanguage = [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
+  return isOfLanguage || BAD_INPUT.test(messageOf(error));
+}
+
+function explainFailure(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): LogbookError {
   const name = nameOf(error);
   const status = metadataOf(error).httpStatusCode;
   const call = `${action} on ${resource}`;
