@@ -25,17 +25,15 @@ export interface RulesDocument {
 
 const entry = entryOf(Object.fromEntries(RULE_FIELDS.map((it) => [it, globs(it)])));
 
-const pattern = typed('must be a regular expression in RE2 syntax.', 'its code, as in \\x{A0},').superRefine(
-  (source, context) => {
-    if (source.includes('\b'))
-      context.addIssue('has a backspace, which is what "\\b" means in double quotes. Use single quotes.');
-    try {
-      if (RE2JS.compile(source).test('')) context.addIssue('matches the empty text, and so everywhere. Use + for *.');
-    } catch (error) {
-      context.addIssue(`is not valid RE2 (${messageOf(error)}). RE2 has no lookaround and no backreferences.`);
-    }
-  },
-);
+const pattern = typed('must be a regular expression in RE2 syntax.').superRefine((source, context) => {
+  if (source.includes('\b'))
+    context.addIssue('has a backspace, which is what "\\b" means in double quotes. Use single quotes.');
+  try {
+    if (RE2JS.compile(source).test('')) context.addIssue('matches the empty text, and so everywhere. Use + for *.');
+  } catch (error) {
+    context.addIssue(`is not valid RE2 (${messageOf(error)}). RE2 has no lookaround and no backreferences.`);
+  }
+});
 
 const rulesSchema = fields(
   {

@@ -25,21 +25,14 @@ export function fields<Shape extends z.ZodRawShape>(shape: Shape, example: strin
 export const list = <T>(item: z.ZodType<T>): z.ZodArray<z.ZodType<T>> =>
   z.array(item, 'must be a list: start each entry with "- ".');
 
-/** A word processor's quotes and spaces would become part of the value, and it would silently match nothing. */
-export const typed = (rule: string, anyCharacter: string): z.ZodString =>
-  z
-    .string(rule)
-    .refine((text) => !/^[“”‘’„\u00a0\u200b]|[\u00a0\u200b]$/.test(text), {
-      error: 'starts or ends with a curly quote or an invisible character. Type it again in plain text.',
-    })
-    .refine((text) => !/[\u00a0\u00ad\u2000-\u200b\u202f\u2060\ufeff]/.test(text), {
-      error: `has a no-break space or an invisible character. Type a plain space, or ${anyCharacter} if you mean it.`,
-    });
+/** A word processor's quotes would become part of the value, and it would silently match nothing. */
+export const typed = (rule: string): z.ZodString =>
+  z.string(rule).refine((text) => !/^[“”‘’„]/.test(text), 'starts with a curly quote. Type it again in plain text.');
 
 const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, payments].';
 
 export function globs(field: keyof Subject): z.ZodType<string[] | undefined> {
-  const glob = typed(GLOBS, '?').superRefine((text, context) => {
+  const glob = typed(GLOBS).superRefine((text, context) => {
     if (text.length > MAX_GLOB_LENGTH && !isPlain(text))
       context.addIssue(`is over ${MAX_GLOB_LENGTH} characters. Put a * for a part of it.`);
     const typo = likelyTypo(field, text);

@@ -51,7 +51,9 @@ test.each([
   ['excludes: []', /the top level has the unknown field "excludes"\. Did you mean exclude\?/],
   ['exclude:\n  reason: a', /exclude must be a list/],
   ['exclude:\n- reason:', /exclude\[0\]\.reason must be a glob/],
-  ['exclude:\n- reason: “Pull*”', /exclude\[0\]\.reason\[0\] starts or ends with a curly quote/],
+  ['```yaml\nexclude: []\n```\n', /line 1: .*Remove the lines that start with ```/],
+  ['exclude:\n\t- reason: Pulled', /line 2: .*Indent with spaces/],
+  ['exclude:\n- reason: “Pull*”', /exclude\[0\]\.reason\[0\] starts with a curly quote/],
   ...['warning', 'WARNING', 'Warning.', 'Warnings'].map((it) => [`include:\n- type: ${it}`, /is not quite Warning/]),
   ['include:\n- type: Ｗarning', /include\[0\]\.type\[0\] has a character that is not plain ASCII/],
   ['include:\n- reason: " BackOff"', /starts or ends with a space/],
@@ -99,12 +101,8 @@ describe('a regular expression in place of a glob', () => {
   });
 });
 
-test.each([
-  ['redact: [{ pattern: "card\u00a0\\\\d+" }]', /redact\[0\]\.pattern has a no-break space.*\\x\{A0\}/],
-  ['exclude: [{ message: "*probe\u202ffailed*" }]', /message\[0\] has a no-break space/],
-  ['redact: [{ pattern: "\\bcard" }]', /has a backspace.*single quotes/],
-])('a character that cannot be seen is refused: %j', (text, message) => {
-  expect(() => parseRules(text)).toThrow(message);
+test('a backspace from double quotes is refused', () => {
+  expect(() => parseRules('redact: [{ pattern: "\\bcard" }]')).toThrow(/has a backspace.*single quotes/);
 });
 
 test('a glob too long to run is refused', () => {
