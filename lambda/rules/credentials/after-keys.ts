@@ -1,10 +1,11 @@
-import { anyCase, anyField, BETWEEN_ARGUMENTS, exactCase, KEY, type Kind, LIST_START, raw } from './kind.js';
+import { andFurtherWords, generatedWord } from './further-words.js';
+import { anyCase, anyField, BETWEEN_ARGUMENTS, exactCase, KEY, type Kind, LIST_START, raw, SPACE } from './kind.js';
 import {
   hasScheme,
+  isOrdinaryAfterColon,
   isOrdinaryArgument,
   isOrdinaryField,
   isOrdinaryInMap,
-  isOrdinaryInSentence,
   isOrdinaryValue,
   type Place,
 } from './ordinary-text.js';
@@ -13,6 +14,7 @@ import {
   bareWord,
   firstOf,
   indentedLines,
+  insideBrackets,
   insideQuotes,
   matching,
   NEWLINE,
@@ -20,6 +22,10 @@ import {
   withQuotes,
 } from './values.js';
 
+const argument = firstOf(insideQuotes, generatedWord, anyField);
+const assigned = firstOf(withQuotes, andFurtherWords(bareWord));
+const NEXT_LINE = raw`(?: {0,64}(?:#[^\n\\]{0,128})?${NEWLINE}){1,4}`;
+const NOT_A_FIELD = raw`(?![\s#]|(?:- )?[\\"']{0,8}[\w./-]{1,64}[\\"']{0,8}(?::(?:\s|\\|$)| ?=[^=\\"]))`;
 const COLOUR = raw`(?:\x1b|\\{1,8}(?:u001b|x1b))\[[\d;]{0,16}m`;
 
 /** A short flag means a password only to some programs: to most, `-p` is a port. */
@@ -34,7 +40,7 @@ export const IN_COMMANDS: Kind[] = [
   {
     name: 'a flag that names a credential',
     pattern: anyCase(`${KEY}${BETWEEN_ARGUMENTS}`),
-    value: anyField,
+    value: argument,
     unless: (place) => !isFlag(place) || isOrdinaryValue(place) || isOrdinaryArgument(place),
   },
   ...[
@@ -43,7 +49,7 @@ export const IN_COMMANDS: Kind[] = [
     flagOf('(?:redis|valkey|keydb)-cli', `-a${BETWEEN_ARGUMENTS}`),
     flagOf('sqlcmd|mosquitto_[ps]ub', `-P${BETWEEN_ARGUMENTS}`),
     flagOf('ldap[a-z]{3,6}', `-w${BETWEEN_ARGUMENTS}`),
-  ].map((pattern) => ({ name: "a program's short flag", pattern, value: anyField, unless: isOrdinaryArgument })),
+  ].map((pattern) => ({ name: "a program's short flag", pattern, value: argument, unless: isOrdinaryArgument })),
   {
     name: 'a flag that takes user:password',
     pattern: flagOf(
@@ -59,13 +65,19 @@ export const AFTER_KEYS: Kind[] = [
   {
     name: 'key=value, in a log with colours',
     pattern: anyCase(`${KEY}${COLOUR}=(?:${COLOUR})?`),
-    value: firstOf(withQuotes, bareWord),
+    value: assigned,
     unless: isOrdinaryValue,
+  },
+  {
+    name: 'key=value, in the query of a URL',
+    pattern: anyCase(`${KEY}=`),
+    value: firstOf(withQuotes, bareWord),
+    unless: (place) => !/[?&]$/.test(place.before) || isOrdinaryValue(place),
   },
   {
     name: 'key=value',
     pattern: anyCase(`${KEY}(?: = | ?=(?![>=] |>))`),
-    value: firstOf(withQuotes, bareWord),
+    value: assigned,
     unless: (place) => isOrdinaryValue(place) || hasScheme(place),
   },
   {
@@ -75,28 +87,46 @@ export const AFTER_KEYS: Kind[] = [
     unless: isOrdinaryValue,
   },
   {
+    name: 'a list of several, as in JSON',
+    pattern: anyCase(raw`${KEY}${QUOTE}: ?\[(?=${NEWLINE}|${QUOTE}[^"']{1,256}["'],)`),
+    value: insideBrackets,
+    unless: (place) => isOrdinaryField({ ...place, after: place.after.replace(/^(?:\s|\\+[nr])+/, '') }),
+  },
+  {
     name: 'a quoted key, as in JSON',
-    pattern: anyCase(`${KEY}${QUOTE} {0,8}(?:=>|[:=]) {0,8}${LIST_START}`),
+    pattern: anyCase(`${KEY}${QUOTE} {0,8}(?:=>|[:=])${SPACE}${LIST_START}`),
     value: firstOf(insideQuotes, matching(raw`\d{1,64}(?=[,}|]|$|${NEWLINE})`)),
-    unless: (place) => isOrdinaryField(place) || hasScheme(place),
+    unless: isOrdinaryField,
   },
   {
     name: "key:value, as in Go's maps and structs",
-    pattern: anyCase(raw`${KEY}(?::(?![\s:]|${NEWLINE})| ?=> ?)${LIST_START}`),
+    pattern: anyCase(raw`${KEY}(?::(?![\s:]|${NEWLINE})| ?[=-]> ?|\t|\\{1,4}t)${LIST_START}`),
     value: anyField,
     unless: isOrdinaryInMap,
   },
   {
     name: 'a block of YAML',
-    pattern: anyCase(`${KEY}: [|>][+-]?${NEWLINE} {1,64}`),
+    pattern: anyCase(raw`${KEY}: [|>][\d+-]{0,2}${NEWLINE} {1,64}`),
     value: indentedLines,
     unless: isOrdinaryValue,
   },
   {
-    name: 'key: value, as in YAML and headers',
-    pattern: anyCase(raw`${KEY} ?:[ \t]{1,32}(?![ \t]|[|>][+-]?${NEWLINE})`),
+    name: 'a list in YAML',
+    pattern: anyCase(`${KEY}:${NEXT_LINE} {0,64}${NOT_A_FIELD}- `),
+    value: matching(raw`(?:(?!${NEWLINE}).|${NEWLINE} {0,64}- ){1,8192}`),
+    unless: isOrdinaryAfterColon,
+  },
+  {
+    name: 'a value on the line after its key',
+    pattern: anyCase(raw`${KEY} ?[:=]${NEXT_LINE}[ \t]{0,64}${NOT_A_FIELD}(?!- |${NEWLINE})`),
     value: anyField,
-    unless: isOrdinaryInSentence,
+    unless: isOrdinaryAfterColon,
+  },
+  {
+    name: 'key: value, as in YAML and headers',
+    pattern: anyCase(raw`${KEY} ?:[ \t]{1,32}(?![ \t]|# |[|>][\d+-]{0,2}${NEWLINE})`),
+    value: anyField,
+    unless: isOrdinaryAfterColon,
   },
   {
     name: 'an XML element',

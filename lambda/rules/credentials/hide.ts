@@ -2,6 +2,7 @@ import { AFTER_KEYS, IN_COMMANDS } from './after-keys.js';
 import { BY_SHAPE, PRIVATE_KEY } from './by-shape.js';
 import { IN_SECRETS, IN_VARIABLES } from './in-manifests.js';
 import { IN_HEADERS, IN_URLS } from './in-requests.js';
+import { IN_SENTENCES } from './in-sentences.js';
 import type { Kind } from './kind.js';
 import type { Place } from './ordinary-text.js';
 import { MASK, type Span } from './values.js';
@@ -14,6 +15,7 @@ export const KINDS: Kind[] = [
   ...IN_URLS,
   ...IN_VARIABLES,
   ...IN_COMMANDS,
+  ...IN_SENTENCES,
   ...AFTER_KEYS,
   ...BY_SHAPE,
 ];
@@ -39,6 +41,7 @@ export function hideKind(text: string, kind: Kind): string {
   let copied = 0;
   pattern.lastIndex = 0;
   for (let match = pattern.exec(text); match; match = pattern.exec(text)) {
+    if (match[0] === '') pattern.lastIndex++;
     const [start, end] = credentialAt(match, kind) ?? [0, 0];
     if (start === end) continue;
     result += text.slice(copied, start) + MASK;

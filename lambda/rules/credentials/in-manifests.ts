@@ -1,6 +1,6 @@
-import { anyCase, anyField, BETWEEN_FIELDS, exactCase, IS, KEY, type Kind, raw } from './kind.js';
-import { hasScheme, isOrdinaryField, isOrdinaryValue } from './ordinary-text.js';
-import { indentedLines, insideBrackets, matching, NEWLINE, QUOTE, type ValueReader } from './values.js';
+import { anyCase, anyField, exactCase, IS, KEY, type Kind, raw } from './kind.js';
+import { isOrdinaryField, isOrdinaryValue } from './ordinary-text.js';
+import { firstOf, indentedLines, insideBrackets, matching, NEWLINE, QUOTE, type ValueReader } from './values.js';
 
 const DATA = raw`(?<=^|[^\w.-]|\\[nrt])[Dd]ata`;
 const MAP_START = raw`(?:${QUOTE})? ?: ?(?:map\[string\](?:string|\[\](?:byte|uint8)|interface ?\{\})\{|map\[|\{)`;
@@ -11,7 +11,11 @@ const BASE64_FIELD = new RegExp(raw`^[^:]{1,80}: ?[\\"]*(?:${PADDED}|${MIXED})(?
 const body: ValueReader = (text, at) => (text[at - 1] === ' ' ? indentedLines : insideBrackets)(text, at);
 
 export const IN_SECRETS: Kind[] = [
-  { name: "a Secret's stringData", pattern: exactCase(`[Ss]tringData(?:${MAP_START}|${BLOCK_START})`), value: body },
+  {
+    name: "a Secret's stringData, or a map of passwords",
+    pattern: exactCase(`(?:[Ss]tringData|[Pp]asswords)(?:${MAP_START}|${BLOCK_START})`),
+    value: body,
+  },
   {
     name: "a Secret's data",
     pattern: exactCase(`${DATA}(?:${MAP_START}|${BLOCK_START})`),
@@ -37,6 +41,14 @@ export const IN_SECRETS: Kind[] = [
   },
 ];
 
+/** The rest of one object, up to the start of a field. It passes over what is nested, but not into a list's next item. */
+const nested = (inner: string): string => raw`[{[](?:${inner}){0,200}[}\]]`;
+const FLAT = raw`[^{}[\]]`;
+const NESTED = nested(`${FLAT}|${nested(FLAT)}`);
+const OTHER_FIELDS = raw`(?:(?!${NEWLINE} {0,64}- )${FLAT}|${NESTED}){1,300}?(?<=[\s,"']|\\n)`;
+
+const NAMED = raw`(?:name|key)${IS}(?:${QUOTE})?[\w./-]{0,64}?${KEY}`;
+
 export const IN_VARIABLES: Kind[] = [
   {
     name: "a variable in the kubelet's dump of a container",
@@ -46,17 +58,19 @@ export const IN_VARIABLES: Kind[] = [
   },
   {
     name: 'a name, and then its value',
-    pattern: anyCase(`${KEY}(?:${QUOTE})?${BETWEEN_FIELDS}(?:${QUOTE})?value${IS}(?!valueFrom)`),
-    value: anyField,
-    unless: (place) => isOrdinaryField(place) || hasScheme(place) || !/(?:name|key)\W{1,20}$/i.test(place.before),
+    pattern: anyCase(
+      raw`${NAMED}(?=[\s,"'\\])${OTHER_FIELDS}(?:parameter)?value${IS}(?:[|>][+-]?${NEWLINE} {1,64}|(?:${NEWLINE} {1,64})?(?![|>]|\w+: |valueFrom|${NEWLINE}))(?!\s)`,
+    ),
+    value: firstOf(indentedLines, anyField),
+    unless: isOrdinaryField,
+    onlyWith: /value/i,
   },
   {
     name: 'a value, and then its name',
-    pattern: anyCase(
-      raw`value${IS}(?=[^\s{}]{1,256}?(?<!\\n-)${BETWEEN_FIELDS}(?:${QUOTE})?name${IS}(?:${QUOTE})?[\w.-]{0,64}?${KEY}(?![\w.-]))`,
-    ),
+    pattern: anyCase(raw`value${IS}(?! )(?=${OTHER_FIELDS}${NAMED})`),
     value: anyField,
-    unless: isOrdinaryField,
+    unless: (place) => isOrdinaryField(place) || place.after.startsWith(','),
+    onlyWith: /name/i,
   },
   {
     name: "a variable in Go's %v",

@@ -1,6 +1,6 @@
 import { anyCase, exactCase, IS, type Kind, LIST_START, raw, WORD_START } from './kind.js';
-import { isWord } from './ordinary-text.js';
 import { bareWord, firstOf, matching, QUOTE, withQuotes } from './values.js';
+import { isWord, looksGenerated } from './words.js';
 
 /** A port only looks like the start of a password. */
 const PORT = raw`\d{1,5}(?:["']|\?[\w-]{1,40}=|[,;][\w.-]{1,128}[:=])|(?<=(?:http|https|oci|docker|ssh|git|wss?)://[^\s/]{0,257})\d{1,5}/`;
@@ -17,7 +17,19 @@ export const IN_URLS: Kind[] = [
     value: matching(raw`[\w.~%+=-]{8,}(?=:?@(?!sha\d+:))|[\w-]{32,}(?=:\[redacted\]@)`),
     unless: ({ after }) => /^[A-Za-z][a-z]{0,14}(?:[._-][a-z]{1,14}){0,3}\d{0,4}:?@/.test(after),
   },
-  { name: "the password in a MySQL driver's address", pattern: /\w:/g, value: matching(raw`[^\s:]{1,128}(?=@tcp\()`) },
+  {
+    name: "user:password@address without a scheme, as in Go's MySQL driver",
+    pattern: /\w:(?!\/\/)(?<!:\/\/\S{0,256})/g,
+    value: matching(raw`[^\s"]{1,128}(?=@(?:(?:tcp[46]?|unix)?\(|/|(?!sha\d+:)[\w.-]{1,253}:\d{2,5}\b))`),
+    onlyWith: /@/,
+  },
+  {
+    name: 'a generated password in front of a host, where a word would be an email address',
+    pattern: /\w[:/](?=[^\s":/@]{1,128}@(?!sha\d+:)\w)/g,
+    value: matching('[^@]+'),
+    unless: ({ after }) => !looksGenerated(after.replace(/@.*/s, '')),
+    onlyWith: /@/,
+  },
   {
     name: "the password in an Oracle driver's address",
     pattern: anyCase(raw`jdbc:oracle:\w{1,8}:[\w$#]{1,64}/`),

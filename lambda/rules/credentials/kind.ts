@@ -1,3 +1,4 @@
+import { andFurtherWords } from './further-words.js';
 import { KEY_END } from './keys.js';
 import type { Place } from './ordinary-text.js';
 import { bareField, firstOf, insideQuotes, NEWLINE, QUOTE, type ValueReader } from './values.js';
@@ -22,11 +23,11 @@ export const anyCase = (source: string): RegExp => new RegExp(source, 'gi');
 export const exactCase = (source: string): RegExp => new RegExp(source, 'g');
 
 /** Matches the end of a key, and looks back for the rest. The `n` of an escaped newline is no part of it. */
-export const KEY = raw`(?<end>${KEY_END})(?<=(?<start>(?:(?!(?<=\\)[nrt])[\w.-]){0,64})\k<end>)`;
+export const KEY = raw`(?<end>${KEY_END})(?![\w.-])(?<=(?<start>(?:(?!(?<=\\)[nrt])[\w.-]){0,64})\k<end>)`;
 export const WORD_START = raw`(?<=^|[^A-Za-z\d]|\\[nrt]|%[\dA-F]{2}|\\u00\w\w)`;
 /** Go prints the values of a header as a list. */
 export const LIST_START = raw`(?:\[\]string\{|\[(?!redacted\]|\]))?`;
-export const BETWEEN_FIELDS = raw`(?:[\s,]|${NEWLINE}){1,64}`;
-export const BETWEEN_ARGUMENTS = raw`(?:${QUOTE}, ?(?=${QUOTE})|${QUOTE} (?=${QUOTE})| {1,8})`;
+export const SPACE = `(?:${NEWLINE})? {0,64}`;
+export const BETWEEN_ARGUMENTS = raw`(?:${QUOTE}(?:,${SPACE}| )(?=${QUOTE})|${NEWLINE} {0,64}- | {1,8})`;
 export const IS = `(?:${QUOTE})? ?[:=] {0,8}`;
-export const anyField = firstOf(insideQuotes, bareField);
+export const anyField = firstOf(insideQuotes, andFurtherWords(bareField));

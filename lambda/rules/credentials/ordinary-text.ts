@@ -1,5 +1,6 @@
 import { type Credential, credentialNamedBy } from './keys.js';
 import { NEWLINE, QUOTE } from './values.js';
+import { END, isUsualWord, isWord, looksGenerated, looksMadeUp } from './words.js';
 
 /** Where a value may start. `before` and `after` are cut short, so that judging a place takes a fixed time. */
 export interface Place {
@@ -10,72 +11,113 @@ export interface Place {
   after: string;
 }
 
-const END = String.raw`(?:[\]}),;.:]{0,8}(?:\s|$|${QUOTE}(?!\w)|${NEWLINE})|[,;&][\w-]{1,40}[:=]|[\]}],)`;
+const { raw } = String;
 const wholeValue = (source: string, flags = ''): RegExp =>
   new RegExp(`^(?:${QUOTE}(?:${source})${QUOTE}|(?:${source})${END})`, flags);
 
-const NOTHING = wholeValue(String.raw`true|false|null|nil|<nil>|<none>|\*+|\[redacted\]`, 'i');
-const VARIABLE = wholeValue(String.raw`\$\{\w+\}|\$\(\w+\)|\$[A-Z]+_[A-Z_]+`);
-const PATH = wholeValue(String.raw`(?:~|\.{1,2})?(?:/[a-z\d_.-]+)+|[\w./-]+\.(?:key|pem|json)`);
-const OBJECT_NAME = wholeValue(String.raw`(?![\da-f]{20})[a-z\d][a-z\d.-]*(?:/[a-z\d.-]+)?`);
-const STRUCTURE = new RegExp(String.raw`^(?:&?[\w.]*[A-Z]\w*\{\w+:|map\[|\{(?:\s|\}|${QUOTE}|\w+:|${NEWLINE})|\[\])`);
-const PORT_OR_TAG = wholeValue(String.raw`\d{1,5}(?:/\S*)?|v\d+|v?\d+\.\d[\w.-]*|latest`);
+const MASKED = wholeValue(raw`<nil>|<none>|<set to the key|\*+|\[redacted\]`, 'i');
+const NOTHING = wholeValue(raw`(?:true|false|null|nil)(?! \w+(?![\w.-]*[:=]))`, 'i');
+const VARIABLE = wholeValue(raw`\$\{\w+\}|\$\(\w+\)|\$[A-Z]+_[A-Z_]+`);
+const PATH = wholeValue(raw`(?:~|\.{1,2})?(?:/[a-z\d_.-]+)+|[\w./-]+\.(?:key|crt|pem|json)`);
+const SETTING = wholeValue(
+  raw`\d{1,2}|\d{1,6}(?:m?s|[mhd])|none|enabled|disabled|basic|bearer|oidc|oauth2?|ldap|iam`,
+  'i',
+);
+const NAME = raw`(?![\da-f]{20})[a-z\d][a-z\d.-]*`;
+const OBJECT_NAME = wholeValue(raw`\[?${NAME}(?:/${NAME})?`);
+const NAMESPACED_NAME = wholeValue(`[a-z][a-z-]*\\d?/${NAME}`);
+const STRUCTURE = new RegExp(raw`^(?:&?[\w.]*[A-Z]\w*\{\w+:|map\[|\{(?:\s|\}|${QUOTE}|\w+:|${NEWLINE})|\[\])`);
+const PORT_OR_TAG = wholeValue(raw`\d{1,5}(?:/\S*)?|v\d+|v?\d+\.\d[\w.-]*|latest`);
 const ADDRESS = /(?:\barn:|\bsystem:|:\/\/|\b(?:[Ii]mage|reference)[ =:]+\\*"?)[^\s",]*$/;
 
-const WORD = "[A-Za-z][a-z]{0,19}(?:[A-Z][a-z]{2,15}){0,6}(?:['/-][a-z]{1,15}){0,3}|[A-Z]{2,5}";
-const ANY_WORD = new RegExp(String.raw`^\[?(?:${WORD}|\d{1,3}|oauth2|x509|https?://\S*)${END}`);
-const SEVERAL_WORDS = /^\S+ (?![\w.-]+[:=]\S)\S/;
-const NAME_THEN_WORDS = /^\\*"[a-z\d./-]+\\*" (?:not|is|does|already) /;
-
-/** What follows "password:" or "--password" in an error. Any other word there could be the password. */
-const USUAL_WORDS = `
-  a an and are argument at bad can cannot can't connection context could couldn't denied does doesn't empty EOF error exit expected
-  expired failed field file flag for forbidden from has if in incorrect instead invalid is it key may missing must no
-  not on open option or permission provided read required requires rpc secret secrets should the timed timeout to too
-  unable unauthorized unexpected unknown unsupported value via was when will with without wrong yes`;
-const USUAL_WORD = new RegExp(`^(?:${USUAL_WORDS.trim().split(/\s+/).join('|')})${END}`, 'i');
-
-export const isWord = (text: string): boolean => ANY_WORD.test(text);
+/** What stands in front of a key in a sentence. */
+const FAILURE = /\b(?:(?:failed|unable) to|cannot|can't|could ?n[o']t|error|[a-z]{3,}ing) (?:[\w-]+ ){0,4}$/i;
+const USE = /\b(?:with|using) (?:[\w-]+ )?$/i;
+const ACT_ON_OBJECT = /\b(?:get|fetch|find|read|load|creat|updat|delet|sync|mount|miss)(?:e|t?ing|ed)? (?:the )?$/i;
 
 /** Some keys say more by where they stand: in a mount's options, or as the second word of "API key". */
-function credentialAt({ before, key, after }: Place): Credential | undefined {
-  const isOption = /[;,?&]$/.test(before) && /^(?:pwd|pass|secret)$/i.test(key) && !/^\\*"/.test(after);
+export function credentialAt({ before, key, after }: Place): Credential | undefined {
+  const isOption = /(?:[;,?&]|-o )$/.test(before) && /^(?:pwd|pass|secret)$/i.test(key) && !/^\\*"/.test(after);
   if (isOption) return 'password';
-  const isSecondWord = /^key$/i.test(key) && /\b(?:api|access|secret|license) $/i.test(before);
-  return isSecondWord ? 'reference' : credentialNamedBy(key);
+  if (/^key$/i.test(key) && /\bsecret $/i.test(before)) return 'reference';
+  const [firstWord = ''] = /\b(?:api|access|license|client) $/i.exec(before) ?? [];
+  return credentialNamedBy(firstWord.replace(' ', '_') + key);
 }
 
 /** The key names no credential, or its value only says where one is. */
 export function isOrdinaryValue(place: Place): boolean {
   const { after } = place;
   const credential = credentialAt(place);
-  if (credential === undefined || NOTHING.test(after) || VARIABLE.test(after)) return true;
+  if (credential === undefined || isPlaceholder(after)) return true;
   if (credential === 'password') return false;
-  return PATH.test(after) || (credential === 'reference' && OBJECT_NAME.test(after));
+  if (PATH.test(after) || SETTING.test(after)) return true;
+  if (credential === 'hint') return !looksGenerated(after) || /^[\\"']*\w+:\/\//.test(after);
+  return credential === 'reference' ? OBJECT_NAME.test(after) : namesSecret(place);
+}
+
+function isPlaceholder(value: string): boolean {
+  return MASKED.test(value) || NOTHING.test(value) || VARIABLE.test(value);
+}
+
+/** A secret can look like a name, so it takes more than that: a namespace, or a sentence about the object. */
+function namesSecret({ before, key, after }: Place): boolean {
+  if (!/^secret(?:_?id)?$/i.test(key) || !OBJECT_NAME.test(after)) return false;
+  return NAMESPACED_NAME.test(after) || ACT_ON_OBJECT.test(before) || /^\S+ (?:not|does|already) /.test(after);
 }
 
 export function isOrdinaryField(place: Place): boolean {
-  return isOrdinaryValue(place) || STRUCTURE.test(place.after);
+  return isOrdinaryValue(place) || STRUCTURE.test(place.after) || hasScheme(place);
 }
 
 /** An image's tag, a host's port or a part of an ARN also follows a colon. */
 export function isOrdinaryInMap(place: Place): boolean {
-  if (isOrdinaryField(place) || ADDRESS.test(place.before) || hasScheme(place)) return true;
+  if (isOrdinaryField(place) || ADDRESS.test(place.before)) return true;
   return credentialNamedBy(place.key) !== 'password' && PORT_OR_TAG.test(place.after);
 }
 
 /** Go joins errors with colons, as in "failed to fetch token: context deadline exceeded". */
-export function isOrdinaryInSentence(place: Place): boolean {
+export function isOrdinaryAfterColon(place: Place): boolean {
   const { before, key, after } = place;
-  if (isOrdinaryField(place) || USUAL_WORD.test(after) || NAME_THEN_WORDS.test(after)) return true;
-  const isObjectName = /(?:^|[\s"])[\w/-]+\/$/.test(before) && key.includes('-');
-  if (isObjectName && isWord(after)) return true;
-  if (credentialNamedBy(key) === 'password') return false;
-  return hasScheme(place) || (isWord(after) && (/[a-z] $/i.test(before) || SEVERAL_WORDS.test(after)));
+  const isObjectName = (/(?:^|[\s"])[\w/-]+\/$/.test(before) && key.includes('-')) || /-\d{5,}(?:-|$)/.test(key);
+  const isFromMysql = before.endsWith('(using ') && /^(?:YES|NO)\)/.test(after);
+  return isOrdinaryField(place) || isFromMysql || (isObjectName && isWord(after)) || readsAsError(place);
 }
 
+/** One word could be the password, whichever word it is. It takes a failure in front, or several words of an error. */
+function readsAsError(place: Place): boolean {
+  const { before, after } = place;
+  const isPassword = credentialAt(place) === 'password';
+  const startsWell = isUsualWord(after) || (!isPassword && isWord(after));
+  const isInSentence = /[a-z] $/i.test(before) && !USE.test(before);
+  if (!startsWell) return false;
+  if (isInSentence && FAILURE.test(before)) return true;
+
+  const words = wordsOfClause(after);
+  if (words.some(looksGenerated)) return false;
+  if (isPassword) return isUsualWord(words[1] ?? '') || /^ERROR \d/.test(after);
+  return isInSentence || (words.length > 1 && words.some(isUsualWord));
+}
+
+const CLAUSE_END = new RegExp(`${NEWLINE}|: (?<= .*: )|[,;]| [\\w.-]+=`);
+const wordsOfClause = (text: string): string[] => (text.split(CLAUSE_END, 1)[0] ?? '').split(' ');
+
+/** In "flag --password is required", the flag has no value. */
 export function isOrdinaryArgument({ after }: Place): boolean {
-  return after.startsWith('-') || [NOTHING, VARIABLE, USUAL_WORD].some((it) => it.test(after));
+  const words = wordsOfClause(after);
+  const isSentence = isUsualWord(after) && isUsualWord(words[1] ?? '') && !words.some(looksGenerated);
+  return after.startsWith('-') || isPlaceholder(after) || isSentence;
+}
+
+/** With only a space after the key, most of what follows is the rest of the sentence, or the name of a Secret. */
+export function isOrdinaryInSentence(place: Place, isAnnounced = USE.test(place.before)): boolean {
+  const { key, after } = place;
+  if (isOrdinaryField(place) || PATH.test(after) || /^(?:[-=:]|\w+:\/\/|[\w.-]+=[^\s=])/.test(after)) return true;
+  if (/^secrets?$/i.test(key) && OBJECT_NAME.test(after) && !/client $/i.test(place.before)) return true;
+  if (looksGenerated(after)) return false;
+  if (!/^pass(?:word|phrase)$|_PASSWORD$/i.test(key))
+    return !/^(?:token|key|secret)$/i.test(key) || !looksMadeUp(after);
+  if (!isWord(after)) return !/^[\\"']*[\w@#$%!]/.test(after) || /^\w+:/.test(after) || /^\\*["'](?:\s|$)/.test(after);
+  return !isAnnounced || isUsualWord(after) || /^[a-z]+(?:ed|ing|ly)\b/.test(after);
 }
 
 /** As in `Authorization: Basic [redacted]`, where the scheme is worth keeping. */

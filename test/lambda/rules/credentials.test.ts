@@ -43,15 +43,56 @@ test.each([
   'command "mysqladmin -p§" timed out',
   'https://a.example/c?sig=§&sp=r',
   'Authorization: ApiKey § was refused',
+  'login failed with password: § for user app',
+  'GET /?token=§ returned 500',
+  'command "redis-cli -a § ping" timed out',
+  'map[name:DB_PASSWORD valueFrom:<nil> value:§]',
+  'invalid value "§" for flag -db-password: parse error',
 ])('what surrounds the secret stays: %j', (text) => {
   const around = (value) => escapings(text.replace('§', value));
   expect(around(SECRET).map((it) => redactByDefault(it))).toEqual(around('[redacted]'));
 });
 
-test.each(['password: letmein', 'with password: letmein for app', '{"password":12345}', 'map[token:letmein]'])(
-  'a secret that looks like a word or a number is hidden: %s',
-  (text) => expect(redactByDefault(text)).toBe(text.replace(/letmein|12345/, '[redacted]')),
-);
+test.each([
+  'password: «letmein»',
+  'with password: «letmein for app»',
+  '{"password":«12345»}',
+  'map[token:«letmein»]',
+  'password: «correct horse battery staple»',
+  'password: «open sesame»\nuser: app',
+  'secret=«my-s3cr3t-value»',
+  'secret: «hunter2»',
+  '{"secret":"«my-s3cr3t-value»"}',
+  'credentials=«admin/hunter2»',
+  'map[auth:«hunter2» user:app]',
+  'mount -o pass=«12»,vers=3',
+  'PASSWORD_PROD=«letmein»',
+  'SECRET_PROD=«my-value»',
+  'TOKEN_URL_SECRET=«letmein»',
+  'cookieValue=«hunter2»',
+  'failed to use password: «1234»',
+  'db-password-prod: «letmein»',
+  'login failed with password «letmein»',
+  'the password is «swordfish»',
+  'bad password «hunter2»',
+  'password "«letmein»" was rejected',
+  'token «my-s3cr3t-value» has expired',
+  'token «0e1b2c3d-1111-2222-3333-444455556666» has expired',
+  'client secret «my-s3cr3t-value» is wrong',
+  'password:\n  «letmein»',
+  'password: «invalid»',
+  'password: «secret»\nuser: app',
+  'password: «yes», user: app',
+  'token: «expired»',
+  'DB_PASSWORD: «unknown»',
+  'login failed with password: «required»',
+  'failed to log in with password: «secret»',
+  'app --password «secret» --user app',
+  'redis-cli -a «secret»',
+])('a secret that looks like a word, a name or a number is hidden: %j', (text) => {
+  const redacted = escapings(text.replace(/[«»]/g, '')).map((it) => redactByDefault(it));
+  expect(redacted).toEqual(escapings(text.replace(/«.*»/, '[redacted]')));
+});
 
 test.each(
   `gho_ gldt- glrt- glptt- glcbt- xoxp- xapp-1- rk_test_ whsec_ ya29. GOCSPX- hvb. hf_ pypi-AgE dckr_pat_ dop_v1_ glsa_
@@ -117,6 +158,9 @@ test.each([
   'https://a',
   'Authorization: A ',
   'sk-',
+  'password: a b ',
+  'name:token ',
+  'token for a ',
   '\\',
 ])('default redaction gets through 500 kB of %j', (piece) => {
   const text = `${piece.repeat(500_000 / piece.length)} password=${SECRET}`;
