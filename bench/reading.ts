@@ -1,7 +1,6 @@
 import { rmSync } from 'node:fs';
 import { FolderArchive } from '../lambda/adapters/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
-import type { EventSource } from '../lambda/archive/ports.js';
 import { sqlText } from '../lambda/archive/sql.js';
 import { EVENTS_RAW } from '../lambda/archive/views.js';
 import { collect } from '../lambda/collect/run.js';
@@ -10,6 +9,7 @@ import { columnsStruct } from '../query/duckdb/database.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';
+import { sourceOf } from '../test/support/versions-source.js';
 import { typicalEvent } from './events.js';
 import { type Figures, interleave, timeProcess, type Way } from './measure.js';
 import { atMost, printTable } from './results.js';
@@ -106,11 +106,8 @@ async function writeRuns(end: number, runs: number, records: number): Promise<st
         metadata: { ...event.metadata, uid: crypto.randomUUID(), resourceVersion: `${from + offset + 1}` },
       };
     });
-    const source: Pick<EventSource, 'identify' | 'list'> = {
-      identify: async () => 'bench',
-      list: (_, onPage) => onPage({ events, older: 0 }).then(() => ({ kind: 'complete', revision: String(to) })),
-    };
-    await collect({ ...request, runId: String(run) }, { source: source as EventSource, ...stores }, () => now);
+    const source = sourceOf('bench', events, String(to));
+    await collect({ ...request, runId: String(run) }, { source, ...stores }, () => now);
   }
   return folder;
 }

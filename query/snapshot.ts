@@ -54,7 +54,7 @@ function listedOnce(archive: Archive): Archive {
     url: archive.url,
     putIfAbsent: archive.putIfAbsent.bind(archive),
     read: archive.read.bind(archive),
-    stream: archive.stream?.bind(archive),
+    stream: archive.stream.bind(archive),
     list(prefix, nameStart = '') {
       const listing = listings.get(prefix + nameStart) ?? archive.list(prefix, nameStart);
       listings.set(prefix + nameStart, listing);

@@ -26,9 +26,9 @@ exports:
       EventSource: identify head list watch time
       Expected: absent
       Listing: prefixes objects
-      ListOutcome: kind
+      ListFailure: kind
       ListRequest: snapshot newerThan resume withinMs
-      Page: events older revision next
+      Page: kind events older revision next
       Patience: ""
       Ports: source archive checkpoints
       StoredObject: key size tag

@@ -8,7 +8,6 @@ import { type DayFile, derivedObject, fingerprintOf } from './day-index.js';
 import { damaged } from './format.js';
 import { strayObject } from './inspect.js';
 import { dayFileKey, dayIndexKey } from './keys.js';
-import { chunksOf } from './objects.js';
 import { type Cell, toCells } from './parquet.js';
 import type { Archive, StoredObject } from './ports.js';
 import type { EventRecord } from './record.js';
@@ -56,7 +55,7 @@ export class DayFileCheck {
     const { day, file, isCurrent, rows } = this.#day;
     const key = dayFileKey(this.#cluster, day);
     try {
-      const bytes = await buffer(chunksOf(this.#archive, key));
+      const bytes = await buffer(this.#archive.stream(key));
       const isIndexed = createHash('sha256').update(bytes).digest('hex') === file.sha256;
       const found = await hashOfRows(bytes).catch(() => undefined);
       // A compaction that was killed may have replaced an outdated file, and not yet its entry.

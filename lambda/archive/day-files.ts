@@ -14,7 +14,6 @@ import {
   isVisible,
   nameOfKey,
 } from './keys.js';
-import { chunksOf } from './objects.js';
 import type { Archive, StoredObject } from './ports.js';
 
 export interface DayFiles {
@@ -80,7 +79,7 @@ export function readyEntry({ index, stored }: DayFiles, day: string): DayEntry |
 /** The file's bytes. After the last of them, it throws if they are not those of `sha256`. */
 export async function* readDayFile(archive: Archive, key: string, sha256: string): AsyncGenerator<Buffer> {
   const hash = createHash('sha256');
-  for await (const chunk of chunksOf(archive, key)) {
+  for await (const chunk of archive.stream(key)) {
     hash.update(chunk);
     yield chunk;
   }

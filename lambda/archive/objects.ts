@@ -44,20 +44,12 @@ export interface OpenObject {
 /** Undefined where it was deleted since it was listed. */
 export async function openObject(archive: Archive, { key, size }: StoredObject): Promise<OpenObject | undefined> {
   const url = `${archive.url}/${key}`;
-  if (size <= SMALL_BYTES || !archive.stream) {
+  if (size <= SMALL_BYTES) {
     const bytes = await archive.read(key);
     return bytes && { url, size: bytes.length, start: bytes, chunks: [bytes] };
   }
   const start = await archive.read(key, MAX_HEADER_BYTES);
   return start && { url, size, start, chunks: archive.stream(key) };
-}
-
-/** An object of any kind, in one request. */
-export async function* chunksOf(archive: Archive, key: string): AsyncGenerator<Buffer> {
-  if (archive.stream) return yield* archive.stream(key);
-  const bytes = await archive.read(key);
-  if (!bytes) throw deletedMeanwhile(archive, key);
-  yield bytes;
 }
 
 /** As `openObject`, for a reader that cannot do without it. */

@@ -16,12 +16,12 @@ export interface EventSource {
   identify(): Promise<string | undefined>;
   /** The current revision of the store that holds the Events. */
   head(): Promise<string>;
-  /** Hands over one snapshot of the live Events, page by page. No page comes twice, and none comes in part. */
-  list(request: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome>;
+  /** One snapshot of the live Events: at least one page, unless it fails. No page comes twice, and none in part. */
+  list(request: ListRequest): AsyncIterable<Page | ListFailure>;
   /** Replays the changes after a revision, in order, and ends when no more come. */
   watch(after: string, patience?: Patience): AsyncIterable<Change>;
   /** The server's time, in milliseconds since the epoch, where it tells it. */
-  time?(): Promise<number | undefined>;
+  time(): Promise<number | undefined>;
 }
 
 /**
@@ -35,24 +35,25 @@ export interface ListRequest {
   snapshot?: { match: 'NotOlderThan'; revision: string };
   /** Events at or below this revision are only counted. Absent: all are handed over. */
   newerThan?: string;
-  /** Goes on with an earlier list, in place of `snapshot`. Only a source whose pages have `next` is asked to. */
+  /** Goes on with an earlier list, in place of `snapshot`. */
   resume?: NextPage;
   /** How long the run can go on reading. Several pages should fit in that. */
   withinMs?: number;
 }
 
 export interface Page {
-  /** Can be read once, and only until `onPage` is done. */
+  kind: 'page';
+  /** Can be read once, and only until the next page is asked for. */
   events: Iterable<KubeEvent>;
   older: number;
-  /** That of the page's snapshot. Without this and `next`, a list must fit in one run. */
-  revision?: string;
+  /** That of the page's snapshot. */
+  revision: string;
   /** Absent on the last page. */
   next?: NextPage;
 }
 
-export type ListOutcome =
-  | { kind: 'complete'; revision: string }
+/** Nothing follows either. */
+export type ListFailure =
   /** The snapshot was compacted away. `token` goes on after the last page that came, but in a later snapshot. */
   | { kind: 'expired'; token?: string }
   /** The server has not reached the revision that was asked for. */
@@ -73,8 +74,8 @@ export interface Archive {
   putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'>;
   /** The object, or just its first `length` bytes. Undefined where there is none. */
   read(key: string, length?: number): Promise<Buffer | undefined>;
-  /** The object a piece at a time. It throws where there is none. Without this, a large object is read whole. */
-  stream?(key: string): AsyncIterable<Buffer>;
+  /** The object a piece at a time. It throws where there is none. */
+  stream(key: string): AsyncIterable<Buffer>;
   /**
    * All that lies directly under a prefix that ends in a slash, whatever its name, in the order of the keys. With
    * `nameStart`, it may leave out the names that start otherwise.

@@ -5,8 +5,8 @@ import { messageOf } from '../errors.js';
 import { cut } from '../text.js';
 import type { Reader } from './context.js';
 import type { Found } from './draft.js';
-import { keepIdleList, keepList, type Listed, listNewer, resync } from './list.js';
-import { unsureOfRestore } from './pages.js';
+import { keepIdleList, keepList, listNewer, resync } from './list.js';
+import { type Pages, unsureOfRestore } from './pages.js';
 import { isShort, LISTEN, patienceOf } from './patience.js';
 import { type End, hasMoved, keepReplay, provenSoFar, type Replay, startReplay, watch } from './replay.js';
 
@@ -72,7 +72,7 @@ async function listBesideWatch(reader: Reader, replay: Replay): Promise<Found> {
 }
 
 /** A replay that is not short holds every version that the list has, so the batch is one draft or the other. */
-function choose(reader: Reader, replay: Replay, pages: Listed, end: Watched): Found {
+function choose(reader: Reader, replay: Replay, pages: Pages, end: Watched): Found {
   if (end === 'head') return keepReplay(reader, replay, 'proven');
   if (end === 'limit' && hasMoved(replay)) return keepReplay(reader, replay, 'behind');
   const short = isShort(reader, replay, pages);

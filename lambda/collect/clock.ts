@@ -8,7 +8,7 @@ const PRECISION = 2 * SECOND;
 
 /** How far the run's clock is ahead of the server's, in milliseconds. It goes into the summary too. */
 export async function measureSkew({ source, clock, summary }: Run): Promise<number> {
-  const serverTime = await source.time?.();
+  const serverTime = await source.time();
   if (serverTime === undefined) return 0;
   const difference = clock() - serverTime;
   const skew = Math.abs(difference) <= PRECISION ? 0 : difference;

@@ -4,7 +4,6 @@ import type { GapReason } from '../archive/gap.js';
 import { type Lines, LineWriter } from '../archive/line-writer.js';
 import type { Page } from '../archive/ports.js';
 import { type Origin, type Provenance, toLine, toRecord } from '../archive/record.js';
-import { LogbookError } from '../errors.js';
 import { applyRules } from '../rules/apply.js';
 import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
@@ -63,7 +62,7 @@ export class Draft {
   }
 
   /** Versions newer than `upTo` are left for a later read. */
-  async addPage({ events, older }: Page, upTo?: string): Promise<void> {
+  async addPage({ events, older }: Pick<Page, 'events' | 'older'>, upTo?: string): Promise<void> {
     this.older += older;
     for (const event of events) {
       if (upTo !== undefined && isNewer(revisionOf(event), upTo)) continue;
@@ -72,15 +71,6 @@ export class Draft {
       if (this.#writer.needsFlush) await this.#writer.flush();
     }
     this.#reader.observer.onProgress?.(this.older + this.#newer);
-  }
-
-  /** For a source whose list cannot be cut. */
-  refuseIfTooLarge(): void {
-    if (this.#writer.compressedBytes <= this.#maxBytes) return;
-    throw new LogbookError(
-      `the new Events come to more than ${this.#maxBytes / MIB} MiB zipped, the limit for one batch, so none were ` +
-        'stored. Exclude the noisiest with rules, or give the pages of your source a `revision` and a `next`.',
-    );
   }
 
   async finish(): Promise<Tally> {

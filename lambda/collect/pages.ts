@@ -2,9 +2,9 @@
 
 import { type NextPage, newerThan, type Pass } from '../archive/checkpoint.js';
 import { isNewer } from '../archive/event.js';
-import type { ListOutcome, ListRequest, Page } from '../archive/ports.js';
+import type { ListFailure, ListRequest, Page } from '../archive/ports.js';
 import type { Origin } from '../archive/record.js';
-import { TransientError } from '../errors.js';
+import { LogbookError, TransientError } from '../errors.js';
 import type { Reader } from './context.js';
 import { Draft } from './draft.js';
 
@@ -17,89 +17,81 @@ const SMALL_PAGE = 100;
 export interface Pages {
   draft: Draft;
   /** That of the list's first page, in this run or an earlier one. */
-  revision?: string;
+  revision: string;
   /** Absent once the list is complete. */
   next?: NextPage;
   /** Whether a page came from a later snapshot than the first, which lacks what has expired since. */
   isFromLaterSnapshot: boolean;
 }
 
-export type PagesOutcome =
-  | { kind: 'read'; pages: Pages & { revision: string } }
-  | { kind: 'ahead' }
-  /** The list cannot go on from where it stands. */
-  | { kind: 'expired' };
+/** `ahead`: the server has not reached the list's revision. `expired`: the list cannot go on from where it stands. */
+type Failure = ListFailure['kind'];
 
-/** Thrown through the source, to end its list after a whole page. */
-const ENOUGH = Symbol('enough');
-
-export async function readFromStart(
-  reader: Reader,
-  origin: Origin,
-  request: ListRequest,
-): Promise<Exclude<PagesOutcome, { kind: 'expired' }>> {
+export async function readFromStart(reader: Reader, origin: Origin, request: ListRequest): Promise<Pages | 'ahead'> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const outcome = await readOn(reader, request, { draft: new Draft(reader, origin), isFromLaterSnapshot: false });
-    if (outcome.kind !== 'expired') return outcome;
+    const pages = await readOn(reader, request, new Draft(reader, origin));
+    if (pages !== 'expired') return pages;
   }
   throw keepsExpiring();
 }
 
-export function readRest(reader: Reader, { origin, revision, next }: Pass): Promise<PagesOutcome> {
-  const pages = { draft: new Draft(reader, origin), revision, next, isFromLaterSnapshot: false };
-  return readOn(reader, { newerThan: newerThan(reader.checkpoint) }, pages);
+export function readRest(reader: Reader, { origin, revision, next }: Pass): Promise<Pages | Failure> {
+  const draft = new Draft(reader, origin);
+  const before = { draft, revision, next, isFromLaterSnapshot: false };
+  return readOn(reader, { newerThan: newerThan(reader.checkpoint) }, draft, before);
 }
 
-async function readOn(reader: Reader, request: ListRequest, pages: Pages): Promise<PagesOutcome> {
-  let count = 0;
-  let expiriesInARow = 0;
-  let isWithinPage = false;
-  const onPage = async (page: Page): Promise<void> => {
-    isWithinPage = true;
-    await addPage(pages, page);
-    isWithinPage = false;
-    count += 1;
-    expiriesInARow = 0;
-    if (page.next && pages.draft.mustEnd) throw ENOUGH;
-  };
-  const read = (revision: string, next?: NextPage): PagesOutcome => ({
-    kind: 'read',
-    pages: { ...pages, revision, next },
-  });
+async function readOn(reader: Reader, request: ListRequest, draft: Draft, before?: Pages): Promise<Pages | Failure> {
+  let pages = before;
+  for await (const page of listThroughExpiries(reader, request, before?.next)) {
+    if (page.kind !== 'page') return page.kind;
+    // The bound on revisions makes it safe to go on in a later snapshot: what is newer belongs to the next list.
+    const revision = pages?.revision ?? page.revision;
+    if (isNewer(revision, page.revision)) throw unsureOfRestore(revision);
+    await draft.addPage(page, revision);
+    const isFromLaterSnapshot = pages?.isFromLaterSnapshot || page.revision !== revision;
+    pages = { draft, revision, next: page.next, isFromLaterSnapshot };
+    if (draft.mustEnd) break;
+  }
+  if (!pages)
+    throw new LogbookError('the source of Events ended a list with no page. It must give one, even if empty.');
+  return pages === before ? withSmallerPage(pages) : pages;
+}
 
-  while (expiriesInARow < ATTEMPTS) {
-    const where = pages.next ? { newerThan: request.newerThan, resume: pages.next } : request;
-    let outcome: ListOutcome;
+/** Goes on with the token of each 410. The run's deadline just ends it, where the next run can carry on. */
+async function* listThroughExpiries(
+  reader: Reader,
+  request: ListRequest,
+  from: NextPage | undefined,
+): AsyncGenerator<Page | ListFailure> {
+  let resume = from;
+  let hasPage = false;
+  for (let expiriesInARow = 0; expiriesInARow < ATTEMPTS; expiriesInARow++) {
+    const where = resume ? { newerThan: request.newerThan, resume } : request;
+    let token: string | undefined;
     try {
-      outcome = await reader.source.list({ ...where, withinMs: reader.timeLeft() }, onPage);
+      for await (const page of reader.source.list({ ...where, withinMs: reader.timeLeft() })) {
+        token = page.kind === 'expired' && resume ? page.token : undefined;
+        if (token !== undefined) break;
+        yield page;
+        resume = page.kind === 'page' ? page.next : undefined;
+        hasPage = true;
+        expiriesInARow = 0;
+      }
     } catch (error) {
-      const { revision, next } = pages;
-      const metLimit = error === ENOUGH || (reader.timeLeft() <= 0 && !isWithinPage);
-      if (!metLimit || revision === undefined || next === undefined) throw error;
-      if (count > 0) return read(revision, next);
-      // Not one page fitted in this run, so the next run asks for a smaller one.
-      const { token, pageSize = 0 } = next;
-      if (pageSize <= SMALL_PAGE) throw error;
-      return read(revision, { token, pageSize: Math.ceil(pageSize / 8) });
+      const mayCarryOn = resume !== undefined && (hasPage || (resume.pageSize ?? 0) > SMALL_PAGE);
+      if (reader.timeLeft() > 0 || !mayCarryOn) throw error;
     }
-    if (outcome.kind === 'complete') return read(pages.revision ?? outcome.revision);
-    if (outcome.kind === 'ahead') return outcome;
-    if (outcome.token === undefined || pages.next === undefined) return { kind: 'expired' };
-    pages.next = { ...pages.next, token: outcome.token };
-    expiriesInARow += 1;
+    if (token === undefined) return;
+    resume = { ...resume, token };
   }
   throw keepsExpiring();
 }
 
-/** The bound on revisions makes it safe to go on in a later snapshot: what is newer belongs to the next list. */
-async function addPage(pages: Pages, page: Page): Promise<void> {
-  pages.revision ??= page.revision;
-  const { revision, draft } = pages;
-  if (revision !== undefined && isNewer(revision, page.revision ?? revision)) throw unsureOfRestore(revision);
-  await draft.addPage(page, revision);
-  if (revision === undefined) draft.refuseIfTooLarge();
-  pages.isFromLaterSnapshot ||= page.revision !== revision;
-  pages.next = page.next;
+/** Not one page fitted in this run, so the next run asks for a smaller one. */
+function withSmallerPage(pages: Pages): Pages {
+  const { next } = pages;
+  return { ...pages, next: next && { ...next, pageSize: Math.ceil((next.pageSize ?? SMALL_PAGE) / 8) } };
 }
 
 function keepsExpiring(): TransientError {

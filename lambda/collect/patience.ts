@@ -4,7 +4,7 @@ import { isNewer } from '../archive/event.js';
 import { SECOND } from '../time.js';
 import type { Reader } from './context.js';
 import { isPastTtl } from './coverage.js';
-import type { Listed } from './list.js';
+import type { Pages } from './pages.js';
 import { hasMoved, provenSoFar, type Replay } from './replay.js';
 
 /** For a change that is known to be on its way. A busy etcd takes several seconds to the first. */
@@ -23,7 +23,7 @@ const BURST = 20;
 const RARE_RUNS = 90 * SECOND;
 
 /** How long a silence ends the watch, where the replay now stands. */
-export function patienceOf(reader: Reader, replay: Replay, pages: Listed): number {
+export function patienceOf(reader: Reader, replay: Replay, pages: Pages): number {
   if (isShort(reader, replay, pages)) return Math.min(MAX_WAIT, reader.eventTtl / 4);
   const isOnlyWitness = pages.draft.newest === undefined && isPastTtl(reader, provenSoFar(reader, replay));
   if (reader.mode === 'follow' || isOnlyWitness) return Math.min(FOLLOW_LISTEN, reader.eventTtl / 4);
@@ -32,7 +32,7 @@ export function patienceOf(reader: Reader, replay: Replay, pages: Listed): numbe
 }
 
 /** Whether the replay lacks something that it should have. */
-export function isShort(reader: Reader, replay: Replay, { draft: { newest } }: Listed): boolean {
+export function isShort(reader: Reader, replay: Replay, { draft: { newest } }: Pages): boolean {
   // Nothing that was written after a live Event can have expired.
   if (newest !== undefined) return isNewer(newest, replay.revision);
   // What has expired is in no list. A replay that has it all ends with the last expiry.

@@ -22,6 +22,10 @@ async function createAll(cluster, names) {
   return events;
 }
 
+async function firstPage(source) {
+  for await (const page of source.list({})) return { ...page, events: [...page.events] };
+}
+
 /** `open` gives a source with pages of two at most, and a handle on its cluster, which has no Events. */
 export function sourceContract(open) {
   test('the identity stays the same', async () => {
@@ -71,18 +75,18 @@ export function sourceContract(open) {
     const { source, cluster } = await open();
     const created = await createAll(cluster, 'abcde');
     const events = [];
-    await source.list({}, async (page) => {
+    for await (const page of source.list({})) {
       await sleep(100);
       events.push(...page.events);
-    });
+    }
     expect(versionsOf(events)).toEqual(versionsOf(created));
   });
 
-  test('a reader that fails ends the list with its own error', async () => {
+  test('a list that is left after a page does not disturb the next one', async () => {
     const { source, cluster } = await open();
-    await createAll(cluster, 'abcde');
-    const failure = new Error('too large');
-    await expect(listAll(source, {}, () => Promise.reject(failure))).rejects.toBe(failure);
+    const created = await createAll(cluster, 'abcde');
+    await firstPage(source);
+    expect(versionsOf((await listAll(source)).events)).toEqual(versionsOf(created));
   });
 
   test('a revision from the future is ahead for a list, and silent for a watch', async () => {
@@ -120,12 +124,6 @@ export function compactionContract(open) {
     await createAll(cluster, 'abcde');
     expect(await listAll(source, {}, () => cluster.compact())).toMatchObject({ kind: 'expired' });
   });
-
-  /** Ends a list after its first page, and gives that. */
-  async function firstPage(source) {
-    const stop = (page) => Promise.reject({ ...page, events: [...page.events] });
-    return source.list({}, stop).catch((page) => page);
-  }
 
   test("a page's token carries on in the same snapshot", async () => {
     const { source, cluster } = await open();

@@ -76,8 +76,7 @@ test('it catches an archived DELETED', async () => {
 function skipVersions({ cluster: { source } }) {
   const { list, watch } = source;
   source.watch = (after) => watch.call(source, String(Number(after) + 1));
-  source.list = (request, onPage) =>
-    list.call(source, { ...request, newerThan: String(Number(request.newerThan ?? 0) + 1) }, onPage);
+  source.list = (request) => list.call(source, { ...request, newerThan: String(Number(request.newerThan ?? 0) + 1) });
 }
 
 test('it catches a version that is skipped in silence', async () => {
@@ -90,11 +89,12 @@ test('it catches a silent watch that is taken for an idle one once the Events ha
     const { source } = sim.cluster;
     const { list } = source;
     sim.tamper = (request) => ({ ...request, eventTtl: Number.MAX_SAFE_INTEGER });
-    source.list = (request, onPage) =>
-      list.call(source, request, async (page) => {
-        if (sim.watches.state !== 'sound' && page.events.length > 0) throw new Error('connection reset');
-        await onPage(page);
-      });
+    source.list = async function* (request) {
+      for await (const page of list.call(source, request)) {
+        if (sim.watches.state !== 'sound' && page.events?.length > 0) throw new Error('connection reset');
+        yield page;
+      }
+    };
     Object.assign(sim, { mode: 'list', compacts: true, isHealthy: false, chances: { 'spell of bad watches': 0.05 } });
   };
   expect(await firstFailure(sabotage, /an unrecorded loss: .*"cause":"expired"/)).toBeDefined();

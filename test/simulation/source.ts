@@ -82,20 +82,18 @@ export function faultySource(sim, run, { gate, call }) {
         run.seen.set(String(run.head.revision), { ...run.head, kind: 'head' });
         return source.head();
       }),
-    list(request, onPage) {
+    async *list(request) {
       run.hasListedFromCheckpoint ||= request.snapshot?.match === 'NotOlderThan';
-      return call(`list ${JSON.stringify(request)}`, async () => {
-        const { moment } = cluster;
-        if (!request.resume) run.seen.set(String(moment.revision), { ...moment, kind: 'list' });
-        run.epochOfList = moment.epoch;
-        const outcome = await source.list(request, async (page) => {
-          await stillConnected('page', moment);
-          await onPage(page);
-        });
-        run.wasAhead ||= outcome.kind === 'ahead';
-        run.hasLostSnapshot ||= outcome.kind === 'expired';
-        return outcome;
-      });
+      await call(`list ${JSON.stringify(request)}`, () => {});
+      const { moment } = cluster;
+      if (!request.resume) run.seen.set(String(moment.revision), { ...moment, kind: 'list' });
+      run.epochOfList = moment.epoch;
+      for await (const page of source.list(request)) {
+        run.wasAhead ||= page.kind === 'ahead';
+        run.hasLostSnapshot ||= page.kind === 'expired';
+        await stillConnected(page.kind, moment);
+        yield page;
+      }
     },
     async *watch(after, patience) {
       try {

@@ -2,6 +2,7 @@ import { collect } from '../../lambda/collect/run.js';
 import { formatTime, HOUR, MINUTE } from '../../lambda/time.js';
 import { anEvent } from './events.js';
 import { MemoryArchive, MemoryCheckpoints } from './fakes/storage.js';
+import { sourceOf } from './versions-source.js';
 
 /** Writes a log through the real collector, from the versions that each run is to find. */
 export class Feed {
@@ -30,11 +31,7 @@ export class Feed {
       return { ...event, metadata: { ...own, ...event.metadata, resourceVersion } };
     });
     const revision = String(++this.#revision);
-    const source = {
-      identify: async () => this.uid,
-      head: async () => revision,
-      list: (_, onPage) => onPage({ events: versions, older: 0 }).then(() => ({ kind: 'complete', revision })),
-    };
+    const source = sourceOf(this.uid, versions, revision);
     const { cluster, archive, checkpoints } = this;
     const settings = { trigger: 'cli', mode: 'list', startFrom: 'oldest', eventTtl: HOUR, acceptReplacedCluster: true };
     return collect({ ...settings, cluster, runId: revision, ...request }, { source, archive, checkpoints }, clock);

@@ -20,12 +20,15 @@ export async function sourceFor(kubeconfigText, limits = {}) {
   });
 }
 
+/** A whole list: its Events, and the failure that ended it or the kind `complete`. */
 export async function listAll(source, request = {}, afterPage = async () => {}) {
-  const found = { events: [], older: 0 };
-  const outcome = await source.list(request, async ({ events, older }) => {
-    found.events.push(...events);
-    found.older += older;
+  const found = { kind: 'complete', events: [], older: 0 };
+  for await (const page of source.list(request)) {
+    if (page.kind !== 'page') return { ...found, ...page };
+    found.events.push(...page.events);
+    found.older += page.older;
+    found.revision = page.revision;
     await afterPage();
-  });
-  return { ...outcome, ...found };
+  }
+  return found;
 }

@@ -56,3 +56,7 @@ function overriding(port, methods = {}) {
 }
 
 export const crash = () => Promise.reject(new Error('crash'));
+
+export async function* brokenList() {
+  yield await crash();
+}

@@ -1,3 +1,4 @@
+import type { NextPage } from '../../archive/checkpoint.js';
 import type { ListRequest, Page } from '../../archive/ports.js';
 import { LogbookError } from '../../errors.js';
 import { MIB } from '../../sizes.js';
@@ -21,8 +22,6 @@ export interface PageLimits {
   maxPageBytes: number;
 }
 
-export type FetchedPage = Page & { revision: string };
-
 /** Fetches the pages of a list, each as large as the memory and the time allow. */
 export class Pager {
   readonly #client: ApiClient;
@@ -35,22 +34,38 @@ export class Pager {
     this.#body = new BodyBuffer(limits.maxPageBytes);
   }
 
-  /** The first page of the request, or the one at `resume`. Its bytes wait in the socket until `bufferIsFree`. */
-  fetch(request: ListRequest, bufferIsFree?: Promise<void>): Promise<FetchedPage> {
-    const size = Math.min(request.resume?.pageSize ?? FIRST_PAGE_SIZE, this.#limits.pageSize);
-    return this.#fetch(request, size, bufferIsFree);
+  /** The server prepares the next page while one is read. Its bytes wait in the socket, so only one is ever in memory. */
+  async *pages(request: ListRequest): AsyncGenerator<Page> {
+    const sizeOf = (next?: NextPage): number => Math.min(next?.pageSize ?? FIRST_PAGE_SIZE, this.#limits.pageSize);
+    let page = await this.#fetch(request, sizeOf(request.resume));
+    while (page.next) {
+      let goOn = (_isWanted: boolean): void => {};
+      const isWanted = new Promise<boolean>((resolve) => {
+        goOn = resolve;
+      });
+      const coming = this.#fetch({ ...request, resume: page.next }, sizeOf(page.next), isWanted);
+      coming.catch(() => {});
+      try {
+        yield page;
+        goOn(true);
+      } finally {
+        goOn(false);
+      }
+      page = await coming;
+    }
+    yield page;
   }
 
   async revision(): Promise<string> {
     return (await this.#fetch({}, 1)).revision;
   }
 
-  async #fetch(request: ListRequest, size: number, bufferIsFree?: Promise<void>): Promise<FetchedPage> {
+  async #fetch(request: ListRequest, size: number, isWanted?: Promise<boolean>): Promise<Page> {
     const reply = await this.#client.get(EVENTS_PATH, { ...queryOf(request), limit: String(size) }, async (body) => {
-      await bufferIsFree?.catch(() => {
+      if ((await isWanted) === false) {
         body.destroy();
         throw new LogbookError('the list was given up.');
-      });
+      }
       const started = performance.now();
       const { bytes, isWhole } = await this.#body.read(body);
       const ms = performance.now() - started;
@@ -62,7 +77,7 @@ export class Pager {
     const targetMs = Math.min(MAX_PAGE_MS, (request.withinMs ?? Number.POSITIVE_INFINITY) / 4);
     const growth = Math.min(this.#limits.maxPageBytes / 2 / bytes.length, targetMs / Math.max(ms, 1));
     const pageSize = Math.max(1, Math.min(Math.floor(size * growth), this.#limits.pageSize));
-    return { ...page, next: page.next === undefined ? undefined : { token: page.next, pageSize } };
+    return { kind: 'page', ...page, next: page.next === undefined ? undefined : { token: page.next, pageSize } };
   }
 
   #smallerSize(size: number, whatFitted: Buffer): number {

@@ -1,5 +1,5 @@
 import { isNewer, type KubeEvent, revisionOf } from '../../archive/event.js';
-import type { Change, EventSource, ListOutcome, ListRequest, Page } from '../../archive/ports.js';
+import type { Change, EventSource, ListFailure, ListRequest, Page } from '../../archive/ports.js';
 
 /** A line of a watch's reply. */
 export interface RecordedChange {
@@ -24,18 +24,20 @@ export class RecordedSource implements EventSource {
     return last ? revisionOf(last.object) : '1';
   }
 
-  async list({ snapshot, newerThan = '' }: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
-    const revision = await this.head();
-    if (snapshot && isNewer(snapshot.revision, revision)) return { kind: 'ahead' };
+  async time(): Promise<undefined> {
+    return undefined;
+  }
 
+  async *list({ snapshot, newerThan = '' }: ListRequest): AsyncGenerator<Page | ListFailure> {
+    const revision = await this.head();
     const live = new Map<unknown, KubeEvent>();
     for (const { type, object } of this.#history) {
       if (type === 'DELETED') live.delete(object.metadata?.uid);
       else live.set(object.metadata?.uid, object);
     }
     const events = [...live.values()].filter((event) => isNewer(revisionOf(event), newerThan));
-    await onPage({ events, older: live.size - events.length });
-    return { kind: 'complete', revision };
+    if (snapshot && isNewer(snapshot.revision, revision)) yield { kind: 'ahead' };
+    else yield { kind: 'page', events, older: live.size - events.length, revision };
   }
 
   async *watch(after: string): AsyncGenerator<Change> {

@@ -1,5 +1,5 @@
 import { json } from 'node:stream/consumers';
-import type { Change, EventSource, ListOutcome, ListRequest, Page, Patience } from '../../archive/ports.js';
+import type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from '../../archive/ports.js';
 import type { LogbookError } from '../../errors.js';
 import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
@@ -14,7 +14,7 @@ import {
   isRevisionTooLarge,
   offeredToken,
 } from './failures.js';
-import { EVENTS_PATH, type FetchedPage, type PageLimits, Pager } from './pager.js';
+import { EVENTS_PATH, type PageLimits, Pager } from './pager.js';
 import { MAX_QUIET_FACTOR, orSilence, readChanges } from './watch.js';
 
 export interface SourceLimits extends Timing, PageLimits {
@@ -66,25 +66,13 @@ export class KubernetesSource implements EventSource {
     }
   }
 
-  async list(request: ListRequest, onPage: (page: Page) => Promise<void>): Promise<ListOutcome> {
-    let coming = this.#pager.fetch(request);
-    for (;;) {
-      let page: FetchedPage;
-      try {
-        page = await coming;
-      } catch (error) {
-        if (isExpired(error) || isInvalidToken(error)) return { kind: 'expired', token: offeredToken(error) };
-        if (isRevisionTooLarge(error)) return { kind: 'ahead' };
-        throw this.#explain(error, 'list Events');
-      }
-      const handled = onPage(page);
-      if (page.next) {
-        // The server prepares the next page meanwhile. Its bytes wait in the socket, so only one is ever in memory.
-        coming = this.#pager.fetch({ ...request, resume: page.next }, handled);
-        coming.catch(() => {});
-      }
-      await handled;
-      if (!page.next) return { kind: 'complete', revision: page.revision };
+  async *list(request: ListRequest): AsyncGenerator<Page | ListFailure> {
+    try {
+      yield* this.#pager.pages(request);
+    } catch (error) {
+      if (isExpired(error) || isInvalidToken(error)) yield { kind: 'expired', token: offeredToken(error) };
+      else if (isRevisionTooLarge(error)) yield { kind: 'ahead' };
+      else throw this.#explain(error, 'list Events');
     }
   }
 

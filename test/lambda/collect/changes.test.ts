@@ -32,9 +32,9 @@ describe('a default run', () => {
     written.push(source.rewrite('a', { count: 3 }));
     source.touch();
     const requests = [];
-    const list = (request, onPage) => {
+    const list = (request) => {
       requests.push(request.snapshot);
-      return source.list(request, onPage);
+      return source.list(request);
     };
     const summary = await world.run({}, { source: { list } });
     expect(summary).toMatchObject({ seen: 5, archived: 4, alreadyArchived: 1, replayed: true, caughtUp: true });

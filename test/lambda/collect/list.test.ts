@@ -6,7 +6,7 @@ import { Verification } from '../../../lambda/archive/verify.js';
 import { HOUR } from '../../../lambda/time.js';
 import { versionsOf } from '../../support/events.js';
 import { batchKeys } from '../../support/stored.js';
-import { crash, World } from '../../support/world.js';
+import { brokenList, World } from '../../support/world.js';
 
 const ONE_PAGE = { timeLeft: () => 0 };
 const reasons = (world) => world.gaps.map(({ reason }) => reason);
@@ -85,7 +85,7 @@ test('a list that outlasts the TTL is a gap only once it has lost its snapshot, 
 
 test('a token that the server no longer knows ends in a resync, and not in failures for ever', async () => {
   const { world, source } = await underWay();
-  const list = (request, onPage) => (request.resume ? { kind: 'expired' } : source.list(request, onPage));
+  const list = (request) => (request.resume ? [{ kind: 'expired' }] : source.list(request));
   expect(await world.run({}, { source: { list } })).toMatchObject({ archived: 6, caughtUp: true });
   expect([reasons(world), await problemsOf(world)]).toEqual([['revision-rewound'], []]);
 });
@@ -95,11 +95,11 @@ test('a page that does not fit in a run is asked for in smaller ones, until that
   world.checkpoint.pass.next.pageSize = 5000;
   const sizes = [];
   for (let runs = 0; runs < 2; runs++) {
-    await world.run(ONE_PAGE, { source: { list: crash } });
+    await world.run(ONE_PAGE, { source: { list: brokenList } });
     sizes.push(world.checkpoint.pass.next.pageSize);
   }
   expect(sizes).toEqual([625, 79]);
-  await expect(world.run(ONE_PAGE, { source: { list: crash } })).rejects.toThrow('crash');
+  await expect(world.run(ONE_PAGE, { source: { list: brokenList } })).rejects.toThrow('crash');
 });
 
 test('verify finds a version that is in two batches of one list', async () => {

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { RecordedSource } from '../../../lambda/adapters/kubernetes/recording.js';
 import { HOUR } from '../../../lambda/time.js';
 import { RECORDING, versionsOf } from '../../support/events.js';
-import { crash, World } from '../../support/world.js';
+import { brokenList, crash, World } from '../../support/world.js';
 
 async function following() {
   const world = new World({ request: { mode: 'follow' } });
@@ -168,7 +168,7 @@ describe('lost history', () => {
     const { world, source, before } = await following();
     source.create('second');
     source.compact();
-    await expect(world.run({}, { source: { list: crash } })).rejects.toThrow();
+    await expect(world.run({}, { source: { list: brokenList } })).rejects.toThrow();
     expect([world.checkpoint, world.gaps]).toEqual([before, []]);
     expect((await world.run()).gaps).toMatchObject([{ reason: 'history-expired' }]);
   });
@@ -198,7 +198,7 @@ describe.each(['list', 'follow'])('a revision that went back, in %s mode', (mode
   test('with only one of its two signs fails the run', async () => {
     const { world, source, before } = await following();
     source.touch();
-    const oneSign = mode === 'list' ? { list: async () => ({ kind: 'ahead' }) } : { head: async () => '7' };
+    const oneSign = mode === 'list' ? { list: () => [{ kind: 'ahead' }] } : { head: async () => '7' };
     await expect(world.run({ mode }, { source: oneSign })).rejects.toThrow(/answers disagree/);
     expect([world.checkpoint, world.gaps]).toEqual([before, []]);
   });

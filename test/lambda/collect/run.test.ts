@@ -1,4 +1,4 @@
-import { createHash, randomBytes } from 'node:crypto';
+import { createHash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { newCheckpoint } from '../../../lambda/archive/checkpoint.js';
@@ -80,17 +80,6 @@ describe('the log', () => {
     world.now -= DAY;
     expect((await world.run()).batches).toEqual([key(4, '05')]);
     expect(world.records.map(({ batch }) => batch)).toEqual([1, 3, 4]);
-  });
-
-  test('from a source whose list cannot be cut, a batch past the limit is refused, and nothing moves', async () => {
-    const { world } = await started();
-    const before = world.checkpoint;
-    for (const name of 'abcdef') world.source.create(name, { message: randomBytes(400_000).toString('base64') });
-    const list = (request, onPage) => world.source.list(request, ({ events, older }) => onPage({ events, older }));
-    await expect(world.run({ maxBatchBytes: 2 ** 20 }, { source: { list } })).rejects.toThrow(
-      /more than 1 MiB zipped.*Exclude the noisiest/,
-    );
-    expect([world.checkpoint, batchKeys(world.archive.objects)]).toEqual([before, [key(1)]]);
   });
 });
 

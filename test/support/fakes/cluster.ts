@@ -52,24 +52,25 @@ export class FakeCluster {
     return String(this.revision);
   }
 
-  async list({ snapshot, newerThan = '0', resume }, onPage) {
+  async time() {}
+
+  async *list({ snapshot, newerThan = '0', resume }) {
     // As in a real token, a revision of -1 asks for the latest snapshot.
     const position = resume && JSON.parse(resume.token);
     const exact = position?.revision ?? -1;
-    if (Math.max(exact, Number(snapshot?.revision ?? 0)) > this.revision) return { kind: 'ahead' };
+    if (Math.max(exact, Number(snapshot?.revision ?? 0)) > this.revision) return yield { kind: 'ahead' };
     const revision = exact === -1 ? this.revision : exact;
     let after = position?.after;
     const items = this.#eventsAt(revision).filter(({ metadata }) => after === undefined || metadata.name > after);
     do {
       if (revision < this.compacted)
-        return { kind: 'expired', token: after && JSON.stringify({ revision: -1, after }) };
+        return yield { kind: 'expired', token: after && JSON.stringify({ revision: -1, after }) };
       const page = items.splice(0, this.pageSize);
       after = page.at(-1)?.metadata.name;
       const events = page.filter(({ metadata }) => Number(metadata.resourceVersion) > Number(newerThan));
       const next = items.length > 0 ? { token: JSON.stringify({ revision, after }) } : undefined;
-      await onPage({ events, older: page.length - events.length, revision: String(revision), next });
+      yield { kind: 'page', events, older: page.length - events.length, revision: String(revision), next };
     } while (items.length > 0);
-    return { kind: 'complete', revision: String(revision) };
   }
 
   async *watch(after) {
