@@ -10,7 +10,7 @@ exports:
         aheadUntil unreplayed
       NextPage: token pageSize
       Pass: origin revision startedAt next gap
-      Unconfirmed: provenUntil head headAt silentUntil
+      Unconfirmed: provenUntil head headAt silentUntil heardUntil
       Unreplayed: since until why
       AlertData:
         route status cluster namespace workload reason occurrences message firstSeen lastSeen group exitReason exitCode

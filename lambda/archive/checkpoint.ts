@@ -56,6 +56,8 @@ export interface Unconfirmed {
   headAt: string;
   /** Watches that were waited for sent nothing up to here. A replay starts here once the history before it is gone. */
   silentUntil?: string;
+  /** Until this time, no Event can have come and gone unseen. Absent: until `provenUntil`. */
+  heardUntil?: string;
 }
 
 /** The latest span in which runs had only a list. Versions that were overwritten or deleted in it may be missing. */
@@ -79,6 +81,14 @@ const passSchema: z.ZodType<Pass> = z.object({
   gap: z.enum(['recorded', 'if-new']).optional(),
 });
 
+const unconfirmedSchema: z.ZodType<Unconfirmed> = z.object({
+  provenUntil: storedTime,
+  head: revision,
+  headAt: storedTime,
+  silentUntil: revision.optional(),
+  heardUntil: storedTime.optional(),
+});
+
 export const checkpointSchema: z.ZodType<Checkpoint> = z
   .object({
     format: z.literal([FORMAT, PASS_FORMAT]),
@@ -89,9 +99,7 @@ export const checkpointSchema: z.ZodType<Checkpoint> = z
     resourceVersion: revision.optional(),
     coveredUntil: storedTime.optional(),
     pass: passSchema.optional(),
-    unconfirmed: z
-      .object({ provenUntil: storedTime, head: revision, headAt: storedTime, silentUntil: revision.optional() })
-      .optional(),
+    unconfirmed: unconfirmedSchema.optional(),
     unreplayed: z.object({ since: storedTime, until: storedTime, why: z.string() }).optional(),
     unreportedGaps: z.int().min(1).optional(),
     aheadUntil: storedTime.optional(),

@@ -7,12 +7,17 @@ import { formatTime, MINUTE } from '../time.js';
 import type { Reader, Run } from './context.js';
 import type { Found } from './draft.js';
 
-/** A gap starts this much early, for clocks that differ and for a watch that an earlier release took for idle. */
+/** A gap starts this much early, for clocks that differ and for a stalled watch that passed for idle. */
 const GAP_MARGIN = 10 * MINUTE;
 
 /** The time before which no Event can still be waiting to be read. Undefined until a first read has begun. */
 export function provenUntil({ unconfirmed, coveredUntil, pass }: Checkpoint): string | undefined {
   return unconfirmed?.provenUntil ?? coveredUntil ?? pass?.startedAt;
+}
+
+/** Likewise for what was overwritten or deleted, which only a watch shows. */
+export function heardUntil(checkpoint: Checkpoint): string | undefined {
+  return checkpoint.unconfirmed?.heardUntil ?? provenUntil(checkpoint);
 }
 
 /** Whether an Event that was written after `proven` can have expired by `time`. */
@@ -21,7 +26,7 @@ export function isPastTtl({ clock, eventTtl }: Run, proven: string | undefined, 
 }
 
 export function gapOf({ cluster, checkpoint, at, clock }: Reader, reason: GapReason): Gap {
-  const start = Date.parse(provenUntil(checkpoint) ?? at) - GAP_MARGIN;
+  const start = Date.parse(heardUntil(checkpoint) ?? at) - GAP_MARGIN;
   const span = { gap_start: formatTime(start), gap_end: formatTime(clock()) };
   return { format: FORMAT, cluster, batch: checkpoint.nextBatch, reason, ...span };
 }

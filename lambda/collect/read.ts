@@ -4,7 +4,7 @@ import type { Gap } from '../archive/gap.js';
 import { DAY, formatTime } from '../time.js';
 import { readNew } from './changes.js';
 import type { Reader, Run } from './context.js';
-import { gapOf, provenUntil } from './coverage.js';
+import { gapOf, heardUntil } from './coverage.js';
 import type { Found, Tally } from './draft.js';
 import { firstRead, resume, resync } from './list.js';
 
@@ -50,7 +50,7 @@ function unreplayedOf({ checkpoint, at }: Reader, why: string | undefined): Unre
   const { unreplayed, pass } = checkpoint;
   if (why === undefined)
     return unreplayed && Date.parse(at) - Date.parse(unreplayed.until) < TOLD_FOR ? unreplayed : undefined;
-  if (!unreplayed || isReplayed(checkpoint)) return { since: provenUntil(checkpoint) ?? at, until: at, why };
+  if (!unreplayed || isReplayed(checkpoint)) return { since: heardUntil(checkpoint) ?? at, until: at, why };
   return { since: unreplayed.since, until: at, why: pass ? unreplayed.why : why };
 }
 

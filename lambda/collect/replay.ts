@@ -3,7 +3,7 @@
 import { isNewer, revisionOf, revisionsBetween } from '../archive/event.js';
 import type { Patience } from '../archive/ports.js';
 import type { Reader } from './context.js';
-import { provenUntil } from './coverage.js';
+import { heardUntil, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';
 
 /** etcd's cost to replay a watch grows with the square of the backlog. Past this, a list alone is kinder. */
@@ -78,10 +78,13 @@ function skipSilence({ checkpoint }: Reader, replay: Replay): boolean {
   return true;
 }
 
-export function provenSoFar({ checkpoint, at }: Reader, { revision }: Replay): string {
-  const { unconfirmed } = checkpoint;
-  if (unconfirmed && !isNewer(unconfirmed.head, revision)) return unconfirmed.headAt;
-  return provenUntil(checkpoint) ?? at;
+/** When the previous run read its head, if the replay has come past that. */
+function timePassed({ checkpoint: { unconfirmed } }: Reader, { revision }: Replay): string | undefined {
+  return unconfirmed && !isNewer(unconfirmed.head, revision) ? unconfirmed.headAt : undefined;
+}
+
+export function provenSoFar(reader: Reader, replay: Replay): string {
+  return timePassed(reader, replay) ?? provenUntil(reader.checkpoint) ?? reader.at;
 }
 
 /**
@@ -98,8 +101,14 @@ export function keepReplay(reader: Reader, replay: Replay, evidence: Evidence): 
     return { draft, position: { resourceVersion, coveredUntil: at }, caughtUp: true, replayedUntil: at };
   }
   const replayedUntil = evidence === 'listed' || evidence === 'silent' ? at : provenSoFar(reader, replay);
-  const silentUntil = evidence === 'silent' ? head : checkpoint.unconfirmed?.silentUntil;
-  const unconfirmed = { provenUntil: replayedUntil, head, headAt: at, silentUntil };
+  const heard =
+    evidence === 'silent'
+      ? { silentUntil: head, heardUntil: at }
+      : {
+          silentUntil: checkpoint.unconfirmed?.silentUntil,
+          heardUntil: timePassed(reader, replay) ?? heardUntil(checkpoint),
+        };
+  const unconfirmed = { provenUntil: replayedUntil, head, headAt: at, ...heard };
   const caughtUp = evidence !== 'behind';
   const coveredUntil = caughtUp ? at : checkpoint.coveredUntil;
   return { draft, position: { resourceVersion, coveredUntil, unconfirmed }, caughtUp, replayedUntil };

@@ -17,15 +17,23 @@ export function excuseFor(version, read, eventTtl) {
     if (!wasSeen) return ['limits', `lost to an unnoticed ${isReplaced ? 'replacement' : 'restore'}`];
   }
   if (!end) return undefined;
-  const wasPassedInSilence = kind !== 'list' && version.revision <= run.watchedAfter;
-  if (version.stalledAt && wasPassedInSilence) return ['limits', 'came and went behind a stalled watch'];
+  const isTold = kind === 'list' && read.told && isWithin(version.writtenAt, read.told);
+  if (run.mode === 'list' && isTold && end.cause !== 'expired') {
+    return ['versions', 'rewritten or deleted with no replay, and told'];
+  }
+  const wasTakenForSilence = kind === 'list' ? version.stalledAt < run.startedAt : version.revision <= run.watchedAfter;
+  if (version.stalledAt && wasTakenForSilence) return ['limits', 'came and went behind a stalled watch'];
   if (end.cause === 'expired') {
     const hidden = previous.run.clockError - read.lastRun.clockError;
     const isWithinError = read.endedAt - version.writtenAt <= eventTtl + hidden;
     return isWithinError ? ['limits', 'lost to a wrong clock'] : undefined;
   }
-  const isTold = kind === 'list' && read.told?.until >= new Date(run.startedAt).toISOString();
-  return run.mode === 'list' && isTold ? ['versions', 'rewritten or deleted with no replay, and told'] : undefined;
+  return undefined;
+}
+
+/** A function's clock may be off by 30 seconds, and a run may be paused between its start and its list. */
+function isWithin(time, { since }) {
+  return Date.parse(since) - 30_000 <= time;
 }
 
 /** How the version ended before the read could see it. A list that lost its snapshot sees the cluster of a later time. */

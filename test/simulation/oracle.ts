@@ -79,7 +79,7 @@ export class Oracle {
       ...begun,
       epochs,
       lastRun: run,
-      told: checkpoint.unreplayed,
+      told: checkpoint.unreplayed?.until >= checkpoint.coveredUntil ? checkpoint.unreplayed : undefined,
       hasLostSnapshot: begun.hasLostSnapshot || run.hasLostSnapshot,
       endedAt: this.sim.now,
     };

@@ -147,6 +147,16 @@ describe('with no replay to be had', () => {
     expect(versionsOf(world.records)).toEqual(versionsOf(live));
   });
 
+  test('the span begins before an Event that came and went, and that the previous run had left to this one', async () => {
+    const { world, source } = await started();
+    source.create('brief');
+    source.remove('brief');
+    await world.run({}, slow(source, 100));
+    source.compact();
+    await world.run();
+    expect((await statusOf(world)).unreplayed).toMatchObject({ since: '2026-03-04T10:01:00.000Z' });
+  });
+
   test('runs in a row make one span, which is told for a week', async () => {
     const { world, source } = await started();
     for (const name of ['a', undefined, 'b']) {
