@@ -66,9 +66,15 @@ async function listBesideWatch(reader: Reader, replay: Replay): Promise<Found> {
   const isOutOfTime = (await listed) === 'failed' && reader.timeLeft() <= 0;
   if (isOutOfTime && hasMoved(replay)) return keepReplay(reader, replay, end === 'head' ? 'proven' : 'behind');
   const pages = await listing;
-  if (pages === 'rewound') return resync(reader, 'revision-rewound');
+  if (pages === 'rewound' || (await isRewoundMeanwhile(reader, replay, pages)))
+    return resync(reader, 'revision-rewound');
   replay.draft.older = pages.draft.older;
   return choose(reader, replay, pages, end);
+}
+
+/** A server that caches Events may list an older snapshot too, but its head never goes back. */
+async function isRewoundMeanwhile({ source }: Reader, { head }: Replay, { revision }: Pages): Promise<boolean> {
+  return isNewer(head, revision) && isNewer(head, await source.head());
 }
 
 /** A replay that is not short holds every version that the list has, so the batch is one draft or the other. */

@@ -116,7 +116,9 @@ export class Oracle {
         run.timeLeft() <= 0 ||
         from.pass?.gap === 'if-new' ||
         run.head?.revision - lastHead > 50_000,
-      'revision-rewound': run.epochOfList > 0 && (run.head?.revision < lastHead || (from.pass && run.wasAhead)),
+      'revision-rewound':
+        run.epochOfList > 0 &&
+        (run.head?.revision < Math.max(lastHead, run.firstHead?.revision ?? 0) || (from.pass && run.wasAhead)),
       'cluster-replaced': run.identified !== from.clusterUid,
     }[gap.reason];
     assert(isTrue, `a gap with a false reason: ${JSON.stringify(gap)}`);

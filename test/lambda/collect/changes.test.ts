@@ -64,6 +64,17 @@ describe('a default run', () => {
     expect(versionsOf(world.records)).toEqual(versionsOf(written));
   });
 
+  test('takes a restore between its head and its list for one, though the checkpoint lies before both', async () => {
+    const { world, source } = await started();
+    const backup = source.snapshot();
+    source.create('lost');
+    const list = (request) => {
+      source.restore(backup);
+      return source.list(request);
+    };
+    expect(await world.run({}, { source: { list } })).toMatchObject({ gaps: [{ reason: 'revision-rewound' }] });
+  });
+
   test('leaves a backlog of versions to the next runs, and loses none', async () => {
     const { world, source, first } = await started();
     const written = [first, ...[2, 3, 4].map((count) => source.rewrite('first', { count }))];
