@@ -1,5 +1,6 @@
 # What enrichment may do in a cluster, beside rbac.yaml. It only gets single objects, and no Secret or ConfigMap.
-# RBAC cannot limit a read to metadata, so this also shows the literal environment values of Pods and their templates.
+# RBAC cannot limit a read to metadata, so this also shows the literal environment values of Pods and their templates,
+# and the user data of Karpenter's EC2NodeClasses.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
@@ -26,6 +27,12 @@ rules:
     verbs: [get]
   - apiGroups: [argoproj.io]
     resources: [rollouts]
+    verbs: [get]
+  - apiGroups: [karpenter.sh]
+    resources: [nodeclaims, nodepools]
+    verbs: [get]
+  - apiGroups: [karpenter.k8s.aws]
+    resources: [ec2nodeclasses]
     verbs: [get]
 ---
 apiVersion: rbac.authorization.k8s.io/v1

@@ -38,8 +38,17 @@ export interface Exit {
   at?: number;
 }
 
-/** The kinds that rbac-enrich.yaml grants. Any other takes a request to find out where the API has it. */
-export const KNOWN_KINDS: readonly { apiVersion: string; kind: string; resource: string; isNamespaced: boolean }[] = [
+export interface KnownKind {
+  apiVersion: string;
+  kind: string;
+  resource: string;
+  isNamespaced: boolean;
+  /** A cluster may lack it, or serve another version. */
+  isCustom?: boolean;
+}
+
+/** The kinds that rbac-enrich.yaml grants. A custom one, like any other, takes a request to find out where the API has it. */
+export const KNOWN_KINDS: readonly KnownKind[] = [
   { apiVersion: 'v1', kind: 'Pod', resource: 'pods', isNamespaced: true },
   { apiVersion: 'v1', kind: 'Namespace', resource: 'namespaces', isNamespaced: false },
   { apiVersion: 'v1', kind: 'Node', resource: 'nodes', isNamespaced: false },
@@ -62,7 +71,16 @@ export const KNOWN_KINDS: readonly { apiVersion: string; kind: string; resource:
   },
   { apiVersion: 'networking.k8s.io/v1', kind: 'Ingress', resource: 'ingresses', isNamespaced: true },
   { apiVersion: 'policy/v1', kind: 'PodDisruptionBudget', resource: 'poddisruptionbudgets', isNamespaced: true },
-  { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', resource: 'rollouts', isNamespaced: true },
+  { apiVersion: 'argoproj.io/v1alpha1', kind: 'Rollout', resource: 'rollouts', isNamespaced: true, isCustom: true },
+  { apiVersion: 'karpenter.sh/v1', kind: 'NodeClaim', resource: 'nodeclaims', isNamespaced: false, isCustom: true },
+  { apiVersion: 'karpenter.sh/v1', kind: 'NodePool', resource: 'nodepools', isNamespaced: false, isCustom: true },
+  {
+    apiVersion: 'karpenter.k8s.aws/v1',
+    kind: 'EC2NodeClass',
+    resource: 'ec2nodeclasses',
+    isNamespaced: false,
+    isCustom: true,
+  },
 ];
 
 /** The API group, whatever the version. Some controllers leave `apiVersion` out of their Events. */

@@ -3,6 +3,7 @@ import * as z from 'zod';
 import {
   groupOf,
   KNOWN_KINDS,
+  type KnownKind,
   type Lookup,
   type ObjectReference,
   type ObjectSource,
@@ -25,13 +26,11 @@ const resourceList = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
 });
 
-type Resource = (typeof KNOWN_KINDS)[number];
-
 /** Objects from a real cluster, for one run. Of a Pod it reads all, and of any other kind the metadata. */
 export class KubernetesObjects implements ObjectSource {
   readonly #client: ApiClient;
   readonly #signal: AbortSignal;
-  readonly #discovered = new Map<string, Promise<Resource[]>>();
+  readonly #discovered = new Map<string, Promise<KnownKind[]>>();
 
   constructor(connection: Connection, signal: AbortSignal) {
     this.#client = new ApiClient(connection, signal, DEFAULT_TIMING);
@@ -64,17 +63,20 @@ export class KubernetesObjects implements ObjectSource {
     }
   }
 
-  async #resourceOf({ apiVersion, kind }: ObjectReference, signal: AbortSignal): Promise<Resource | undefined> {
+  async #resourceOf({ apiVersion, kind }: ObjectReference, signal: AbortSignal): Promise<KnownKind | undefined> {
     const group = groupOf(apiVersion, kind);
     const known = KNOWN_KINDS.find((it) => it.kind === kind && groupOf(it.apiVersion, kind) === group);
-    if (known || apiVersion === undefined || !API_VERSION.test(apiVersion)) return known;
+    if (known && !known.isCustom) return known;
 
-    const resources = this.#discovered.get(apiVersion) ?? this.#discover(apiVersion, signal);
-    this.#discovered.set(apiVersion, resources);
+    // RBAC answers 403 even for a kind that the cluster lacks, and discovery does not.
+    const version = apiVersion ?? known?.apiVersion;
+    if (version === undefined || !API_VERSION.test(version)) return undefined;
+    const resources = this.#discovered.get(version) ?? this.#discover(version, signal);
+    this.#discovered.set(version, resources);
     return (await resources).find((it) => it.kind === kind);
   }
 
-  async #discover(apiVersion: string, signal: AbortSignal): Promise<Resource[]> {
+  async #discover(apiVersion: string, signal: AbortSignal): Promise<KnownKind[]> {
     const { resources } = resourceList.parse(
       await this.#client.get(rootOf(apiVersion), {}, json, { signal, attempts: 1 }),
     );

@@ -6,6 +6,7 @@ import { objectsContract } from '../../../contract/objects.js';
 import { cli, cliJson } from '../../../support/cli.js';
 import { scratchFolder } from '../../../support/scratch.js';
 import { Cluster, TOKENS } from '../../../support/servers/kubernetes.js';
+import { waitFor } from '../../../support/servers/process.js';
 import { answer, startRelay } from '../../../support/servers/relay.js';
 import { connectionFor } from '../../../support/source.js';
 import { recordsIn } from '../../../support/stored.js';
@@ -24,7 +25,7 @@ objectsContract(async () => ({
 }));
 
 test('each known kind is where the API server has it', async () => {
-  for (const { apiVersion, kind, resource, isNamespaced } of KNOWN_KINDS.filter(({ kind }) => kind !== 'Rollout')) {
+  for (const { apiVersion, kind, resource, isNamespaced } of KNOWN_KINDS.filter(({ isCustom }) => !isCustom)) {
     const { resources } = await cluster.request('GET', apiVersion === 'v1' ? '/api/v1' : `/apis/${apiVersion}`);
     expect(resources).toContainEqual(expect.objectContaining({ name: resource, kind, namespaced: isNamespaced }));
   }
@@ -89,14 +90,60 @@ describe('every Event is archived within the timeout, with look-ups that', async
   });
 });
 
+const findingAs = async (token) => {
+  const { stdout } = await cli(['doctor', '--json', '--enrich', '--kubeconfig', cluster.kubeconfig({ token })]);
+  return JSON.parse(stdout).find(({ check }) => check === 'RBAC enrich');
+};
+
 test('doctor names each right that is missing', async () => {
-  const findingAs = async (token) => {
-    const { stdout } = await cli(['doctor', '--json', '--enrich', '--kubeconfig', cluster.kubeconfig({ token })]);
-    return JSON.parse(stdout).find(({ check }) => check === 'RBAC enrich');
-  };
   expect(await findingAs(TOKENS.collector)).toMatchObject({ status: 'ok' });
   expect(await findingAs(TOKENS.nobody)).toMatchObject({
     status: 'warn',
     message: expect.stringMatching(/may not get pods, .*replicasets\.apps.* Apply rbac-enrich\.yaml/),
+  });
+});
+
+describe("Karpenter's kinds", () => {
+  const KINDS = [
+    ['karpenter.sh', 'NodeClaim', 'nodeclaims'],
+    ['karpenter.sh', 'NodePool', 'nodepools'],
+    ['karpenter.k8s.aws', 'EC2NodeClass', 'ec2nodeclasses'],
+  ];
+
+  test('are not missed by doctor on a cluster that has none, even with no right to them', async () => {
+    expect((await findingAs(TOKENS.nobody)).message).not.toMatch(/karpenter|argoproj/);
+  });
+
+  test('give their labels to their Events, and doctor names the missing right', async () => {
+    for (const [group, kind, plural] of KINDS) {
+      await cluster.request('POST', '/apis/apiextensions.k8s.io/v1/customresourcedefinitions', {
+        metadata: { name: `${plural}.${group}` },
+        spec: {
+          group,
+          scope: 'Cluster',
+          names: { plural, kind },
+          versions: [{ name: 'v1', served: true, storage: true, schema: { openAPIV3Schema: { type: 'object' } } }],
+        },
+      });
+      const apiVersion = `${group}/v1`;
+      const object = { apiVersion, kind, metadata: { name: 'spot', labels: { team: plural } } };
+      const { metadata } = await waitFor(kind, () =>
+        cluster.request('POST', `/apis/${apiVersion}/${plural}`, object).catch(() => false),
+      );
+      await cluster.request('POST', '/api/v1/namespaces/default/events', {
+        metadata: { name: plural },
+        involvedObject: { apiVersion, kind, name: 'spot', uid: metadata.uid },
+      });
+    }
+    const folder = scratchFolder();
+    await cliJson(['collect', '--json', '--labels', 'team', '--archive', folder, '--kubeconfig', cluster.kubeconfig()]);
+    const records = recordsIn(folder).filter(({ name }) => name === 'spot');
+    expect(Object.fromEntries(records.map(({ kind, labels }) => [kind, labels]))).toEqual(
+      Object.fromEntries(KINDS.map(([, kind, team]) => [kind, JSON.stringify({ team })])),
+    );
+    expect(await findingAs(TOKENS.collector)).toMatchObject({ status: 'ok' });
+    expect((await findingAs(TOKENS.nobody)).message).toContain(
+      KINDS.map(([group, , plural]) => `${plural}.${group}`).join(', '),
+    );
   });
 });
