@@ -24,13 +24,15 @@ export const NODE = `CASE
  * one uid for the kubelet and another for the controllers.
  */
 function sqlLives(history: string): string {
+  const inTurn = '(PARTITION BY cluster, namespace, name ORDER BY began, object_uid NULLS FIRST, node)';
   return `SELECT cluster AS pod_cluster, namespace AS pod_namespace, name AS pod_name, object_uid AS pod_uid, began,
-      lag(began) OVER in_turn IS NULL AS is_first, lead(began) OVER in_turn AS replaced,
+      lag(began) OVER ${inTurn} IS NULL AS is_first,
+      lead(began) OVER ${inTurn} AS replaced,
       coalesce(
         node,
         max(CASE WHEN ${sqlNamedAfter('node')} THEN node END)
           OVER (PARTITION BY cluster, namespace, name),
-        CASE WHEN lag(object_uid) OVER in_turn IS NULL THEN lag(node) OVER in_turn END
+        CASE WHEN lag(object_uid) OVER ${inTurn} IS NULL THEN lag(node) OVER ${inTurn} END
       ) AS pod_node
     FROM (
       SELECT cluster, namespace, name, object_uid, max(node) AS node,
@@ -38,8 +40,7 @@ function sqlLives(history: string): string {
       FROM ${history}
       WHERE kind = 'Pod' AND (object_uid IS NOT NULL OR node IS NOT NULL)
       GROUP BY cluster, namespace, name, object_uid, CASE WHEN object_uid IS NULL THEN ${RECORD_TIME} END
-    ) AS pods
-    WINDOW in_turn AS (PARTITION BY cluster, namespace, name ORDER BY began, object_uid NULLS FIRST, node)`;
+    ) AS pods`;
 }
 
 /**

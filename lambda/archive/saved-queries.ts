@@ -35,6 +35,8 @@ const TIMELINE = ['last_seen', 'cluster', 'node', 'namespace', 'kind', 'name', '
 const placed = (scope: Scope): string =>
   sqlPlaced([...TIMELINE, 'event_name'], `(SELECT * FROM events WHERE ${days(scope)}) AS asked`, scope.history);
 
+const VERSIONS = `(PARTITION BY ${EVENT_IDENTITY} ORDER BY ${VERSION_ORDER.join(', ')})`;
+
 export const SAVED_QUERIES: readonly SavedQuery[] = [
   {
     name: 'workload-timeline',
@@ -115,17 +117,15 @@ ORDER BY 6 DESC, 1, 2, 3, 4`,
     sql: (scope) => `SELECT last_seen, cluster, namespace, event_name, resource_version, changed,
   previous_count, count, previous_message, message
 FROM (
-  SELECT *, lag(count) OVER versions AS previous_count, lag(message) OVER versions AS previous_message,
+  SELECT *,
+    lag(count) OVER ${VERSIONS} AS previous_count,
+    lag(message) OVER ${VERSIONS} AS previous_message,
     concat_ws(', ',
-      ${TRACKED.map((it) => `CASE WHEN ${it} IS DISTINCT FROM lag(${it}) OVER versions THEN '${it}' END`).join(',\n      ')}
+      ${TRACKED.map((it) => `CASE WHEN ${it} IS DISTINCT FROM lag(${it}) OVER ${VERSIONS} THEN '${it}' END`).join(',\n      ')}
     ) AS changed
   FROM events
   WHERE ${days(scope)}
     AND ${subject('workload', scope)}
-  WINDOW versions AS (
-    PARTITION BY ${EVENT_IDENTITY}
-    ORDER BY ${VERSION_ORDER.join(', ')}
-  )
 ) AS compared
 WHERE previous_count IS NOT NULL
 ORDER BY cluster, namespace, event_name, last_seen, count, length(resource_version), resource_version`,

@@ -111,6 +111,8 @@ export const COUNTING_COLUMNS: readonly Column[] = [
 /** `source` has the columns of `events`, and `is_own`: false for a row that is there only to be counted from. */
 function sqlCounted(source: string, partition: string): string {
   const continues = `previous_count <= count AND NOT (${STANDS_ALONE} AND previous_seen < last_seen)`;
+  const order = [...VERSION_ORDER.slice(0, 2), 'is_own', 'collected_at', ...VERSION_ORDER.slice(2)];
+  const versions = `(PARTITION BY ${partition} ORDER BY ${order.join(', ')})`;
   return `SELECT ${columnNames(plainColumns)},
   CASE WHEN continues THEN count - previous_count ELSE count END AS occurrences,
   CASE WHEN continues THEN coalesce(previous_seen, first_seen) ELSE first_seen END AS counted_from,
@@ -118,12 +120,10 @@ function sqlCounted(source: string, partition: string): string {
 FROM (
   SELECT *, ${continues} AS continues
   FROM (
-    SELECT *, lag(count) OVER versions AS previous_count, lag(last_seen) OVER versions AS previous_seen
+    SELECT *,
+      lag(count) OVER ${versions} AS previous_count,
+      lag(last_seen) OVER ${versions} AS previous_seen
     FROM (${source}) AS days
-    WINDOW versions AS (
-      PARTITION BY ${partition}
-      ORDER BY ${VERSION_ORDER.slice(0, 2).join(', ')}, is_own, collected_at, ${VERSION_ORDER.slice(2).join(', ')}
-    )
   ) AS versions
 ) AS compared
 WHERE is_own`;
