@@ -8,7 +8,7 @@ import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
 import { ResourcePolicy } from './resource-policy.js';
 
-const USE = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
+export const USE = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
 
 export function addToKeyPolicy(
   key: IKey,

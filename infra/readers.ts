@@ -1,6 +1,7 @@
 import { Annotations, CfnOutput, Stack, Validations } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
+import { VIEWS } from '../lambda/archive/views.js';
 import type { IEventArchive } from './archive-types.js';
 import type { Catalog } from './catalog.js';
 import { granteeKindOf, principalOf } from './grantee.js';
@@ -41,8 +42,11 @@ export class Readers extends Construct {
 
   grantQuery(grantee: IGrantable): Grant {
     const assume = (): Right => ({ actions: ['sts:AssumeRole'], resourceArns: [this.#roleFor(grantee).roleArn] });
+    // For the saved queries `create-view-…`. Another account has no need to repair what all others read.
+    const views = this.#props.catalog.arnsOf(VIEWS.map(({ name }) => name));
+    const replaceViews: Right = { actions: ['glue:UpdateTable'], resourceArns: views };
     return this.#grant(grantee, {
-      inside: () => this.#grantQueryInside(grantee),
+      inside: () => this.#grantQueryInside(grantee).combine(grantAll(grantee, [replaceViews])),
       outside: () => this.#letIn(grantee, undefined, [assume()]),
     });
   }

@@ -11,7 +11,7 @@ import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
 import { makeAssetsReadable } from './assets.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
-import { allowFunctions, viaServices } from './key.js';
+import { allowFunctions, USE, viaServices } from './key.js';
 import { packagePath } from './names.js';
 import { addStatementsOutput } from './resource-policy.js';
 import { applyStandards, type Standards } from './standards.js';
@@ -71,7 +71,9 @@ export function addScheduledFunction(scope: Construct, props: ScheduledFunctionP
   addToPolicy(new PolicyStatement(writeLog));
   if (key) {
     allowFunctions(scope, key);
-    addToPolicy(useThroughServices(key));
+    addToPolicy(useThrough(key, ['kms:Decrypt', 'kms:GenerateDataKey'], ['s3', 'dynamodb', 'secretsmanager', 'sns']));
+    // CloudWatch Logs asks as much of its caller as of itself.
+    addToPolicy(useThrough(key, USE, ['logs']));
   }
 
   const lambda = new LambdaFunction(scope, 'Function', {
@@ -107,12 +109,9 @@ export function addScheduledFunction(scope: Construct, props: ScheduledFunctionP
 }
 
 /** It opens nothing by itself: each of these services first asks for a right of its own. */
-function useThroughServices(key: IKey): PolicyStatement {
-  return new PolicyStatement({
-    actions: ['kms:Decrypt', 'kms:GenerateDataKey'],
-    resources: [key.keyArn],
-    conditions: { StringEquals: viaServices(key.env.region, 's3', 'dynamodb', 'logs', 'secretsmanager', 'sns') },
-  });
+function useThrough(key: IKey, actions: string[], services: string[]): PolicyStatement {
+  const conditions = { StringEquals: viaServices(key.env.region, ...services) };
+  return new PolicyStatement({ actions, resources: [key.keyArn], conditions });
 }
 
 function addSchedule(scope: Construct, lambda: LambdaFunction, props: ScheduledFunctionProps): Schedule {

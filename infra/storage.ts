@@ -22,6 +22,9 @@ import type { ArchiveSettings } from './settings.js';
 /** It outlives the stack, but a first deploy that fails takes its empty one away again. */
 const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
 
+/** A function that is killed cannot abort its upload, whose parts are billed and show in no listing. */
+export const DISCARD_PARTS: LifecycleRule = { abortIncompleteMultipartUploadAfter: Duration.days(1) };
+
 export function privateBucket(key: IKey | undefined): BucketProps {
   // With no bucket key, each of a month's 43,000 batches would cost a KMS request whenever it is read.
   const ownKey = { encryption: BucketEncryption.KMS, encryptionKey: key, bucketKeyEnabled: true };
@@ -85,7 +88,7 @@ function forOwnAccount(scope: Construct, bucket: IBucket): PolicyStatement[] {
     }),
     new PolicyStatement({
       principals,
-      actions: ['s3:DeleteObject'],
+      actions: ['s3:DeleteObject', 's3:AbortMultipartUpload'],
       resources: [bucket.arnForObjects(`${DAYS_PREFIX}*`)],
     }),
   ];
@@ -94,7 +97,7 @@ function forOwnAccount(scope: Construct, bucket: IBucket): PolicyStatement[] {
 function newBucket(scope: Construct, settings: ArchiveSettings, key: IKey | undefined): Bucket {
   const bucket = new Bucket(scope, 'Bucket', {
     ...privateBucket(key),
-    lifecycleRules: lifecycleRules(settings),
+    lifecycleRules: [...expiryRules(settings), DISCARD_PARTS],
   });
   Validations.of(bucket).acknowledge({
     id: 'AwsSolutions-S1',
@@ -104,8 +107,8 @@ function newBucket(scope: Construct, settings: ArchiveSettings, key: IKey | unde
 }
 
 /** Compaction removes the file of a day that has expired. Without it, the bucket must, or Events would outlive retention. */
-function lifecycleRules({ retentionDays, compact }: ArchiveSettings): LifecycleRule[] | undefined {
-  if (retentionDays === undefined) return undefined;
+function expiryRules({ retentionDays, compact }: ArchiveSettings): LifecycleRule[] {
+  if (retentionDays === undefined) return [];
   const prefixes = compact ? [EVENTS_PREFIX] : [EVENTS_PREFIX, DAYS_PREFIX];
   return prefixes.map((prefix) => ({ prefix, expiration: Duration.days(retentionDays) }));
 }

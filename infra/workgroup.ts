@@ -8,7 +8,7 @@ import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
 import { SAVED_QUERIES, type Scope } from '../lambda/archive/saved-queries.js';
 import { VIEWS } from '../lambda/archive/views.js';
 import { viaServices } from './key.js';
-import { privateBucket } from './storage.js';
+import { DISCARD_PARTS, privateBucket } from './storage.js';
 
 export interface WorkgroupProps {
   name: string;
@@ -68,7 +68,7 @@ export class Workgroup extends Construct {
     this.#results = new Bucket(this, 'Results', {
       ...privateBucket(key),
       enforceSSL: true,
-      lifecycleRules: [{ expiration: Duration.days(7), abortIncompleteMultipartUploadAfter: Duration.days(1) }],
+      lifecycleRules: [{ expiration: Duration.days(7), ...DISCARD_PARTS }],
     });
     this.#keylessResults = Bucket.fromBucketArn(this, 'KeylessResults', this.#results.bucketArn);
     Validations.of(this.#results).acknowledge({

@@ -211,6 +211,7 @@ describe('what exists already', () => {
     });
     expect(one('S3::Bucket').LifecycleConfiguration.Rules.map((it) => it.Id ?? it.Prefix)).toEqual([
       'events/',
+      undefined,
       'cold',
       'uploads',
     ]);
