@@ -8,7 +8,7 @@ const stack = new Stack(new App(), 'KubeLogbook-fleet');
 const archive = new EventArchive(stack, 'Archive', { name: 'fleet', retentionDays: 400, extraClusters: ['prod-2025'] });
 const { topicArn: alarmTopicArn } = new Topic(stack, 'Pager');
 
-new EventCollector(stack, 'Prod', { archive, cluster: 'prod', mode: 'follow', alarmTopicArn, dashboard: true });
+new EventCollector(stack, 'Prod', { archive, cluster: 'prod', alarmTopicArn, dashboard: true });
 new EventCollector(stack, 'Staging', { archive, cluster: 'staging', interval: '5m', alarmTopicArn });
 
 archive.grantQuery(new Role(stack, 'OnCall', { assumedBy: new AccountRootPrincipal() }));

@@ -1,11 +1,13 @@
 import { App } from 'aws-cdk-lib';
 import { LogbookError } from '../lambda/errors.js';
-import { createStack } from './stack.js';
+import { guardSettings } from './app/guard.js';
+import { contextOf, createStack } from './stack.js';
 
 try {
   const app = new App();
-  createStack(app);
-  app.synth();
+  const context = contextOf(app);
+  const stack = createStack(app, context);
+  await guardSettings(app.synth(), stack, context);
 } catch (error) {
   if (!(error instanceof LogbookError)) throw error;
   console.error(`kube-logbook: ${error.message}`);

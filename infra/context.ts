@@ -17,6 +17,8 @@ const namesSchema = z.object({ cluster: clusterName.optional(), archive: cluster
 export interface Context {
   /** That of the cluster, or of an archive that has a stack to itself. */
   name: string;
+  /** Where cdk.json keeps its keys. */
+  section: string;
   /** A key given with `-c` wins over the one under `clusters` or `archives`. The constructs check the values. */
   options: Fields;
   warnings: string[];
@@ -55,7 +57,7 @@ export function readContext(context: Fields, keys: readonly string[]): Context {
       throw new UsageError(`${section}.${name}.${key} is not a context key. ${didYouMean(key, keys)}`);
   }
   const given = Object.entries(context).filter(([key, value]) => keys.includes(key) && value !== undefined);
-  return { name, options: Object.fromEntries([...own, ...given]), warnings };
+  return { name, section, options: Object.fromEntries([...own, ...given]), warnings };
 }
 
 function subjectOf(context: Fields): [keyof typeof SECTIONS, string] {

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { regionName } from '../lambda/archive/deployment.js';
 import { CLUSTER_NAME } from '../lambda/archive/keys.js';
 import { BUCKET_NAME, clusterName } from '../lambda/archive/location.js';
+import { KEPT_SETTINGS } from './kept-settings.js';
 import { list, text } from './setting-types.js';
 
 const TAGS_RULE =
@@ -78,11 +79,15 @@ export const tableArn = text(
   "must be the ARN of the archive's table, as in its stack's output CollectorFlags. A name tells no account or region",
 );
 
-/** The keys that say which stack to make, and where. They are not props. */
+const DROPPABLE = Object.keys(KEPT_SETTINGS);
+const DROP_RULE = `must be some of these, with commas between them: ${DROPPABLE.join(', ')}`;
+
+/** The keys that say which stack to make, where, and what the deployed one may lose. They are not props. */
 export const stackSchema = z.object({
   archive: clusterName.optional(),
   archiveBucket: bucketName.optional(),
   archiveTable: tableArn.optional(),
   account: text(ACCOUNT, ACCOUNT_RULE).optional(),
   region: regionName.optional(),
+  drop: list(z.enum(DROPPABLE, DROP_RULE), DROP_RULE, 0).default([]),
 });

@@ -64,7 +64,7 @@ export interface EventArchiveProps extends ArchiveOptions {
    */
   readonly bucket?: IBucket;
   /**
-   * More rules for a new bucket, beside that of `retentionDays`.
+   * More rules for a new bucket, beside that of `retentionDays` and the one that discards unfinished uploads.
    * @default []
    */
   readonly lifecycleRules?: readonly LifecycleRule[];
@@ -80,7 +80,7 @@ export interface CollectorOptions extends StandardsOptions, AlarmOptions {
    */
   readonly interval?: string;
   /**
-   * `list` keeps the latest version of each Event at each run. `follow` keeps every one, and needs 2m or less.
+   * Both keep every version. `follow` spares a large cluster the list at each run, and needs an `interval` of 2m or less.
    * @default 'list'
    */
   readonly mode?: 'list' | 'follow';

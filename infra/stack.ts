@@ -2,7 +2,7 @@ import { Annotations, type App, Stack } from 'aws-cdk-lib';
 import type * as z from 'zod';
 import { UsageError } from '../lambda/errors.js';
 import { asKey, type Fields, parseSettings } from '../lambda/settings.js';
-import { readContext } from './context.js';
+import { type Context, readContext } from './context.js';
 import { EventArchive } from './event-archive.js';
 import { EventCollector } from './event-collector.js';
 import { EventForwarder } from './event-forwarder.js';
@@ -20,9 +20,12 @@ const ARCHIVE_KEYS = [...keysOf(archiveSchema).filter((key) => !SHARED_KEYS.incl
 
 export const CONTEXT_KEYS = [...COLLECTOR_KEYS, ...ARCHIVE_KEYS, ...SHARED_KEYS];
 
-/** The stack that the app's context names: a cluster's collector, an archive, or the two together. */
-export function createStack(app: App): Stack {
-  const { name, options, warnings } = readContext(app.node.getAllContext(), CONTEXT_KEYS);
+export function contextOf(app: App): Context {
+  return readContext(app.node.getAllContext(), CONTEXT_KEYS);
+}
+
+/** The stack that the context names: a cluster's collector, an archive, or the two together. */
+export function createStack(app: App, { name, options, warnings }: Context = contextOf(app)): Stack {
   const place = parseSettings(stackSchema, options, asKey);
   const { account, region, archiveBucket: bucketName, archiveTable: tableArn } = place;
   const { tags } = parseSettings(standardsSchema, options, asKey);

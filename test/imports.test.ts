@@ -22,6 +22,7 @@ const JOBS = ['collect', 'compact', 'forward'];
 function partOf(file) {
   const [top, folder, name] = file.split('/');
   if (file === 'lambda/index.ts') return 'library';
+  if (file.startsWith('infra/app')) return 'app';
   if (top !== 'lambda' || name === undefined) return top;
   return name === 'handler.ts' ? `${folder} handler` : folder;
 }
@@ -38,6 +39,7 @@ const MAY_IMPORT = {
   query: [...BELOW_JOBS, 'adapters'],
   cli: [...BELOW_JOBS, ...JOBS, 'adapters', 'query', 'package.json'],
   infra: [...BELOW_JOBS, ...JOBS],
+  app: [...BELOW_JOBS, 'infra', 'adapters', 'cli'],
 };
 
 test('every source file has a place in the layout', () => {

@@ -191,7 +191,7 @@ context keys:
   access roleArn vpcId subnetIds securityGroupIds memoryMb timeout bucketName keepBucketPolicy writers retentionDays
   firstDay extraClusters compact scanLimitGb routes routesEnvironment routesMemoryMb routesVpcId routesSubnetIds
   routesSecurityGroupIds archive archiveBucket archiveTable account region kmsKeyArn permissionsBoundary tags alarmEmail
-  alarmTopicArn
+  alarmTopicArn drop
 
 # Of the three functions.
 variables: KUBE_LOGBOOK_ARCHIVE KUBE_LOGBOOK_DATABASE KUBE_LOGBOOK_CLUSTER KUBE_LOGBOOK_TABLE KUBE_LOGBOOK_MODE

@@ -6,6 +6,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { S3Archive } from '../../lambda/adapters/aws/s3.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { program } from '../../scripts/programs.js';
+import { loopback } from '../support/cdk.js';
 import { launch } from '../support/cli.js';
 import { blocksOf } from '../support/manual.js';
 import { scratchFolder } from '../support/scratch.js';
@@ -160,7 +161,7 @@ describe('a separate CDK app', () => {
   test.each(cases)('type-checks and synthesizes %s on %s', async (file, _, node) => {
     const out = scratchFolder();
     const CDK_CONTEXT_JSON = JSON.stringify({ '@aws-cdk/core:validateAgainstDefaultRules': true });
-    await run(node, folder, ['node', file], { CDK_OUTDIR: out, CDK_CONTEXT_JSON });
+    await run(node, folder, ['node', file], { ...loopback(), CDK_OUTDIR: out, CDK_CONTEXT_JSON });
     const find = (pattern) =>
       join(
         out,

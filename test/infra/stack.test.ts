@@ -9,9 +9,9 @@ import { EventArchive, EventCollector } from '../../infra/index.js';
 import { slugOf } from '../../infra/names.js';
 import { CONTEXT_KEYS, createStack } from '../../infra/stack.js';
 import { parseHandlerSettings } from '../../lambda/collect/settings.js';
-import { launch } from '../support/cli.js';
+import { runApp } from '../support/cdk.js';
 import { isAllowed } from '../support/iam.js';
-import { scratchFile, scratchFolder } from '../support/scratch.js';
+import { scratchFile } from '../support/scratch.js';
 import { deployed, findingsOf, newApp, synth } from '../support/template.js';
 
 const CA = btoa('-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n');
@@ -93,9 +93,12 @@ describe('what is stored', () => {
   });
 
   test('retention expires batches alone', () => {
-    expect(synth().one('S3::Bucket', 'ArchiveBucket').LifecycleConfiguration).toBeUndefined();
-    expect(synth({ retentionDays: '30' }).one('S3::Bucket', 'ArchiveBucket').LifecycleConfiguration.Rules).toEqual([
+    const rulesOf = (context) => synth(context).one('S3::Bucket', 'ArchiveBucket').LifecycleConfiguration.Rules;
+    const parts = { AbortIncompleteMultipartUpload: { DaysAfterInitiation: 1 }, Status: 'Enabled' };
+    expect(rulesOf({})).toEqual([parts]);
+    expect(rulesOf({ retentionDays: '30' })).toEqual([
       { Prefix: 'events/', ExpirationInDays: 30, Status: 'Enabled' },
+      parts,
     ]);
   });
 
@@ -181,8 +184,7 @@ describe('context', () => {
   });
 
   test('the app prints a bad setting as one line', async () => {
-    const env = { CDK_OUTDIR: scratchFolder(), CDK_CONTEXT_JSON: '{"cluster":"prod","mode":"x"}' };
-    expect(await launch(process.execPath, ['--import', 'tsx', 'infra/app.ts'], { env }).done).toMatchObject({
+    expect(await runApp({ cluster: 'prod', mode: 'x' })).toMatchObject({
       status: 1,
       stderr: 'kube-logbook: mode must be list or follow.\n',
     });

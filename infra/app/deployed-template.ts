@@ -1,0 +1,96 @@
+import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
+import { AssumeRoleCommand, GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
+import {
+  type CloudFormationStackArtifact,
+  EnvironmentPlaceholders,
+  UNKNOWN_ACCOUNT,
+  UNKNOWN_REGION,
+} from 'aws-cdk-lib/cx-api';
+import yaml from 'js-yaml';
+import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/adapters/aws/call.js';
+import { DeniedError, messageOf } from '../../lambda/errors.js';
+import { SECOND } from '../../lambda/time.js';
+import type { Template } from '../kept-settings.js';
+
+type Config = Pick<STSClientConfig, 'region' | 'credentials' | 'requestHandler' | 'maxAttempts'>;
+
+/** A first deploy that failed or never ran leaves a stack that has nothing to lose. */
+const NEVER_CREATED = ['REVIEW_IN_PROGRESS', 'ROLLBACK_IN_PROGRESS', 'ROLLBACK_COMPLETE', 'ROLLBACK_FAILED'];
+
+/** A synth with no network should not wait long to be told so. */
+const PATIENCE = { connectionTimeout: 3 * SECOND, socketTimeout: 3 * SECOND };
+
+/** The template that `artifact` would replace. Undefined with no credentials, or no such stack. */
+export async function deployedTemplate(artifact: CloudFormationStackArtifact): Promise<Template | undefined> {
+  const { stackName, environment } = artifact;
+  const { CDK_DEFAULT_ACCOUNT, CDK_DEFAULT_REGION } = process.env;
+  const region = environment.region === UNKNOWN_REGION ? CDK_DEFAULT_REGION : environment.region;
+  const sts = new STSClient(configFor({ region }));
+  const caller = await call('sts:GetCallerIdentity', 'these credentials', () => identityOf(sts));
+  // The CDK names no account where it has no credentials either.
+  if (!caller && !CDK_DEFAULT_ACCOUNT) return undefined;
+  if (!caller) throw new DeniedError('the app cannot find the credentials that the CDK uses. Set AWS_PROFILE.');
+
+  const accountId =
+    environment.account === UNKNOWN_ACCOUNT ? (CDK_DEFAULT_ACCOUNT ?? caller.account) : environment.account;
+  const place = { accountId, region: await sts.config.region(), partition: caller.partition };
+  const roles = [artifact.lookupRole?.arn, artifact.assumeRoleArn].filter((it) => it !== undefined);
+  // In another account, a stack of this name is another stack, or none.
+  const logins = [
+    ...(caller.account === accountId ? [() => sts.config.credentials()] : []),
+    ...roles.map((role) => () => assume(sts, EnvironmentPlaceholders.replace(role, place))),
+  ];
+  let denial: DeniedError | undefined;
+  for (const logIn of logins) {
+    try {
+      return await readTemplate(new CloudFormationClient(configFor({ region, credentials: await logIn() })), stackName);
+    } catch (error) {
+      if (!(error instanceof DeniedError)) throw error;
+      denial = error;
+    }
+  }
+  throw denial;
+}
+
+function configFor(own: Config): Config {
+  return { ...CLIENT_CONFIG, requestHandler: { ...CLIENT_CONFIG.requestHandler, ...PATIENCE }, maxAttempts: 2, ...own };
+}
+
+function call<T>(action: string, resource: string, request: () => Promise<T>): Promise<T> {
+  return callAws({ action, resource }, new AbortController().signal, request);
+}
+
+async function identityOf(sts: STSClient): Promise<{ account: string; partition: string } | undefined> {
+  try {
+    const { Account = '', Arn = '' } = await sts.send(new GetCallerIdentityCommand());
+    return { account: Account, partition: Arn.split(':')[1] ?? '' };
+  } catch (error) {
+    // A login that has expired, or cannot reach AWS, has this name too.
+    if (nameOf(error) === 'CredentialsProviderError' && messageOf(error).includes('from any providers'))
+      return undefined;
+    throw error;
+  }
+}
+
+async function assume(sts: STSClient, RoleArn: string): Promise<Config['credentials']> {
+  const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'kube-logbook' });
+  const { Credentials } = await call('sts:AssumeRole', RoleArn, () => sts.send(command));
+  const { AccessKeyId = '', SecretAccessKey = '', SessionToken } = Credentials ?? {};
+  return { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
+}
+
+async function readTemplate(client: CloudFormationClient, StackName: string): Promise<Template | undefined> {
+  const status = await call('cloudformation:DescribeStacks', StackName, async () => {
+    try {
+      return (await client.send(new DescribeStacksCommand({ StackName }))).Stacks?.[0]?.StackStatus;
+    } catch (error) {
+      if (nameOf(error) === 'ValidationError' && messageOf(error).includes('does not exist')) return undefined;
+      throw error;
+    }
+  });
+  if (status === undefined || NEVER_CREATED.includes(status)) return undefined;
+  const command = new GetTemplateCommand({ StackName });
+  const { TemplateBody = '' } = await call('cloudformation:GetTemplate', StackName, () => client.send(command));
+  // The CDK sends a small template as YAML, and a large one as JSON, which is YAML too.
+  return yaml.load(TemplateBody, { schema: yaml.CORE_SCHEMA }) as Template;
+}

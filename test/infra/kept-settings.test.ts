@@ -1,0 +1,147 @@
+// slow: it synthesizes many stacks
+import { describe, expect, test } from 'vitest';
+import { refusalOf } from '../../infra/app/refusal.js';
+import { KEPT_SETTINGS } from '../../infra/kept-settings.js';
+import { CONTEXT_KEYS, contextOf } from '../../infra/stack.js';
+import { RELEASED } from '../support/cdk.js';
+import { textOf } from '../support/manual.js';
+import { newApp, synth } from '../support/template.js';
+
+const FILES = { rules: 'examples/rules.yaml', routes: 'examples/routes.yaml' };
+const ORGANISATION = {
+  kmsKeyArn: 'arn:aws:kms:us-west-2:123456789012:key/1234abcd-12ab-34cd-56ef-1234567890ab',
+  permissionsBoundary: 'org/workloads',
+  alarmEmail: 'sre@example.com',
+  alarmTopicArn: 'arn:aws:sns:us-west-2:123456789012:pager',
+};
+const WRITERS = '222222222222:eu,222222222222:us,333333333333:asia';
+
+const STACKS = {
+  cluster: {
+    ...FILES,
+    ...ORGANISATION,
+    enrich: 'true',
+    labels: 'team,app.kubernetes.io/*',
+    retentionDays: '400',
+    eventTtl: '1200s',
+    endpoint: 'https://k8s.example',
+    certificateAuthority: btoa('-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n'),
+    access: 'view-policy',
+    roleArn: 'arn:aws:iam::123456789012:role/logbook',
+    vpcId: 'vpc-0123abc1',
+    subnetIds: 'subnet-0123abc1,subnet-0123abc2',
+  },
+  archive: {
+    ...ORGANISATION,
+    permissionsBoundary: 'arn:aws:iam::123456789012:policy/workloads',
+    writers: WRITERS,
+    bucketName: 'theirs',
+    keepBucketPolicy: 'true',
+    routes: FILES.routes,
+    routesEnvironment: 'HTTPS_PROXY=http://proxy:3128,NO_PROXY=a,b',
+    routesVpcId: 'vpc-0123abc2',
+    routesSubnetIds: 'subnet-0123abc3',
+    routesSecurityGroupIds: 'sg-0123abc3',
+  },
+  collector: {
+    ...ORGANISATION,
+    archiveBucket: 'fleet',
+    archiveTable: 'arn:aws:dynamodb:eu-west-1:111111111111:table/fleet',
+    kubeconfigSecret: 'kube-logbook/prod',
+    vpcId: 'vpc-0123abc1',
+    subnetIds: 'subnet-0123abc1',
+    securityGroupIds: 'sg-0123abc1,sg-0123abc2',
+  },
+};
+
+const templates = new Map();
+function templateOf({ drop: _, ...context }) {
+  const key = JSON.stringify(context);
+  if (!templates.has(key)) {
+    templates.set(key, synth(context).template);
+  }
+  return templates.get(key);
+}
+
+const refusal = (deployed, context) => refusalOf(deployed, templateOf(context), contextOf(newApp(context)));
+const between = (before, after) =>
+  refusal(templateOf({ cluster: 'prod', ...before }), { cluster: after.archive ? undefined : 'prod', ...after });
+
+/** The three ways on that a refusal gives, with `given` in place of what it leaves to the user. */
+function adviceIn(message, given) {
+  const [flags, entry] = ['flags:', 'cdk.json'].map((lead) => new RegExp(`${lead}.*\n(.*)`).exec(message)[1]);
+  const filled = (pairs) => Object.fromEntries(pairs.map(([key, it]) => [key, it.startsWith('<') ? given[key] : it]));
+  const [[name, settings]] = Object.entries(JSON.parse(`{${entry}}`));
+  return {
+    flags: filled(
+      [...flags.matchAll(/-c (?:'(\w+)=(.*?)'|(\w+)=([^\s<*]+))/g)].map((it) => it.slice(1).filter(Boolean)),
+    ),
+    cdkJson: { [/under context\.(\w+)/.exec(message)[1]]: { [name]: filled(Object.entries(settings)) } },
+    drop: /-c drop=(\S+)$/.exec(message)[1],
+  };
+}
+
+describe.each(Object.entries(STACKS))('a plain deploy over the stack of one %s', (kind, settings) => {
+  const plain = kind === 'archive' ? { archive: 'fleet' } : { cluster: 'prod' };
+  const deployed = templateOf({ ...plain, ...settings });
+  const advice = () => adviceIn(refusal(deployed, plain), settings);
+
+  test('is refused with the flags that it was deployed with', () => {
+    expect(advice().flags).toEqual(settings);
+  });
+
+  test('passes with the entry for cdk.json that the refusal gives', () => {
+    expect(refusal(deployed, { ...plain, ...advice().cdkJson })).toBeUndefined();
+  });
+
+  test('passes with the drop that the refusal gives, and with no less', () => {
+    const names = advice().drop.split(',');
+    expect(refusal(deployed, { ...plain, drop: names })).toBeUndefined();
+    for (const name of names) {
+      expect(refusal(deployed, { ...plain, drop: names.filter((it) => it !== name) })).toContain(`  ${name}`);
+    }
+  });
+});
+
+test.each(RELEASED)('the settings of a stack that $release deployed are kept too', ({ context, template }) => {
+  const { cluster, ...settings } = context;
+  const { flags } = adviceIn(refusal(template, { cluster }), settings);
+  expect(flags).toEqual({ ...settings, ...(settings.labels && { enrich: 'true' }) });
+  expect(refusal(template, context)).toBeUndefined();
+});
+
+test('each kept setting is a context key that is tested here, and that the manual lists', () => {
+  const keys = Object.keys(KEPT_SETTINGS);
+  expect(new Set(['cluster', ...Object.values(STACKS).flatMap(Object.keys)])).toEqual(new Set(keys));
+  expect(CONTEXT_KEYS).toEqual(expect.arrayContaining(keys));
+  const [section] = /## No setting is dropped.*?\n## /s.exec(textOf('docs/deploying.md'));
+  expect(keys.filter((key) => !section.includes(`\`${key}\``))).toEqual([]);
+});
+
+test('a list that loses one member is refused, and the flag keeps the old and the new', () => {
+  const message = between(
+    { writers: WRITERS, labels: 'team,tier' },
+    { writers: '222222222222:eu,444444444444:us,333333333333:asia', labels: 'team,app' },
+  );
+  expect(message).toMatch(/labels \(tier\).*\n {2}writers \(222222222222:us\)/);
+  expect(message).toContain('-c labels=team,app,tier ');
+});
+
+test('a setting may change its value, and a label may give way to a wildcard', () => {
+  const before = { retentionDays: 400, alarmEmail: 'a@example.com', labels: 'app.kubernetes.io/name', interval: '5m' };
+  const after = { retentionDays: 90, alarmEmail: 'b@example.com', labels: 'app.kubernetes.io/*' };
+  expect(between(before, after)).toBeUndefined();
+});
+
+test('to drop the labels is not to drop enrichment', () => {
+  expect(between({ labels: 'team' }, { drop: 'labels' })).toMatch(/-c enrich=true\n.*-c drop=labels,enrich$/s);
+  expect(between({ labels: 'team' }, { drop: 'enrich' })).toBeUndefined();
+});
+
+test("an archive of a cluster's name does not remove its collector", () => {
+  expect(between({}, { archive: 'prod' })).toContain('cluster: the collector would be removed');
+});
+
+test('an unknown name in drop is refused', () => {
+  expect(() => synth({ drop: 'rules,ruotes' })).toThrow(/^drop must be some of these.* rules, routes, enrich/);
+});
