@@ -7,16 +7,15 @@ import type { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { LogbookError, UsageError } from '../../lambda/errors.js';
 import type { Context } from '../context.js';
 import type { Template } from '../kept-settings.js';
-import { logInLike, readCdkCommand } from './cdk-command.js';
+import { logInLikeCdk } from './cdk-login.js';
 import { deployedTemplate } from './deployed-template.js';
 import { refusalOf } from './refusal.js';
 
 /** Throws if a deploy of `stack` would take away a setting that its context does not name in `drop`. */
 export async function guardSettings(assembly: CloudAssembly, stack: Stack, context: Context): Promise<void> {
-  const command = readCdkCommand(assembly.directory);
-  // The CDK asks for no bundling in `destroy`, `list` and `bootstrap`, but also in `deploy --exclusively` with no stack.
-  if (!stack.bundlingRequired && !command.isDeploy) return;
-  logInLike(command);
+  // The CDK asks for no bundling in `destroy`, `list` and `bootstrap`. Nothing else tells them from a deploy.
+  if (!stack.bundlingRequired) return;
+  logInLikeCdk(assembly.directory);
 
   const artifact = assembly.getStackArtifact(stack.artifactId);
   let deployed: Template | undefined;

@@ -7,7 +7,7 @@ import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { STS } from '@aws-sdk/client-sts';
 import { CfnWaitConditionHandle, Stack } from 'aws-cdk-lib';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { logInLike, readCdkCommand } from '../../infra/app/cdk-command.js';
+import { logInLikeCdk } from '../../infra/app/cdk-login.js';
 import { deployedTemplate } from '../../infra/app/deployed-template.js';
 import { login } from '../../lambda/adapters/aws/login.js';
 import { cdkProject, loopback, RELEASED, runApp } from '../support/cdk.js';
@@ -80,8 +80,7 @@ test("with --profile and only the CDK's roles, a deploy drops a setting only whe
   const first = await deployed();
   expect(first).toMatch(/KUBE_LOGBOOK_RULES.*KUBE_LOGBOOK_ROUTES/s);
 
-  // With this flag and no stack's name, the CDK gives the app the context of a destroy.
-  const refused = await run(...deploy, '--exclusively');
+  const refused = await run(...deploy);
   expect(refused.stderr).toContain(
     [
       'kube-logbook: the deployed stack KubeLogbook-prod has settings that this deploy would take away:',
@@ -184,7 +183,8 @@ describe('the deployed template', async () => {
     vi.stubEnv('AWS_PROFILE', undefined);
     const warn = vi.spyOn(console, 'warn');
     onTestFinished(() => warn.mockRestore());
-    logInLike({ profile: 'ci' });
+    vi.stubEnv('CDK_PROFILE', 'ci');
+    logInLikeCdk(scratchFolder());
     expect(await read({ AWS_CONFIG_FILE: scratchFile('config', config) })).toMatchObject(FOUND);
     expect(warn).not.toHaveBeenCalled();
   });
@@ -196,7 +196,7 @@ describe('the deployed template', async () => {
   ])('with %j, is read with the profile %s, as the CDK would', (variables, profile) => {
     const all = { HOME: scratchFolder(), AWS_PROFILE: undefined, ...variables };
     for (const [name, value] of Object.entries(all)) vi.stubEnv(name, value);
-    logInLike(readCdkCommand(scratchFolder()));
+    logInLikeCdk(scratchFolder());
     expect(process.env.AWS_PROFILE).toBe(profile);
   });
 });

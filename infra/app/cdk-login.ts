@@ -1,5 +1,5 @@
-// The CDK tells its app neither the command nor `--profile`, so the app reads them from the CDK's own process. A context
-// look-up would have the right credentials, but its answer is cached, and it cannot read a template.
+// The CDK does not tell its app of `--profile`, so the app reads it from the CDK's own process. A context look-up would
+// have the right credentials, but its answer is cached in cdk.context.json, where it goes stale.
 
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
@@ -9,33 +9,27 @@ import { parseArgs } from 'node:util';
 import { logIn } from '../../cli/aws-login.js';
 import { login } from '../../lambda/adapters/aws/login.js';
 
-export interface CdkCommand {
-  isDeploy: boolean;
-  /** The one that the CDK was told to use, whatever AWS's own variables say. */
-  profile?: string;
-}
-
-export function readCdkCommand(outdir: string): CdkCommand {
-  const options = { profile: { type: 'string' } } as const;
-  const { values, positionals } = parseArgs({ args: argumentsOfCdk(outdir), options, strict: false });
-  const profiles = [
-    values.profile,
-    process.env.CDK_PROFILE,
-    ...['cdk.json', join(homedir(), '.cdk.json')].map(profileIn),
-  ];
-  return { isDeploy: positionals.includes('deploy'), profile: profiles.find((it) => typeof it === 'string') };
-}
-
 /** Gives this process the credentials that the CDK chose. Unlike the SDK, it takes keys before `AWS_PROFILE`. */
-export function logInLike({ profile }: CdkCommand): void {
+export function logInLikeCdk(outdir: string): void {
   const { env } = process;
   const hasKeys = env.AWS_ACCESS_KEY_ID && env.AWS_SECRET_ACCESS_KEY;
-  const chosen = profile || (hasKeys ? undefined : env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE);
+  const chosen = profileOfCdk(outdir) || (hasKeys ? undefined : env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE);
   if (chosen) env.AWS_PROFILE = chosen;
   else delete env.AWS_PROFILE;
   // The SDK would warn of keys beside a profile, which may be the ones that its role is assumed with.
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
+  // A profile with MFA is served by the session that the command keeps, since the CDK gives its app no terminal.
   login.provider = (settings) => (request) => logIn({ ...settings, logger }, request);
+}
+
+function profileOfCdk(outdir: string): string | undefined {
+  const { values } = parseArgs({
+    args: argumentsOfCdk(outdir),
+    options: { profile: { type: 'string' } },
+    strict: false,
+  });
+  const inFiles = ['cdk.json', join(homedir(), '.cdk.json')].map(profileIn);
+  return [values.profile, process.env.CDK_PROFILE, ...inFiles].find((it) => typeof it === 'string');
 }
 
 /** While the app runs, the CDK keeps its process id in a lock file. None where it did not start us, or they are hidden. */
