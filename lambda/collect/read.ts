@@ -51,7 +51,8 @@ function unreplayedOf({ checkpoint, at }: Reader, why: string | undefined): Unre
   if (why === undefined)
     return unreplayed && Date.parse(at) - Date.parse(unreplayed.until) < TOLD_FOR ? unreplayed : undefined;
   if (!unreplayed || isReplayed(checkpoint)) return { since: heardUntil(checkpoint) ?? at, until: at, why };
-  return { since: unreplayed.since, until: at, why: pass ? unreplayed.why : why };
+  const until = at > unreplayed.until ? at : unreplayed.until;
+  return { since: unreplayed.since, until, why: pass ? unreplayed.why : why };
 }
 
 /** No reader looks at a day over two days before its range, so an Event of the next century counts only that far. */

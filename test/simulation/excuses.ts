@@ -21,7 +21,8 @@ export function excuseFor(version, read, eventTtl) {
   if (run.mode === 'list' && isTold && end.cause !== 'expired') {
     return ['versions', 'rewritten or deleted with no replay, and told'];
   }
-  const wasTakenForSilence = kind === 'list' ? version.stalledAt < run.startedAt : version.revision <= run.watchedAfter;
+  const wasTakenForSilence =
+    kind === 'list' ? version.stalledAt < run.firstHead?.at : version.revision <= run.watchedAfter;
   if (version.stalledAt && wasTakenForSilence) return ['limits', 'came and went behind a stalled watch'];
   if (end.cause === 'expired') {
     const hidden = previous.run.clockError - read.lastRun.clockError;

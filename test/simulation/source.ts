@@ -50,17 +50,24 @@ export function faultySource(sim, run, { gate, call }) {
     run.hasWaitedInVain ||= patience !== undefined && opened.epoch !== run.head.epoch;
     if (!(await outlasts(firstPause(), patience))) return;
     await stillConnected('watch', opened);
-    const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));
-    for await (const change of source.watch(after)) {
-      if (sim.strikes('failing watch')) throw new Error('ERROR 500');
-      if (change.type === 'EXPIRED') run.sawExpired = true;
-      else run.received.set(change.event.metadata.resourceVersion, { ...moments.get(change.event), kind: 'watch' });
-      yield change;
-      if (sim.watches.state === 'trickling' || sim.strikes('stalled watch')) {
-        await outlasts(Number.POSITIVE_INFINITY, patience);
-        return;
+    let sent = after;
+    // A watch stays open, so it also sends what is written while the list beside it runs.
+    for (const round of [undefined, patience]) {
+      await round?.();
+      if (round) await stillConnected('watch', opened);
+      const moments = new Map(source.history.map(({ event, moment }) => [event, moment]));
+      for await (const change of source.watch(sent)) {
+        if (sim.strikes('failing watch')) throw new Error('ERROR 500');
+        if (change.type === 'EXPIRED') run.sawExpired = true;
+        else sent = change.event.metadata.resourceVersion;
+        if (change.event) run.received.set(sent, { ...moments.get(change.event), kind: 'watch' });
+        yield change;
+        if (sim.watches.state === 'trickling' || sim.strikes('stalled watch')) {
+          await outlasts(Number.POSITIVE_INFINITY, patience);
+          return;
+        }
+        if (dice.chance(0.2)) await stillConnected('watch', opened);
       }
-      if (dice.chance(0.2)) await stillConnected('watch', opened);
     }
     await outlasts(Number.POSITIVE_INFINITY, patience, { isStalled: false });
     await stillConnected('ends watch', opened);
@@ -77,7 +84,7 @@ export function faultySource(sim, run, { gate, call }) {
     head: () =>
       call('head', () => {
         run.head = cluster.moment;
-        run.firstHead ??= run.head;
+        run.firstHead ??= { ...run.head, at: sim.now };
         cluster.heads.set(String(run.head.revision), { ...run.head, kind: 'silence' });
         run.seen.set(String(run.head.revision), { ...run.head, kind: 'head' });
         return source.head();
