@@ -59,7 +59,8 @@ async function open({ archive, cluster }: Log, place: BatchPlace, start: Buffer)
   if (!bytes) throw deletedMeanwhile(archive, key);
   const header = decodeHeader(bytes, place.batch, url);
   // Of all but a small batch only a part is called its start, so that zlib works on another thread, a piece at a time.
-  const records = readLines({ url, size: bytes.length, start: bytes.subarray(0, AT_ONCE_BYTES), chunks: [bytes] });
+  const object = { url, size: bytes.length, start: bytes.subarray(0, AT_ONCE_BYTES), chunks: [bytes] };
+  const records = readLines(object, header.sha256);
   return { kind: 'batch', batch: place.batch, header, records, next: nextPlace(header.checkpoint) };
 }
 
