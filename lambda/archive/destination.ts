@@ -50,19 +50,29 @@ interface Envelope {
 }
 
 export type AlertMessage = Envelope & { kind: 'alerts'; alerts: [Alert, ...Alert[]] };
-export type RecordMessage = Envelope & { kind: 'records'; records: RecordLine[] };
+export type RecordMessage = Envelope & {
+  kind: 'records';
+  records: RecordLine[];
+  /** Messages that share it come in the log's order. A replay of the same records has another. */
+  sequence: string;
+};
 export type Message = AlertMessage | RecordMessage;
+
+/** Either the message is bad, or the destination is broken. */
+export interface Refusal {
+  kind: 'refused';
+  why: string;
+  /**
+   * `in-part`: it has kept some of the records, so none is sent again. `out-of-range`: they are too old or too new for
+   * it, and so would be the message's halves.
+   */
+  as?: 'in-part' | 'out-of-range';
+}
 
 /** No `why` holds a URL, a key or a header's value. */
 export type Outcome =
   | { kind: 'sent' }
-  /** Sending it again would not help. The destination may have kept a part of it. */
-  | {
-      kind: 'refused';
-      why: string;
-      /** `too-large`: its halves may pass. `doubtful`: a wrong setting would get the same answer. */
-      as?: 'too-large' | 'doubtful';
-    }
+  | Refusal
   /** The destination is down, busy or wrongly set up. The message must wait for it. */
   | { kind: 'failed'; why: string; mayHaveArrived?: boolean; retryAfterMs?: number };
 

@@ -41,23 +41,42 @@ export interface ForwardStore {
 }
 
 const count = z.int().min(0);
-const place = z.object({ day: storedDay, batch: z.int().min(1) });
+export const storedPlace = z.object({ day: storedDay, batch: z.int().min(1) });
+
+/** By id, the messages from the cursor on that go as two halves, and those that are done ahead of it. */
+const parts = z.record(z.string(), z.enum(['split', 'done']));
+
+export type Parts = z.output<typeof parts>;
+
+/** It lies after the first `sent` messages of the batch `next`. */
+const position = z.object({ next: storedPlace, sent: count });
+
+export type Position = z.output<typeof position>;
+
+export const recordCursor = position.extend({
+  /** The hash of the routes that cut the batches into messages. */
+  routes: z.string(),
+  createdAt: z.number().optional(),
+  parts: parts.optional(),
+  /** How far later messages have been offered to a destination that refuses the one at the cursor. */
+  offered: position.optional(),
+});
 
 /** Times are in milliseconds. */
 const progressSchema = z.object({
   format: z.literal(PROGRESS_FORMAT),
   /** The `createdAt` of the log that the cursors point into. */
   log: z.string(),
-  /** `sent` messages of the batch `next` are done, as the routes whose hash is `routes` cut it. */
-  records: z.object({ next: place, sent: count, routes: z.string() }).optional(),
+  records: recordCursor.optional(),
   /** `sent` messages of the stored outbox are done, and the `unsure` after them may have arrived. */
   alerts: z
     .object({
-      next: place,
+      next: storedPlace,
       /** Where a new cursor's alerts begin. Until `next` is there, batches only tell where the counts stand. */
-      start: place.optional(),
+      start: storedPlace.optional(),
       sent: count,
       unsure: count,
+      parts: parts.optional(),
       /** How many groups and messages need a run even if no batch comes. */
       open: count,
       waitingSince: z.number().optional(),
@@ -66,10 +85,18 @@ const progressSchema = z.object({
     })
     .optional(),
   lease: z.object({ holder: z.string(), until: z.number() }).optional(),
-  failure: z.object({ why: z.string(), since: z.number(), notBefore: z.number().optional() }).optional(),
+  failure: z
+    .object({
+      why: z.string(),
+      since: z.number(),
+      notBefore: z.number().optional(),
+      /** The run ended while it was looking for a message that the destination accepts. */
+      ranOutOfTime: z.boolean().optional(),
+    })
+    .optional(),
   /** Messages that the destination refused, in whole or in part. */
   skipped: count,
-  lastSkip: z.object({ why: z.string(), at: z.number(), inARow: count }).optional(),
+  lastSkip: z.object({ why: z.string(), at: z.number() }).optional(),
   /** Batches that were gone from the archive before they were read. */
   lostBatches: count,
 });
@@ -79,7 +106,7 @@ export type Progress = z.output<typeof progressSchema>;
 export function storedState(store: ForwardStore, key: StateKey): Stored {
   return {
     what: `the state of ${key.destination} for ${key.cluster}`,
-    fix: `Delete ${store.describe(key)}: the destination then starts again at the end of the log.`,
+    fix: `Delete ${store.describe(key)}: the next run rebuilds it.`,
   };
 }
 

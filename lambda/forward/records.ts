@@ -1,38 +1,88 @@
 // Sending the records themselves.
 
-import type { Message, RecordMessage } from '../archive/destination.js';
-import { type Progress, runTimeOf } from '../archive/progress.js';
+import type { RecordMessage } from '../archive/destination.js';
+import { type Position, type Progress, runTimeOf } from '../archive/progress.js';
 import type { RecordColumns, RecordLine } from '../archive/record-lines.js';
 import { formatTime } from '../time.js';
-import { countLost, type Delivery, deliver } from './delivery.js';
-import { messageId } from './ids.js';
+import { countLost, type Delivery } from './delivery.js';
+import { hashOf, messageId } from './ids.js';
 import type { Route, Target } from './routes/compile.js';
+import { type Others, Sender } from './sender.js';
 import { type Step, tail } from './tail.js';
 
-/** Whether it came to the end of the log. */
-export async function sendRecords(delivery: Delivery, cursor: NonNullable<Progress['records']>): Promise<boolean> {
-  const { target, log } = delivery;
-  if (cursor.routes !== target.recordRoutesHash) Object.assign(cursor, { routes: target.recordRoutesHash, sent: 0 });
+type Cursor = NonNullable<Progress['records']>;
 
-  for await (const step of tail(log, cursor.next)) {
-    if (!delivery.hasTime()) return false;
+/** So many batches and messages after a refused one are tried in every run. Those beyond are tried once. */
+const NEARBY = 12;
+
+/** Whether it came to the end of the log. */
+export async function sendRecords(delivery: Delivery, cursor: Cursor): Promise<boolean> {
+  const { target, log } = delivery;
+  if (cursor.routes !== target.recordRoutesHash) {
+    Object.assign(cursor, { routes: target.recordRoutesHash, sent: 0, parts: undefined, offered: undefined });
+  }
+  cursor.parts ??= {};
+  const sequence = hashOf([target.name, cursor.createdAt]).slice(0, 8);
+  const others = (current: RecordMessage): Others<RecordMessage> => othersOf(delivery, cursor, current);
+  const sender = new Sender(delivery, { parts: cursor.parts, halvesOf, others });
+
+  for await (const message of messagesFrom(delivery, cursor, sequence, (batches) => countLost(delivery, batches))) {
+    if (!(await sender.deliver(message))) return false;
+  }
+  if (cursor.next.batch < log.end.nextBatch) return false;
+  Object.assign(cursor, { parts: undefined, offered: undefined });
+  return true;
+}
+
+/** Until the log or the time ends. The position moves past a message when the next one is asked for. */
+async function* messagesFrom(
+  { target, log, lease, hasTime }: Delivery,
+  position: Position,
+  sequence: string,
+  onLost: (batches: number) => void = () => {},
+): AsyncGenerator<RecordMessage> {
+  for await (const step of tail(log, position.next)) {
+    if (!hasTime()) return;
     // A backlog in which nothing matches sends no message, and must still renew the lease and save its progress.
-    await delivery.lease.keep();
-    if (step.kind === 'lost') countLost(delivery, step.batches);
+    await lease.keep();
+    if (step.kind === 'lost') onLost(step.batches);
     else {
       let index = 0;
-      for await (const message of messagesOf(target, log.cluster, step)) {
+      for await (const message of messagesOf(target, { cluster: log.cluster, sequence }, step)) {
         index += 1;
-        if (index <= cursor.sent) continue;
-        await deliver(delivery, message, halvesOf);
-        cursor.sent = index;
+        if (index <= position.sent) continue;
+        yield message;
+        position.sent = index;
         // Asked after a message and not before it, so that each run gets further in a batch that is slow to read.
-        if (!delivery.hasTime()) return false;
+        if (!hasTime()) return;
       }
     }
-    Object.assign(cursor, { next: step.next, sent: 0 });
+    Object.assign(position, { next: step.next, sent: 0 });
   }
-  return true;
+}
+
+function othersOf(delivery: Delivery, cursor: Cursor, current: RecordMessage): Others<RecordMessage> {
+  const sequence = `${current.sequence}-ahead`;
+  const near: Position = { next: cursor.next, sent: cursor.sent + 1 };
+
+  async function* nearby(): AsyncGenerator<RecordMessage> {
+    yield current;
+    let steps = 0;
+    const hasTime = (): boolean => {
+      steps += 1;
+      return steps <= NEARBY && delivery.hasTime();
+    };
+    yield* messagesFrom({ ...delivery, hasTime }, near, sequence);
+  }
+  async function* fresh(): AsyncGenerator<RecordMessage> {
+    if (!cursor.offered || isBefore(cursor.offered, near)) cursor.offered = near;
+    yield* messagesFrom(delivery, cursor.offered, sequence);
+  }
+  return { nearby: nearby(), fresh: fresh() };
+}
+
+function isBefore(one: Position, other: Position): boolean {
+  return one.next.batch === other.next.batch ? one.sent < other.sent : one.next.batch < other.next.batch;
 }
 
 interface Draft {
@@ -46,7 +96,7 @@ interface Draft {
 /** No message spans two batches, so a batch is always cut into the same messages, however far the log has grown. */
 async function* messagesOf(
   { name, traits, recordRoutes, recordRoutesHash }: Target,
-  cluster: string,
+  { cluster, sequence }: Pick<RecordMessage, 'cluster' | 'sequence'>,
   { batch, header, records }: Extract<Step, { kind: 'batch' }>,
 ): AsyncGenerator<RecordMessage> {
   const { perRoute = false, maxBytes = 0 } = traits.records ?? {};
@@ -63,7 +113,7 @@ async function* messagesOf(
     const { route, records, offset } = draft;
     Object.assign(draft, { records: [], bytes: 0, offset: offset + records.length });
     const id = messageId([cluster, name, recordRoutesHash, route.name, batch, header.sha256, offset]);
-    return { kind: 'records', id, timestamp, cluster, route: route.name, records };
+    return { kind: 'records', id, timestamp, cluster, route: route.name, sequence, records };
   };
 
   for await (const block of records) {
@@ -80,8 +130,8 @@ async function* messagesOf(
   for (const draft of drafts) if (draft.records.length > 0) yield finish(draft);
 }
 
-function halvesOf(message: Message): Message[] {
-  if (message.kind !== 'records' || message.records.length < 2) return [];
+function halvesOf(message: RecordMessage): RecordMessage[] {
+  if (message.records.length < 2) return [];
   const middle = Math.floor(message.records.length / 2);
   const halves = [message.records.slice(0, middle), message.records.slice(middle)];
   return halves.map((records, index) => ({ ...message, records, id: messageId([message.id, index]) }));

@@ -28,6 +28,7 @@ export function testMessage(
     return {
       ...envelope,
       kind: 'records',
+      sequence: NAME,
       records: [lineOf(toRecord(event, { cluster, origin: 'list', collectedAt: timestamp }))],
     };
   }

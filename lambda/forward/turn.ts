@@ -7,10 +7,12 @@ import { latestCheckpoint } from '../archive/status.js';
 import { messageOf } from '../errors.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
+import { type Bookmark, type Bookmarks, bookmarkOf } from './bookmarks.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
 import { type Delivery, SendFailure } from './delivery.js';
 import { Lease, LeaseLost } from './lease.js';
 import { sendRecords } from './records.js';
+import { HeldBack } from './sender.js';
 import type { DeliverySummary } from './summary.js';
 import { type Log, placeAt } from './tail.js';
 
@@ -18,32 +20,35 @@ export interface Turn extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'd
   request: ForwardRequest;
   ports: ForwardPorts;
   cluster: string;
-  /** When the destination first ran, for any cluster. */
-  firstRunAt: number;
+  bookmarks: Bookmarks;
 }
 
-/** It never throws. Undefined for a cluster that has no log, or a destination that has no route. */
-export async function takeTurn(turn: Turn): Promise<DeliverySummary | undefined> {
+/** It never throws. There is no summary for a cluster that has no log, or a destination that has no route. */
+export async function takeTurn(turn: Turn): Promise<{ summary?: DeliverySummary; bookmark?: Bookmark }> {
   const { ports, cluster, target, clock } = turn;
   const key = { cluster, destination: target.name };
   const counts = { records: 0, alerts: 0, messages: 0, skipped: 0, lostBatches: 0 };
   const summary: DeliverySummary = { ...key, ...counts, isNew: false, state: 'caught-up', lagSeconds: null };
+  let bookmark: Bookmark | undefined;
   try {
     const end = await latestCheckpoint(ports, cluster);
-    if (!end) return undefined;
+    if (!end) return {};
     const progress = await catchUp(turn, { archive: ports.archive, cluster, end }, summary);
-    if (!progress.records && !progress.alerts) return undefined;
+    bookmark = bookmarkOf(cluster, progress);
+    if (!progress.records && !progress.alerts) return { bookmark };
     summary.lagSeconds = await forwardLagSeconds(ports.archive, cluster, { progress, end }, clock());
   } catch (error) {
     Object.assign(summary, { state: 'failed', error: summary.error ?? messageOf(error) });
   }
-  return summary;
+  return { summary, bookmark };
 }
 
 async function catchUp(turn: Turn, log: Log, summary: DeliverySummary): Promise<Progress> {
   const { request, ports, target, clock } = turn;
   const key = { cluster: log.cluster, destination: target.name };
-  const { version, progress: stored } = await readProgress(ports.state, key);
+  const { version, progress: found } = await readProgress(ports.state, key);
+  const rebuilt = found ? undefined : await fromBookmark(turn, log);
+  const stored = found ?? rebuilt;
   const progress = await withCursors(turn, log, stored);
   const { lease: taken, failure } = progress;
   const isNew = (progress.records && !stored?.records) || (progress.alerts && !stored?.alerts);
@@ -54,7 +59,7 @@ async function catchUp(turn: Turn, log: Log, summary: DeliverySummary): Promise<
 
   if (isTaken) summary.state = 'busy';
   else if (mustWait) Object.assign(summary, { state: 'failed', error: failure?.why });
-  else if (isNew || isNewLog || hasLostCursor || hasWork(progress, log)) {
+  else if (isNew || rebuilt || isNewLog || hasLostCursor || hasWork(progress, log)) {
     summary.isNew = Boolean(isNew);
     const lease = new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress);
     await sendUnderLease({ ...turn, log, store: ports.state, lease, summary });
@@ -67,6 +72,21 @@ function hasWork({ records, alerts, failure }: Progress, { end }: Log): boolean 
   return isBehind || (alerts?.open ?? 0) > 0 || failure !== undefined;
 }
 
+/** The progress of a destination whose state was deleted, unless it is told where to start. */
+async function fromBookmark({ request, bookmarks, clock }: Turn, log: Log): Promise<Progress | undefined> {
+  const bookmark = bookmarks.clusters.find(({ cluster }) => cluster === log.cluster);
+  if (!(bookmark?.records || bookmark?.alerts) || request.since !== undefined) return undefined;
+  const { records, alerts } = bookmark;
+  const progress: Progress = { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, log: bookmark.log, records };
+  if (!alerts) return progress;
+
+  // The groups went with the state. Those that are firing must be found again, or they would never resolve.
+  const since = clock() - (alerts.isOpen ? REMEMBER_MS : 0);
+  const recent = await placeAt(log, since);
+  const start = recent.batch < alerts.next.batch ? recent : alerts.next;
+  return { ...progress, alerts: await newAlertCursor(log, start, since) };
+}
+
 /** The stored progress, with the cursors that the routes now call for. */
 async function withCursors(turn: Turn, log: Log, stored: Progress | undefined): Promise<Progress> {
   const { recordRoutes, recordRoutesHash, alertRoutes } = turn.target;
@@ -74,25 +94,26 @@ async function withCursors(turn: Turn, log: Log, stored: Progress | undefined): 
   const progress: Progress = { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, ...stored, log: createdAt };
   const first = { day: createdAt.slice(0, 10), batch: 1 };
   if (stored && stored.log !== createdAt) {
-    progress.records &&= { ...progress.records, next: first, sent: 0 };
+    progress.records &&= { ...progress.records, next: first, sent: 0, parts: undefined, offered: undefined };
     progress.alerts &&= { ...progress.alerts, next: first, start: undefined, isNewLog: true };
   }
 
+  const now = turn.clock();
   const start = async (): Promise<BatchPlace> => {
     if (turn.request.since !== undefined) return placeAt(log, turn.request.since);
     // A cluster that joins later is new from its first batch.
-    return !stored && Date.parse(createdAt) > turn.firstRunAt ? first : nextPlace(log.end);
+    return !stored && Date.parse(createdAt) > turn.bookmarks.firstRunAt ? first : nextPlace(log.end);
   };
   if (recordRoutes.length === 0) progress.records = undefined;
-  else progress.records ??= { next: await start(), sent: 0, routes: recordRoutesHash };
-  if (alertRoutes.length > 0) progress.alerts ??= await newAlertCursor(turn, log, await start());
+  else progress.records ??= { next: await start(), sent: 0, routes: recordRoutesHash, createdAt: now };
+  if (alertRoutes.length > 0) progress.alerts ??= await newAlertCursor(log, await start(), turn.request.since ?? now);
   // The alerts of a route that was removed are still closed.
   else if (progress.alerts?.open === 0) progress.alerts = undefined;
   return progress;
 }
 
-async function newAlertCursor({ request, clock }: Turn, log: Log, start: BatchPlace): Promise<Progress['alerts']> {
-  const earlier = await placeAt(log, (request.since ?? clock()) - REMEMBER_MS);
+async function newAlertCursor(log: Log, start: BatchPlace, since: number): Promise<Progress['alerts']> {
+  const earlier = await placeAt(log, since - REMEMBER_MS);
   const places = earlier.batch < start.batch ? { next: earlier, start } : { next: start };
   return { ...places, sent: 0, unsure: 0, open: 0 };
 }
@@ -109,20 +130,32 @@ async function sendUnderLease(delivery: Delivery): Promise<void> {
   }
 }
 
+/** Alerts go first, so that a backlog of records delays no page. An alert that is refused holds back no record. */
+async function sendAll(delivery: Delivery): Promise<boolean> {
+  const { alerts, records } = delivery.lease.progress;
+  const sendAnyRecords = async (): Promise<boolean> => !records || sendRecords(delivery, records);
+  let hasAllAlerts: boolean;
+  try {
+    hasAllAlerts = !alerts || (await sendAlerts(delivery, alerts));
+  } catch (error) {
+    if (error instanceof HeldBack) await sendAnyRecords();
+    throw error;
+  }
+  return (await sendAnyRecords()) && hasAllAlerts;
+}
+
 async function send(delivery: Delivery): Promise<void> {
   const { lease, summary, clock } = delivery;
   const { progress } = lease;
   try {
-    // Alerts go first, so that a backlog of records delays no page.
-    const hasAllAlerts = !progress.alerts || (await sendAlerts(delivery, progress.alerts));
-    const hasAllRecords = !progress.records || (await sendRecords(delivery, progress.records));
-    summary.state = hasAllAlerts && hasAllRecords ? 'caught-up' : 'behind';
+    summary.state = (await sendAll(delivery)) ? 'caught-up' : 'behind';
     if (summary.state === 'caught-up' || summary.messages > 0) progress.failure = undefined;
   } catch (error) {
     if (error instanceof LeaseLost) throw error;
     const wait = error instanceof SendFailure ? error.retryAfterMs : undefined;
     const since = summary.messages > 0 ? clock() : (progress.failure?.since ?? clock());
-    progress.failure = { why: messageOf(error), since, notBefore: wait && clock() + wait };
+    const ranOutOfTime = error instanceof HeldBack ? error.ranOutOfTime : undefined;
+    progress.failure = { why: messageOf(error), since, notBefore: wait && clock() + wait, ranOutOfTime };
     Object.assign(summary, { state: 'failed', error: messageOf(error) });
   }
 }

@@ -1,6 +1,6 @@
 // slow: it starts the CLI for each case
 import { once } from 'node:events';
-import { existsSync, writeFileSync } from 'node:fs';
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
@@ -16,6 +16,7 @@ import { freePort, listen, waitFor } from '../support/servers/process.js';
 import {
   ROUTING_KEY,
   SIGNING_SECRET,
+  startJudging,
   startLoki,
   startPagerDuty,
   startSlack,
@@ -79,6 +80,25 @@ test('a crash loop reaches chat and a webhook past a dead destination, which sta
   ]);
   expect((await forward('--since', '1h')).stderr).toContain('prod → chat: it has a cursor, so --since does not apply');
   expect([slack.taken.length, hook.taken.length, (await run('verify')).status]).toEqual([1, 1, 0]);
+});
+
+test('a webhook that answers 422, and then with a login page, fails the run and status, and loses nothing', async () => {
+  let fault = [422];
+  const hook = await startJudging(({ data }, taken) => fault ?? (taken.push(...data.records) && [204]));
+  const { folder, feed, forward, run } = await setUp({ hook: hookAt(hook) }, [{ name: 'all', to: ['hook'] }]);
+  await forward();
+  await feed.collect(Array.from({ length: 1056 }, (_, index) => feed.happen(`pod${index}`)));
+  expect(await forward()).toMatchObject({ status: 1, stderr: expect.stringMatching(/422.*they all wait/) });
+  expect((await run('status')).stdout).toMatch(/\nprod +hook +3m\S* +0 +it answered 422/);
+  fault = [200, '<!doctype html><title>Sign in</title>'];
+  expect(await forward()).toMatchObject({ status: 1, stderr: expect.stringContaining('web page') });
+
+  fault = undefined;
+  expect((await forward()).status).toBe(0);
+  rmSync(join(folder, '_forward', 'prod', 'hook'), { recursive: true });
+  await feed.collect([feed.happen('later')]);
+  expect((await forward()).stdout).toBe('prod → hook: sent 1 record in 1 message\n');
+  expect(hook.taken).toEqual(recordsIn(folder));
 });
 
 test('status leaves out a destination that has left its routes file, until it is back or another file has it', async () => {

@@ -158,6 +158,15 @@ describe.each([
     expect(forwarding.namesAt('logs')).toEqual(['a1', 'a2', 'z1', 'z2']);
   });
 
+  test('loses no record to a destination that refuses everything for a while', async () => {
+    const { forwarding, runAfter } = await resume({ archive, table });
+    forwarding.answers.logs = () => ({ kind: 'refused', why: 'it answered 422.' });
+    expect((await runAfter(1)).logs).toMatchObject({ state: 'failed', skipped: 0 });
+    forwarding.answers = {};
+    await runAfter(1);
+    expect(forwarding.namesAt('logs')).toEqual(['a1', 'a2', 'z1', 'z2']);
+  });
+
   test('has its alerts go on: none fires again, none is lost, and each resolves under its key', async () => {
     const { world, forwarding, runAfter, told } = await resume({ archive, table });
     await runAfter(1);

@@ -1,8 +1,9 @@
 // needs: kubernetes alertmanager
 import { setTimeout as sleep } from 'node:timers/promises';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { formatTime, HOUR, MINUTE, SECOND } from '../../lambda/time.js';
 import { commandsOn } from '../support/archives.js';
-import { alertMessage, hostileAlert, sendOne } from '../support/messages.js';
+import { alertMessage, anAlert, hostileAlert, sendOne } from '../support/messages.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
 import { Cluster } from '../support/servers/kubernetes.js';
 import { freePort, startServer, waitFor } from '../support/servers/process.js';
@@ -75,6 +76,27 @@ routes:
     (await run('forward', '--routes', routes, '--backtest', '--since', '1h', '--json')).stdout,
   );
   expect(backtest.map(({ status, occurrences }) => `${status} ${occurrences}`)).toEqual(['firing 6', 'resolved 9']);
+});
+
+test.each([
+  ['20 seconds behind', 20 * SECOND],
+  ['an hour behind', HOUR],
+  ['ten minutes ahead', -10 * MINUTE],
+  ['five hours ahead', -5 * HOUR],
+])('an Alertmanager whose clock is %s notifies of an alert, and of its end', async (_, ourLead) => {
+  const { url, notified } = await startAlertmanager();
+  async function send(status) {
+    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + ourLead });
+    const alert = anAlert({ status, firstSeen: formatTime(Date.now()), lastSeen: formatTime(Date.now()) });
+    return sendOne({ type: 'alertmanager', url }, alertMessage(alert)).finally(() => vi.useRealTimers());
+  }
+  const active = async () => (await (await fetch(`${url}/api/v2/alerts`)).json()).length;
+
+  expect([await send('firing'), await active()]).toEqual([{ kind: 'sent' }, 1]);
+  await waitFor('the notification', () => notified().length > 0);
+  expect([await send('resolved'), await active()]).toEqual([{ kind: 'sent' }, 0]);
+  await waitFor('the resolution', () => notified().length > 1);
+  expect(notified().map(({ status }) => status)).toEqual(['firing', 'resolved']);
 });
 
 test('Alertmanager takes any group, and its annotations hold no mention or link', async () => {

@@ -12,23 +12,28 @@ const itemsAt = (notes, destination, type) =>
   notes.flatMap(({ to, items }) => (to === destination ? items.filter((it) => typeof it === type) : []));
 const sorted = (items) => [...new Set(items.map((it) => JSON.stringify(it)))].sort();
 
-function expectEveryRecord({ world, arrived, refused }, seed) {
+function expectEveryRecord({ world, arrived }, seed) {
   const warnings = recordsOf(world.archive.objects).filter(({ type }) => type === 'Warning');
   const versions = (isPoison) =>
     warnings.flatMap((it) => (it.name.startsWith('poison') === isPoison ? it.resource_version : []));
   for (const destination of ['otlp', 'webhook']) {
     expect(sorted(itemsAt(arrived, destination, 'string')), `seed ${seed}`).toEqual(sorted(versions(false)));
-    expect(sorted(itemsAt(refused, destination, 'string')), `seed ${seed}`).toEqual(sorted(versions(true)));
+    const { skipped, failure } = JSON.parse(world.state.items.get(`prod/${destination}`).text);
+    expect([skipped, failure], `seed ${seed}`).toEqual([versions(true).length, undefined]);
   }
 }
 
-/** Whatever arrives twice does so under one id, so a receiver that keeps ids has it once. */
-function expectStableIds({ arrived }, seed) {
+/** Whatever arrives twice does so under one id, unless its repeat was refused, and so split. */
+function expectStableIds({ arrived, tries, refusedInSpell }, seed) {
+  const wasSplitAfter = (first) =>
+    refusedInSpell.some((it) => it.id === first.id && tries.indexOf(it) > tries.indexOf(first));
   const ids = new Map();
-  for (const { to, id, items } of arrived) {
+  for (const note of arrived) {
+    const { to, id, items } = note;
     for (const name of items.map((item) => JSON.stringify([to, item]))) {
-      if (!ids.has(name)) ids.set(name, id);
-      if (ids.get(name) !== id) expect.fail(`seed ${seed}: ${name} came under two ids`);
+      if (!ids.has(name)) ids.set(name, note);
+      if (ids.get(name).id !== id && !wasSplitAfter(ids.get(name)))
+        expect.fail(`seed ${seed}: ${name} came under two ids`);
     }
   }
   const contents = new Map(arrived.map(({ id, items }) => [id, items]));
@@ -53,7 +58,7 @@ test("through every fault, each record arrives, a retry keeps its id, and the al
     for (const fault of Object.keys(result.faults)) faults.add(fault);
   }
   expect(alerts).toBeGreaterThan(10 * SEEDS.length);
-  expect(faults.size).toBe(9);
+  expect(faults.size).toBe(10);
 });
 
 test('through outages of an hour, each record arrives, and no alert is left firing or made up', async () => {

@@ -16,6 +16,9 @@ const ROUTES = [
   { name: 'warnings', include: [{ type: 'Warning' }], to: ['otlp', 'webhook'] },
 ];
 
+/** A bad record and a broken destination get the same answer. */
+const REFUSED = { kind: 'refused', why: 'it answered 422.' };
+
 /** Tasks run one at a time, each from one `sleep` to the next, and a run's destinations are tasks of their own. */
 class Timeline {
   sleepers = [];
@@ -49,7 +52,7 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
   await world.minute();
   Object.assign(world.state, broken);
   const timeline = new Timeline(world);
-  const seen = { tries: [], arrived: [], refused: [], faults: {} };
+  const seen = { tries: [], arrived: [], refusedInSpell: [], faults: {} };
   let isCalm = false;
   const strikes = (fault, probability) => {
     const isStruck = !isCalm && (faults || fault === 'overlap') && dice.chance(probability);
@@ -61,6 +64,17 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
     const isRested = world.now > Math.max(0, ...Object.values(awayUntil)) + 5 * MINUTE;
     if (isRested && strikes('outage', 0.03)) awayUntil[name] = world.now + dice.between(MINUTE, outage);
     return !isCalm && world.now < (awayUntil[name] ?? 0);
+  };
+
+  // A spell may begin and end between any two messages.
+  const refusesUntil = {};
+  const isRefusing = (name) => {
+    const isRested = world.now > Math.max(0, ...Object.values(awayUntil)) + 5 * MINUTE;
+    if (isRested && strikes('spell of refusals', 0.03)) {
+      refusesUntil[name] = world.now + dice.pick([dice.between(0, 3 * SECOND), dice.between(MINUTE, outage)]);
+      awayUntil.anyRefusing = refusesUntil[name];
+    }
+    return !isCalm && world.now < (refusesUntil[name] ?? 0);
   };
 
   function startRun(runId) {
@@ -91,9 +105,11 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
         seen.tries.push(note);
         let outcome = { kind: 'sent' };
         if (isAway(name)) outcome = { kind: 'failed', why: 'down' };
-        else if (message.records?.some(({ record }) => record.name.startsWith('poison'))) {
-          outcome = { kind: 'refused', as: 'too-large', why: 'too large' };
-          if (message.records.length === 1) seen.refused.push(note);
+        else if (isRefusing(name)) {
+          outcome = REFUSED;
+          seen.refusedInSpell.push(note);
+        } else if (message.records?.some(({ record }) => record.name.startsWith('poison'))) {
+          outcome = REFUSED;
         } else if (strikes('refusal', 0.05))
           outcome = { kind: 'failed', why: 'busy', retryAfterMs: dice.pick([0, 70_000]) };
         else seen.arrived.push(note);
@@ -126,7 +142,10 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
     isCalm = minute >= MINUTES;
     const isSilent = isCalm || (minute >= silenceFrom && minute < silenceFrom + 12);
     const start = world.now;
-    await world.collectAt(isSilent ? [] : eventsOf(world, dice, loops, minute), () => start);
+    const events = isSilent ? [] : eventsOf(world, dice, loops, minute);
+    // A bad record at the very end would wait for a good one.
+    if (minute === MINUTES + 5) events.push(world.happen('last', 1, { reason: 'Failed' }, start));
+    await world.collectAt(events, () => start);
     if (!isAway('forwarder')) startRun(`run-${minute}`);
     await timeline.runUntil(start + dice.between(0, 3 * SECOND));
     if (strikes('overlap', 0.3)) startRun(`rival-${minute}`);

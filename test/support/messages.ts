@@ -30,6 +30,7 @@ export function recordMessage(events, columns = {}) {
   return {
     ...ENVELOPE,
     kind: 'records',
+    sequence: 's1',
     records: events.map((it) => lineOf({ ...toRecord(it, provenance), ...columns })),
   };
 }

@@ -3,6 +3,7 @@ import {
   CreateLogStreamCommand,
   type InputLogEvent,
   PutLogEventsCommand,
+  type RejectedLogEventsInfo,
 } from '@aws-sdk/client-cloudwatch-logs';
 import type { Destination, Outcome, RecordMessage } from '../../archive/destination.js';
 import { nodeOf } from '../../archive/record-fields.js';
@@ -37,20 +38,27 @@ export function cloudWatchLogs(
       });
       return client.send(command, options);
     });
-    if (Object.keys(rejectedLogEventsInfo ?? {}).length === 0) return { kind: 'sent' };
-    const why = "it dropped records that are over 14 days old, older than the group's retention, or in the future.";
-    return { kind: 'refused', why };
+    return outcomeOf(logEvents.length, rejectedLogEventsInfo);
   }
 
   return {
     async send({ cluster, records }) {
       const events = inTimeOrder(records).map(({ record, time }) => ({ timestamp: time, message: logLineOf(record) }));
       const bytes = events.reduce((sum, { message }) => sum + Buffer.byteLength(message) + BYTES_PER_EVENT, 0);
-      if (bytes > MAX_BYTES) return { kind: 'refused', as: 'too-large', why: 'a record is over its limit of 1 MB.' };
+      if (bytes > MAX_BYTES) return { kind: 'refused', why: 'a record is over its limit of 1 MB.' };
       return awsOutcome(call, signal, (options) => put(cluster, events, options));
     },
     close: () => client.destroy(),
   };
+}
+
+function outcomeOf(events: number, rejected: RejectedLogEventsInfo = {}): Outcome {
+  if (Object.keys(rejected).length === 0) return { kind: 'sent' };
+  const { tooOldLogEventEndIndex = -1, expiredLogEventEndIndex = -1, tooNewLogEventStartIndex = events } = rejected;
+  // AWS does not say of every end index whether it is exclusive, so the event at it is not taken as kept.
+  const firstKept = Math.max(tooOldLogEventEndIndex, expiredLogEventEndIndex) + 1;
+  const why = "it dropped records that are over 14 days old, older than the group's retention, or in the future.";
+  return { kind: 'refused', why, as: firstKept < tooNewLogEventStartIndex ? 'in-part' : 'out-of-range' };
 }
 
 /** `raw` would double what is paid for, and no filter can look into it. */

@@ -1,7 +1,7 @@
 // One POST, with no redirect followed, and nothing of the URL or the headers in what it reports.
 
 import { once } from 'node:events';
-import http, { type IncomingMessage } from 'node:http';
+import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Outcome, SEND_TIMEOUT_MS } from '../../archive/destination.js';
@@ -16,6 +16,7 @@ export interface Reply {
   status: number;
   /** It may echo the request, so it is looked at and never quoted. */
   body: string;
+  headers: IncomingHttpHeaders;
   retryAfterMs?: number;
 }
 
@@ -87,7 +88,12 @@ export class Endpoint {
       });
       const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
       const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
-      return { status: response.statusCode ?? 0, body: await startOf(response), retryAfterMs };
+      return {
+        status: response.statusCode ?? 0,
+        body: await startOf(response),
+        headers: response.headers,
+        retryAfterMs,
+      };
     } catch (error) {
       return { kind: 'failed', why: this.#explain(error, timeout.aborted), mayHaveArrived: wasWritten };
     }

@@ -26,3 +26,18 @@ export function inTimeOrder(lines: readonly RecordLine[]): Timed[] {
   });
   return timed.sort((a, b) => a.time - b.time);
 }
+
+/** Whether the stream that gets current records may be too far ahead to take it. */
+export function isLate({ time }: Timed, now: number): boolean {
+  return time < now - MAX_LATE_MS - 5 * MINUTE;
+}
+
+/**
+ * Loki before 3.7 keeps one of the lines that share a time and a text, so the last digits of the version are added as
+ * nanoseconds. Unlike a hash, they never collide for versions that are close together. A batch's old records all have
+ * the time of collection, and versions that lie far apart, so they are spread over a second and not a millisecond.
+ */
+export function nanosecondsOf({ record, time, collectedAt }: Timed): string {
+  const offset = Number(record.resource_version?.slice(time === collectedAt ? -9 : -6)) || 0;
+  return `${time + Math.floor(offset / 1e6)}${String(offset % 1e6).padStart(6, '0')}`;
+}

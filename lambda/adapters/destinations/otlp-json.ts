@@ -4,7 +4,7 @@
 import { labelsOf, nodeOf } from '../../archive/record-fields.js';
 import type { RecordColumns, RecordLine } from '../../archive/record-lines.js';
 import { workloadOf } from '../../archive/workload.js';
-import { inTimeOrder, type Timed } from './log-time.js';
+import { inTimeOrder, isLate, nanosecondsOf, type Timed } from './log-time.js';
 
 const SEVERITY_NUMBERS = new Map([
   ['normal', 9],
@@ -28,6 +28,7 @@ const NAMESPACE = text('k8s.namespace.name');
 
 /** No `k8s.pod.name`: Loki would make a stream of each Pod. */
 const RESOURCE = {
+  stream: text('service.namespace'),
   cluster: text('k8s.cluster.name'),
   node: text('k8s.node.name'),
   kind: text('k8s.object.kind'),
@@ -73,20 +74,28 @@ export class LogsEncoder {
   #length = 0;
 
   /** The bytes are good until the next call. */
-  encode(lines: readonly RecordLine[]): Buffer {
+  encode(lines: readonly RecordLine[], { sequence, now }: { sequence: string; now: number }): Buffer {
     this.#length = 0;
     this.#write('{"resourceLogs":[');
+    const lateStream = `late-${sequence}`;
     let open: Resource | undefined;
     for (const timed of inTimeOrder(lines)) {
       const { record, escapedRaw } = timed;
       const version = objectVersionOf(escapedRaw);
       const node = nodeOf(record);
-      if (open && open.version === version && open.node === node && isSameObject(open.record, record)) {
+      const stream = isLate(timed, now) ? lateStream : undefined;
+      if (
+        open &&
+        open.stream === stream &&
+        open.version === version &&
+        open.node === node &&
+        isSameObject(open.record, record)
+      ) {
         this.#write(`,${logRecordOf(timed, open)}`);
         continue;
       }
       const end = open ? ']}]},' : '';
-      open = { record, version, node, workload: RECORD.workload(workloadOf(record)) };
+      open = { record, stream, version, node, workload: RECORD.workload(workloadOf(record)) };
       this.#write(end + RESOURCE_START + attributesOf(open) + SCOPE_START + logRecordOf(timed, open));
     }
     this.#write(open ? ']}]}]}' : ']}');
@@ -103,6 +112,8 @@ export class LogsEncoder {
 /** Records that follow each other, and are about one object, share it. */
 interface Resource {
   record: RecordColumns;
+  /** Loki makes a stream of each value, and a query by `service_name` still finds them all. */
+  stream: string | undefined;
   version: string | undefined;
   node: string | undefined;
   /** As an attribute. */
@@ -124,8 +135,9 @@ function isSameObject(one: RecordColumns, other: RecordColumns): boolean {
   return OBJECT_COLUMNS.every((column) => one[column] === other[column]);
 }
 
-function attributesOf({ record, version, node }: Resource): string {
+function attributesOf({ record, stream, version, node }: Resource): string {
   return (
+    RESOURCE.stream(stream) +
     RESOURCE.cluster(record.cluster) +
     NAMESPACE(record.namespace) +
     RESOURCE.node(node) +
@@ -138,7 +150,8 @@ function attributesOf({ record, version, node }: Resource): string {
   );
 }
 
-function logRecordOf({ record, escapedRaw, time, collectedAt }: Timed, { workload }: Resource): string {
+function logRecordOf(timed: Timed, { workload }: Resource): string {
+  const { record, escapedRaw, time, collectedAt } = timed;
   const created = CREATED.exec(escapedRaw);
   const attributes =
     integer('k8s.event.count', record.count) +
@@ -157,7 +170,7 @@ function logRecordOf({ record, escapedRaw, time, collectedAt }: Timed, { workloa
     enrichedAttributes(record);
   const { type = '', message = '' } = record;
   return (
-    `{"timeUnixNano":"${time}000000","observedTimeUnixNano":"${collectedAt}000000",` +
+    `{"timeUnixNano":"${nanosecondsOf(timed)}","observedTimeUnixNano":"${collectedAt}000000",` +
     `"severityNumber":${SEVERITY_NUMBERS.get(type.toLowerCase()) ?? 0},"severityText":"${escaped(type)}",` +
     `"body":{"stringValue":"${escaped(message)}"},"attributes":[${attributes}]}`
   );

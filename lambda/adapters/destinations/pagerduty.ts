@@ -2,7 +2,7 @@ import { type AlertMessage, alertData, type Destination, type Outcome } from '..
 import { cut } from '../../text.js';
 import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
-import { serviceOutcome } from './replies.js';
+import { usualOutcome } from './replies.js';
 import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
 
 const DEFAULT_URL = 'https://events.pagerduty.com/v2/enqueue';
@@ -56,5 +56,5 @@ function outcomeOf(reply: Reply): Outcome {
   if (reply.status === 400 && /routing.?key/i.test(reply.body)) {
     return { kind: 'failed', why: 'it does not know the routing key. Check routingKey, and for an EU account url.' };
   }
-  return serviceOutcome(reply);
+  return usualOutcome(reply);
 }

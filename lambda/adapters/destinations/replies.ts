@@ -3,25 +3,26 @@
 import type { Outcome } from '../../archive/destination.js';
 import type { Reply } from './http.js';
 
-export function usualOutcome({ status, retryAfterMs }: Reply): Outcome {
-  if (status >= 200 && status < 300) return { kind: 'sent' };
+/** `isPage` tells a success that came from something in front of the destination. */
+export function usualOutcome(reply: Reply, isPage: (reply: Reply) => boolean = isMarkup): Outcome {
+  const { status, retryAfterMs } = reply;
+  if (status >= 200 && status < 300) {
+    if (!isPage(reply)) return { kind: 'sent' };
+    const why = `it answered ${status} with a web page, perhaps to sign in. Check its URL, its credentials and any proxy.`;
+    return { kind: 'failed', why };
+  }
   const why = `it answered ${status}. ${fixFor(status)}`;
-  if (status === 413) return { kind: 'refused', why, as: 'too-large' };
-  if (status === 422) return { kind: 'refused', why };
-  // It is also the answer to a wrong signature, to a form that is not supported, and to HTTP on a port for HTTPS.
-  if (status === 400) return { kind: 'refused', why, as: 'doubtful' };
+  if (status === 400 || status === 413 || status === 422) return { kind: 'refused', why };
   // A gateway that gave up waiting does not know what came of the request.
   return { kind: 'failed', why, retryAfterMs, mayHaveArrived: status === 502 || status === 504 };
 }
 
-/** For a service that never answers with a web page. A webhook may, and by its specification any 2xx is a success. */
-export function serviceOutcome(reply: Reply): Outcome {
-  const outcome = usualOutcome(reply);
-  if (outcome.kind !== 'sent' || !/^\s*<[!?a-z]/i.test(reply.body)) return outcome;
-  return {
-    kind: 'failed',
-    why: `it answered ${reply.status} with a web page, perhaps to sign in. Check its URL, its credentials and any proxy.`,
-  };
+const isMarkup = ({ body }: Reply): boolean => /^\s*<[!?a-z]/i.test(body);
+
+/** A webhook's own answer may be XML, or a plain word that its framework has labelled as HTML. */
+export function isHtml(reply: Reply): boolean {
+  if (!isMarkup(reply)) return false;
+  return /html/i.test(reply.headers['content-type'] ?? '') || /<(!doctype html|html|form|script)\b/i.test(reply.body);
 }
 
 function fixFor(status: number): string {

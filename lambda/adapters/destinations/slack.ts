@@ -4,7 +4,7 @@ import { cut } from '../../text.js';
 import { SECOND } from '../../time.js';
 import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
-import { serviceOutcome } from './replies.js';
+import { usualOutcome } from './replies.js';
 import { defanged, wordingOf } from './wording.js';
 
 const MAX_SECTION = 3000;
@@ -66,5 +66,5 @@ function outcomeOf(reply: Reply): Outcome {
       why: `it answered ${reply.status} ${word}. Make a new incoming webhook, and store its URL.`,
     };
   }
-  return serviceOutcome(reply);
+  return usualOutcome(reply);
 }

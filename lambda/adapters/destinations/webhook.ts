@@ -3,7 +3,7 @@ import { alertData, type Destination, type Message } from '../../archive/destina
 import { SECOND } from '../../time.js';
 import type { DestinationContext } from './context.js';
 import { Endpoint } from './http.js';
-import { usualOutcome } from './replies.js';
+import { isHtml, usualOutcome } from './replies.js';
 
 interface Settings {
   url: string;
@@ -24,7 +24,7 @@ export function webhook({ url, headers, signingSecret }: Settings, context: Dest
         const signature = createHmac('sha256', key).update(`${message.id}.${timestamp}.${body}`).digest('base64');
         own['webhook-signature'] = `v1,${signature}`;
       }
-      return endpoint.post({ body, headers: own, outcomeOf: usualOutcome });
+      return endpoint.post({ body, headers: own, outcomeOf: (reply) => usualOutcome(reply, isHtml) });
     },
     close: () => endpoint.close(),
   };

@@ -3,8 +3,9 @@
 import type { Alert, AlertMessage } from '../../archive/destination.js';
 import { type Progress, storedState } from '../../archive/progress.js';
 import { formatTime, MINUTE } from '../../time.js';
-import { countLost, type Delivery, deliver, SendFailure } from '../delivery.js';
+import { countLost, type Delivery, SendFailure } from '../delivery.js';
 import { messageId } from '../ids.js';
+import { type Others, Sender } from '../sender.js';
 import { tail } from '../tail.js';
 import { AlertEngine, provenTime } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';
@@ -18,6 +19,9 @@ const MAX_ARCHIVE_LAG = 5 * MINUTE;
 
 /** A receiver that knows a repeat by its id is sent this many messages between two saves. */
 const BURST = 50;
+
+/** While a message is refused, so many of the next ones are tried, and as many of the newest. */
+const OTHERS = 4;
 
 /** Whether nothing is left to read or to send. */
 export async function sendAlerts(delivery: Delivery, cursor: Cursor): Promise<boolean> {
@@ -98,6 +102,25 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
   const burst = delivery.target.traits.alerts === 'digest' ? 1 : BURST;
   /** The messages before this one may have arrived, by what earlier runs and this one know. */
   let unsureUntil = cursor.unsure;
+  cursor.parts ??= {};
+  const { parts } = cursor;
+
+  async function* ahead(indexes: number[]): AsyncGenerator<AlertMessage> {
+    for (const index of indexes) {
+      const before = unsureUntil;
+      unsureUntil = Math.max(unsureUntil, index + 1);
+      cursor.unsure = Math.max(cursor.unsure, unsureUntil - cursor.sent);
+      await delivery.lease.save();
+      yield alertMessageOf(delivery, messages[index] as Notice[]);
+      // The next one is asked for only if this one was refused.
+      unsureUntil = before;
+    }
+  }
+  function others(): Others<AlertMessage> {
+    const free = mayGoAhead(messages, cursor.sent);
+    return { nearby: ahead(free.slice(0, OTHERS)), fresh: ahead(free.slice(OTHERS).slice(-OTHERS).reverse()) };
+  }
+  const sender = new Sender(delivery, { parts, halvesOf, others });
   try {
     for (const [index, notices] of messages.entries()) {
       if (index > 0 && !delivery.hasTime()) return false;
@@ -106,28 +129,64 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
         cursor.unsure = Math.max(unsureUntil - index, Math.min(burst, messages.length - index));
         await delivery.lease.save();
       }
-      await deliver(delivery, alertMessageOf(delivery, notices));
+      if (!(await sender.deliver(alertMessageOf(delivery, notices)))) return false;
       Object.assign(cursor, { sent: index + 1, unsure: cursor.unsure - 1 });
     }
-    cursor.waitingSince = undefined;
+    Object.assign(cursor, { waitingSince: undefined, parts: undefined });
     return true;
   } catch (error) {
     if (error instanceof SendFailure && error.mayHaveArrived) unsureUntil = Math.max(unsureUntil, cursor.sent + 1);
     throw error;
   } finally {
+    const unfinished = messages[cursor.sent];
+    const isBegun = unfinished && alertMessageOf(delivery, unfinished).id in parts;
+    if (isBegun) unsureUntil = Math.max(unsureUntil, cursor.sent + 1);
     cursor.unsure = Math.max(0, unsureUntil - cursor.sent);
   }
+}
+
+/** The messages from `current` on that would overtake nothing that is said about their groups. */
+function mayGoAhead(messages: Notice[][], current: number): number[] {
+  const waiting = new Set<string>();
+  const free: number[] = [];
+  for (const [offset, notices] of messages.slice(current).entries()) {
+    if (notices.every(({ key }) => !waiting.has(key))) free.push(current + offset);
+    for (const { key } of notices) waiting.add(key);
+  }
+  return free;
+}
+
+/** All that is said about a group stays together, and so in order. */
+function halvesOf(message: AlertMessage): AlertMessage[] {
+  const keys = [...new Set(message.alerts.map(({ key }) => key))];
+  if (keys.length < 2) return [];
+  const first = new Set(keys.slice(0, Math.floor(keys.length / 2)));
+  return [true, false].map((isFirst, index) => {
+    const alerts = message.alerts.filter(({ key }) => first.has(key) === isFirst) as AlertMessage['alerts'];
+    return { ...message, alerts, id: messageId([message.id, index]) };
+  });
 }
 
 /** Alertmanager keeps no alert over a restart, and ends one that it does not hear of again. */
 async function refresh(delivery: Delivery, open: Alert[], justSent: Notice[]): Promise<void> {
   const sent = new Set(justSent.map(({ key }) => key));
   const alerts = open.filter(({ key }) => !sent.has(key)).map((it): Alert => ({ ...it, status: 'firing' }));
-  for (const notices of intoMessages(alerts, 'set')) {
-    const { alerts: before, messages } = delivery.summary;
-    await deliver(delivery, alertMessageOf(delivery, notices));
-    Object.assign(delivery.summary, { alerts: before, messages });
-    if (!delivery.hasTime()) return;
+  const messages = intoMessages(alerts, 'set').map((notices) => alertMessageOf(delivery, notices));
+  const others = (current: AlertMessage): Others<AlertMessage> => ({
+    nearby: messages.slice(messages.indexOf(current)),
+    fresh: [],
+  });
+  // What is only said again is not counted as sent.
+  const uncounted = { ...delivery, summary: { ...delivery.summary } };
+  const sender = new Sender(uncounted, { parts: {}, halvesOf, others });
+  try {
+    for (const message of messages) {
+      await sender.deliver(message);
+      if (!delivery.hasTime()) return;
+    }
+  } finally {
+    const { skipped, skipReason } = uncounted.summary;
+    Object.assign(delivery.summary, { skipped, skipReason });
   }
 }
 

@@ -1,4 +1,6 @@
-import { expect, test } from 'vitest';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { describe, expect, test } from 'vitest';
+import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
 import { destinationStatuses } from '../../../lambda/archive/status.js';
 import { metricsOf } from '../../../lambda/forward/telemetry.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
@@ -71,25 +73,6 @@ test('a run that stops within a batch goes on there, and a retry keeps its id as
   expect([ids[3], new Set(ids).size]).toEqual([ids[2], ids.length - 1]);
 });
 
-test('a message that is too large is halved, until only the record at fault is skipped', async () => {
-  const world = await Forwarding.start({ to: ['otlp'] });
-  const tooLarge = { kind: 'refused', as: 'too-large', why: 'it answered 413.' };
-  world.answers.otlp = ({ records }) => (records.some(({ record }) => record.name === 'pod5') ? tooLarge : undefined);
-  const { otlp } = await world.minute(pods(9).map((pod) => world.happen(pod)));
-  expect(otlp).toMatchObject({ state: 'caught-up', records: 8, skipped: 1 });
-  expect(await statusOf(world, 'otlp')).toMatchObject({ skipped: 1, lastSkip: 'it answered 413.' });
-});
-
-test('a receiver that refuses everything loses three messages and one an hour, and gets the rest', async () => {
-  const world = await Forwarding.start({ to: ['webhook'] });
-  world.answers.webhook = () => ({ kind: 'refused', as: 'doubtful', why: 'it answered 400.' });
-  for (const pod of pods(70)) await world.minute(world.happen(pod));
-  expect(await statusOf(world, 'webhook')).toMatchObject({ skipped: 4, error: expect.stringContaining('held back') });
-  world.answers = {};
-  await world.forward();
-  expect(world.namesAt('webhook')).toEqual(pods(70).slice(4));
-});
-
 test('Retry-After is kept from run to run', async () => {
   const world = await Forwarding.start({ to: ['otlp'] });
   world.answers.otlp = () => ({ ...down(), retryAfterMs: 90_000 });
@@ -147,6 +130,77 @@ test('a damaged batch holds the cursor until it is moved out, and the alerts bef
     ['a', 'c'],
     ['firing a 1', 'firing c 1'],
   ]);
+});
+
+const DAMAGES = {
+  'a wrong checksum': (bytes) => Buffer.concat([bytes.subarray(0, -8), Buffer.alloc(4), bytes.subarray(-4)]),
+  'no end': (bytes) => bytes.subarray(0, -20),
+  'bytes after its end': (bytes) => Buffer.concat([bytes, Buffer.alloc(9)]),
+  'an edited line': (bytes) =>
+    encodeBatch(decodeHeader(bytes, 2, ''), [gzipSync(gunzipSync(bytes).toString().replace('pod7', 'podX'))]),
+};
+
+describe.each([300, 3000])('a batch of %i records', (count) => {
+  test.each(Object.keys(DAMAGES))('with %s sends and counts nothing, and all once it is restored', async (damage) => {
+    const world = await Forwarding.start(BOTH, { alert: { groupBy: ['reason'] }, to: ['slack'] });
+    const message = 'long '.repeat(200);
+    const [key] = (await world.collect(pods(count).map((pod) => world.happen(pod, 1, { message })))).batches;
+    const sound = world.archive.objects.get(key);
+    world.archive.objects.set(key, DAMAGES[damage](sound));
+    const errors = Object.values(await world.forward()).map(({ error }) => error);
+    expect([world.taken.length, errors]).toEqual([0, Array(3).fill(expect.stringContaining('is damaged'))]);
+
+    world.archive.objects.set(key, sound);
+    await world.forward();
+    expect([world.namesAt('otlp'), world.namesAt('webhook')]).toEqual([pods(count), pods(count)]);
+    expect(world.story).toEqual([`firing null ${count}`]);
+  });
+});
+
+describe.each([
+  ['before', -HOUR],
+  ['after', HOUR],
+])('where a log began %s the first run, and the state is deleted,', (_, offset) => {
+  async function start(...routes) {
+    const world = new Forwarding({ routes: routesOf(...routes) });
+    if (offset > 0) await world.forward();
+    await world.collect([], HOUR);
+    await world.forward();
+    return world;
+  }
+
+  test('records go on from where they stood', async () => {
+    const world = await start({ to: ['otlp'] });
+    await world.minute(world.happen('sent'));
+    world.answers.otlp = down;
+    await world.minute(world.happen('waiting'));
+    world.answers = {};
+    world.state.items.delete('prod/otlp');
+    expect((await world.minute(world.happen('new'))).otlp).toMatchObject({ state: 'caught-up', isNew: false });
+    expect(world.namesAt('otlp')).toEqual(['sent', 'waiting', 'new']);
+  });
+
+  test('an alert that is over stays so, and one that is firing is told again and resolves', async () => {
+    const world = await start({ alert: {}, to: ['pagerduty'] });
+    await world.minute(world.happen('over'));
+    await world.minutes(60, () => [world.happen('lasting')]);
+    world.taken.length = 0;
+    world.state.items.delete('prod/pagerduty');
+    await world.minutes(20);
+    expect(world.story).toEqual(['firing lasting 60', 'resolved lasting 60']);
+
+    world.state.items.delete('prod/pagerduty');
+    await world.minute(world.happen('new'));
+    expect(world.story.slice(2)).toEqual(['firing new 1']);
+  });
+
+  test('since still says where to start', async () => {
+    const world = await start({ to: ['otlp'] });
+    for (const pod of pods(3)) await world.minute(world.happen(pod));
+    world.state.items.delete('prod/otlp');
+    await world.forward({ since: world.now });
+    expect(world.namesAt('otlp')).toEqual([...pods(3), 'pod2']);
+  });
 });
 
 test('the lag behind a batch with no header runs from when it was collected', async () => {

@@ -62,9 +62,24 @@ export function startPagerDuty() {
 const attributesOf = (list) =>
   Object.fromEntries(list.map(({ key, value }) => [key, value.stringValue ?? BigInt(value.intValue)]));
 
-/** Loki's OTLP endpoint, with its default limits. */
+const INDEX_LABELS = ['service.name', 'service.namespace', 'k8s.cluster.name', 'k8s.namespace.name', 'k8s.pod.name'];
+
+function lokiFault({ time, body, metadata }, newest = 0) {
+  if (time < Date.now() - 7 * 86_400_000) return 'timestamp too old';
+  if (time > Date.now() + 600_000) return 'timestamp too new';
+  if (Buffer.byteLength(body) > 256 * 1024) return 'max entry size exceeded';
+  if (metadata.length > 128) return 'too many structured metadata labels';
+  if (Buffer.byteLength(metadata.flat().join('')) > 64 * 1024) return 'structured metadata too large';
+  return time < newest - 3_600_000 ? 'entry too far behind' : undefined;
+}
+
+/**
+ * The OTLP endpoint of Loki before 3.7, with its default limits. It stores the valid lines of a request that it answers
+ * with 400, and silently drops a line whose stream has one of the same time and text.
+ */
 export function startLoki() {
   const newest = new Map();
+  const stored = new Set();
   return startReceiver('/otlp/v1/logs', ({ text, headers }, taken) => {
     if (!headers['x-scope-orgid']) return [401, 'no org id'];
     if (headers['content-type'] !== 'application/json') return [400, 'content type is not supported'];
@@ -72,17 +87,21 @@ export function startLoki() {
     const faults = [];
     for (const { resource, scopeLogs } of JSON.parse(text).resourceLogs) {
       const own = attributesOf(resource.attributes);
-      const stream = ['service.name', 'k8s.cluster.name', 'k8s.namespace.name'].map((it) => own[it]).join();
-      for (const { timeUnixNano, attributes, body, ...rest } of scopeLogs.flatMap(({ logRecords }) => logRecords)) {
+      const stream = INDEX_LABELS.map((it) => own[it]).join();
+      const unindexed = Object.entries(own).filter(([key]) => !INDEX_LABELS.includes(key));
+      for (const { timeUnixNano, ...rest } of scopeLogs.flatMap(({ logRecords }) => logRecords)) {
         const time = Number(BigInt(timeUnixNano) / 1_000_000n);
-        if (time < Date.now() - 7 * 86_400_000) faults.push('timestamp too old');
-        else if (time > Date.now() + 600_000) faults.push('timestamp too new');
-        else if (time < (newest.get(stream) ?? 0) - 3_600_000) faults.push('entry too far behind');
-        else if (attributes.length + resource.attributes.length > 128)
-          faults.push('too many structured metadata labels');
-        else {
+        const [body, attributes] = [rest.body.stringValue, attributesOf(rest.attributes)];
+        const fault = lokiFault(
+          { time, body, metadata: [...unindexed, ...Object.entries(attributes)] },
+          newest.get(stream),
+        );
+        const identity = JSON.stringify([stream, timeUnixNano, body]);
+        if (fault) faults.push(fault);
+        else if (!stored.has(identity)) {
+          stored.add(identity);
           newest.set(stream, Math.max(time, newest.get(stream) ?? 0));
-          taken.push({ ...rest, time, body: body.stringValue, resource: own, attributes: attributesOf(attributes) });
+          taken.push({ ...rest, time, body, resource: own, attributes });
         }
       }
     }
@@ -104,6 +123,10 @@ export function startWebhook() {
     }
   });
 }
+
+/** Answers each request with what `replyTo` makes of its JSON. */
+export const startJudging = (replyTo) =>
+  startReceiver('/s3cr3t', ({ text }, taken) => replyTo(JSON.parse(text), taken));
 
 /** Answers each request with the next of `replies`, and then with the last. */
 export const startScripted = (...replies) =>

@@ -2,6 +2,7 @@
 import { CloudWatchLogsClient, CreateLogGroupCommand, FilterLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
 import { CreateSecretCommand, SecretsManagerClient } from '@aws-sdk/client-secrets-manager';
 import { describe, expect, test } from 'vitest';
+import { DAY, formatTime } from '../../../../lambda/time.js';
 import { anEvent } from '../../../support/events.js';
 import { alertMessage, anAlert, hostileAlert, opened, recordMessage, sendOne } from '../../../support/messages.js';
 import { startMoto } from '../../../support/servers/aws.js';
@@ -67,7 +68,20 @@ describe('CloudWatch Logs', () => {
     const old = recordMessage([anEvent('a')], { collected_at: '2026-03-04T10:00:00.000Z' });
     expect(await sendOne(settings, old)).toMatchObject({ kind: 'refused', why: expect.stringContaining('14 days') });
     const wide = recordMessage(Array(50).fill(anEvent('a', { message: '✓'.repeat(8000) })));
-    expect(await sendOne(settings, wide)).toMatchObject({ kind: 'refused', as: 'too-large' });
+    expect(await sendOne(settings, wide)).toEqual({ kind: 'refused', why: expect.stringContaining('1 MB') });
+  });
+
+  test('is taken to work only if it keeps some of a message', async () => {
+    const [old, fresh, early] = [-20 * DAY, 0, DAY].map((ms) => {
+      const collected_at = formatTime(Date.now() + ms);
+      return recordMessage([anEvent('a'), anEvent('b')], { collected_at, last_seen: collected_at }).records;
+    });
+    const outcomes = [];
+    // Where several are too new, moto names the last, and AWS the first.
+    for (const records of [old, early.slice(1), [...fresh, ...early]]) {
+      outcomes.push((await sendOne(settings, { ...recordMessage([]), records })).as);
+    }
+    expect(outcomes).toEqual(['out-of-range', 'out-of-range', 'in-part']);
   });
 });
 

@@ -105,7 +105,6 @@ test('a webhook passes the reference verifier, and under another secret it does 
   ]);
   expect(await sendOne(settings, ALERT, { KEY: `whsec_${'A'.repeat(32)}` })).toMatchObject({
     kind: 'refused',
-    as: 'doubtful',
   });
 });
 
@@ -176,7 +175,10 @@ describe('OTLP', () => {
   test('gets odd, late and early Events past Loki, each under its own object', async () => {
     const loki = await startLoki();
     const timed = [0, -2 * HOUR, HOUR].map((ms) => anEvent('a', { lastTimestamp: formatTime(Date.now() + ms) }));
-    const message = recordMessage([...timed, ...CASES.map(({ event }) => event)]);
+    const events = [...timed, ...CASES.map(({ event }) => event)];
+    const message = recordMessage(
+      events.map((it, index) => ({ ...it, metadata: { ...it.metadata, resourceVersion: `${index}` } })),
+    );
     expect(await sendOne(settingsFor(loki), message)).toEqual(SENT);
     expect(loki.taken.map(({ body, resource }) => [resource['k8s.object.name'], body]).sort()).toEqual(
       message.records.map(({ record }) => [record.name, record.message ?? '']).sort(),
@@ -204,6 +206,7 @@ describe('OTLP', () => {
 describe('an answer', () => {
   const RECORDS = recordMessage([anEvent('a')]);
   const echo = 'POST /s3cr3t with Bearer s3cr3t';
+  const HTML = { 'Content-Type': 'text/html; charset=utf-8' };
   const PAGE = `\n<!DOCTYPE html><html>Sign in to ${echo}</html>`;
   test.each([
     ['webhook', [500, echo], { kind: 'failed', mayHaveArrived: false }],
@@ -212,14 +215,18 @@ describe('an answer', () => {
     ['webhook', [410, echo], { kind: 'failed' }],
     ['webhook', [307, echo, { Location: '/s3cr3t' }], { kind: 'failed', why: expect.stringContaining('Redirects') }],
     ['webhook', [429, echo, { 'Retry-After': '120' }], { kind: 'failed', retryAfterMs: 120_000 }],
-    ['webhook', [413, echo], { kind: 'refused', as: 'too-large' }],
+    ['webhook', [413, echo], { kind: 'refused' }],
     ['webhook', [422, echo], { kind: 'refused' }],
     ['webhook', [200, 'x'.repeat(5e6)], SENT],
     ['slack', [400, 'invalid_token'], { kind: 'failed' }],
     ['slack', [410, 'channel_is_archived'], { kind: 'failed', why: expect.stringContaining('channel_is_archived') }],
     ['slack', [400, 'invalid_payload'], { kind: 'refused' }],
-    ['webhook', [200, PAGE], SENT],
-    ...['slack', 'pagerduty', 'otlp'].map((type) => [
+    ['webhook', [200, 'ok', HTML], SENT],
+    ['webhook', [200, '<?xml version="1.0"?><Response/>', { 'Content-Type': 'text/xml' }], SENT],
+    ['webhook', [200, { echo: PAGE }], SENT],
+    ['webhook', [200, '<h1>Sign in</h1>', HTML], { kind: 'failed' }],
+    ['webhook', [203, `<!-- portal -->${PAGE}`], { kind: 'failed' }],
+    ...['webhook', 'slack', 'pagerduty', 'otlp'].map((type) => [
       type,
       [200, PAGE],
       { kind: 'failed', why: expect.stringContaining('web page') },
