@@ -1,7 +1,9 @@
 // The SDK's own chain of credentials, plus what a profile with `mfa_serial` needs: a prompt, and a memory.
 
 import { createHash } from 'node:crypto';
+import { openSync } from 'node:fs';
 import { createInterface } from 'node:readline/promises';
+import { ReadStream, WriteStream } from 'node:tty';
 import { defaultProvider } from '@aws-sdk/credential-provider-node';
 import { getProfileName, parseKnownFiles } from '@smithy/core/config';
 import * as z from 'zod';
@@ -84,14 +86,15 @@ async function recall(path: string): Promise<z.output<typeof sessionSchema> | un
 }
 
 async function askForCode(profile: string, device: string): Promise<string> {
-  if (!process.stdin.isTTY) {
+  const terminal = openTerminal();
+  if (!terminal) {
     throw new DeniedError(
       `the profile ${profile} needs an MFA code, and standard input is not a terminal. Run any command with this ` +
         'profile in a terminal first: its session then serves the others.',
     );
   }
   clearProgress();
-  const lines = createInterface({ input: process.stdin, output: process.stderr, terminal: false });
+  const lines = createInterface({ ...terminal, terminal: false });
   const ended = new Promise<string>((resolve) => lines.once('close', () => resolve('')));
   const answer = await Promise.race([lines.question(`MFA code for ${printable(device)}: `), ended]);
   lines.close();
@@ -99,4 +102,16 @@ async function askForCode(profile: string, device: string): Promise<string> {
   const code = answer.replace(/\s/g, '');
   if (/^\d{6}$/.test(code)) return code;
   throw new DeniedError(`an MFA code is six digits. Run this again, with the code for the profile ${profile}.`);
+}
+
+/** The CDK gives its app no standard input, so there the user's own terminal is opened. */
+function openTerminal(): { input: NodeJS.ReadableStream; output: NodeJS.WritableStream } | undefined {
+  if (process.stdin.isTTY) return { input: process.stdin, output: process.stderr };
+  if (!process.env.CDK_CLI_VERSION) return undefined;
+  try {
+    const file = openSync('/dev/tty', 'r+');
+    return { input: new ReadStream(file), output: new WriteStream(file) };
+  } catch {
+    return undefined;
+  }
 }

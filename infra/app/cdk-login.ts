@@ -18,7 +18,6 @@ export function logInLikeCdk(outdir: string): void {
   else delete env.AWS_PROFILE;
   // The SDK would warn of keys beside a profile, which may be the ones that its role is assumed with.
   const logger = { debug() {}, info() {}, warn() {}, error() {} };
-  // A profile with MFA is served by the session that the command keeps, since the CDK gives its app no terminal.
   login.provider = (settings) => (request) => logIn({ ...settings, logger }, request);
 }
 

@@ -128,32 +128,41 @@ function startAws() {
   });
 }
 
-test('a profile with MFA asks for one code, whose session serves every client and the next command', async () => {
-  const config = `[profile me]\naws_access_key_id=AKIDEXAMPLE\naws_secret_access_key=dummy
+test.each([
+  ['on standard input', (command) => command],
+  [
+    "on the user's terminal where the CDK has taken standard input",
+    (command) => `CDK_CLI_VERSION=2 ${command} </dev/null`,
+  ],
+])(
+  'a profile with MFA asks for one code %s, whose session serves every client and the next command',
+  async (_, start) => {
+    const config = `[profile me]\naws_access_key_id=AKIDEXAMPLE\naws_secret_access_key=dummy
 [profile oncall]\nsource_profile=me\nrole_arn=arn:aws:iam::123456789012:role/oncall\nmfa_serial=arn:aws:iam::123456789012:mfa/me\n`;
-  const env = {
-    ...NO_KEYS,
-    HOME: scratchFolder(),
-    AWS_PROFILE: 'oncall',
-    AWS_CONFIG_FILE: scratchFile('config', config),
-    AWS_ENDPOINT_URL: (await startAws()).url,
-  };
-  const args = ['status', '--json', '--archive', 's3://bucket', '--table', 'table'];
-  const command = [process.execPath, BIN, ...args].map((word) => `'${word}'`).join(' ');
-  const typing = (input) => launch('script', ['-qec', command, '/dev/null'], { env, input }).done;
+    const env = {
+      ...NO_KEYS,
+      HOME: scratchFolder(),
+      AWS_PROFILE: 'oncall',
+      AWS_CONFIG_FILE: scratchFile('config', config),
+      AWS_ENDPOINT_URL: (await startAws()).url,
+    };
+    const args = ['status', '--json', '--archive', 's3://bucket', '--table', 'table'];
+    const command = [process.execPath, BIN, ...args].map((word) => `'${word}'`).join(' ');
+    const typing = (input) => launch('script', ['-qec', start(command), '/dev/null'], { env, input }).done;
 
-  expect(await cli(args, { env })).toMatchObject({
-    status: 1,
-    stderr: expect.stringMatching(/needs an MFA code, and standard input is not a terminal/),
-  });
-  expect(await typing('654321\n')).toMatchObject({
-    status: 1,
-    stdout: expect.stringMatching(/oncall could not log in.*MultiFactorAuthentication failed/),
-  });
-  const { status, stdout } = await typing('123 456\n');
-  expect([status, stdout.match(/MFA code for \S+:mfa\/me: /g).length]).toEqual([0, 1]);
-  expect(await cli(args, { env })).toMatchObject({ status: 0, stdout: '[]\n' });
+    expect(await cli(args, { env })).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/needs an MFA code, and standard input is not a terminal/),
+    });
+    expect(await typing('654321\n')).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/oncall could not log in.*MultiFactorAuthentication failed/),
+    });
+    const { status, stdout } = await typing('123 456\n');
+    expect([status, stdout.match(/MFA code for \S+:mfa\/me: /g).length]).toEqual([0, 1]);
+    expect(await cli(args, { env })).toMatchObject({ status: 0, stdout: '[]\n' });
 
-  const sessions = join(env.HOME, '.config/kube-logbook/sessions');
-  expect(readdirSync(sessions).map((name) => statSync(join(sessions, name)).mode & 0o777)).toEqual([0o600]);
-});
+    const sessions = join(env.HOME, '.config/kube-logbook/sessions');
+    expect(readdirSync(sessions).map((name) => statSync(join(sessions, name)).mode & 0o777)).toEqual([0o600]);
+  },
+);
