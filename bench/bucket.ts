@@ -2,7 +2,7 @@
 
 import http from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { S3Archive } from '../lambda/adapters/aws/s3.js';
+import { S3Archive } from '../lambda/stores/aws/s3.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';

@@ -1,7 +1,7 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { FolderArchive } from '../lambda/adapters/folder/archive.js';
-import { listDays } from '../lambda/archive/log.js';
+import { listDays } from '../lambda/log/listing.js';
+import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { DAY, dayOf, formatTime } from '../lambda/time.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';

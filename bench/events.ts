@@ -1,4 +1,4 @@
-import type { KubeEvent } from '../lambda/archive/event.js';
+import type { KubeEvent } from '../lambda/model/event.js';
 
 const SUFFIX = 'bcdfghjklmnpqrstvwxz2456789';
 

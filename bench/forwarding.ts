@@ -1,9 +1,9 @@
 import { readdirSync, rmSync, statSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
-import { FolderArchive } from '../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
-import type { KubeEvent } from '../lambda/archive/event.js';
+import type { KubeEvent } from '../lambda/model/event.js';
+import { FolderArchive } from '../lambda/stores/folder/archive.js';
+import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
 import { MINUTE } from '../lambda/time.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';

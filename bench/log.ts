@@ -3,10 +3,10 @@
 import { createHash } from 'node:crypto';
 import { gzipSync } from 'node:zlib';
 import pMap from 'p-map';
-import type { KubeEvent } from '../lambda/archive/event.js';
-import { encodeBatch } from '../lambda/archive/header.js';
-import { batchKey } from '../lambda/archive/keys.js';
-import { toLine, toRecord } from '../lambda/archive/record.js';
+import { encodeBatch } from '../lambda/log/header.js';
+import { batchKey } from '../lambda/log/keys.js';
+import type { KubeEvent } from '../lambda/model/event.js';
+import { toLine, toRecord } from '../lambda/model/record.js';
 import { dayOf, formatTime, MINUTE } from '../lambda/time.js';
 import { typicalEvent } from './events.js';
 

@@ -1,8 +1,8 @@
-import { S3DayStore } from '../lambda/adapters/aws/day-store.js';
-import { GlueCatalog } from '../lambda/adapters/aws/glue.js';
-import { dayIndexKey } from '../lambda/archive/keys.js';
-import { listDays } from '../lambda/archive/log.js';
 import { compact } from '../lambda/compact/run.js';
+import { dayIndexKey } from '../lambda/log/keys.js';
+import { listDays } from '../lambda/log/listing.js';
+import { S3DayStore } from '../lambda/stores/aws/day-store.js';
+import { GlueCatalog } from '../lambda/stores/aws/glue.js';
 import { DAY, dayOf, formatTime, HOUR, MINUTE } from '../lambda/time.js';
 import { startMoto } from '../test/support/servers/aws.js';
 import { createCatalog, startTrino } from '../test/support/servers/trino.js';

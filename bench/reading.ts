@@ -1,9 +1,9 @@
 import { rmSync } from 'node:fs';
-import { FolderArchive } from '../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../lambda/adapters/folder/checkpoints.js';
-import { sqlText } from '../lambda/archive/sql.js';
-import { EVENTS_RAW } from '../lambda/archive/views.js';
+import { EVENTS_RAW } from '../lambda/catalog/views.js';
 import { collect } from '../lambda/collect/run.js';
+import { sqlText } from '../lambda/model/sql.js';
+import { FolderArchive } from '../lambda/stores/folder/archive.js';
+import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
 import { DAY, formatTime, HOUR, MINUTE } from '../lambda/time.js';
 import { columnsStruct } from '../query/duckdb/database.js';
 import { program } from '../scripts/programs.js';

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { type Browser, chromium, type Page } from 'playwright-core';
-import { FolderArchive } from '../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { formatBytes, formatCount } from '../lambda/text.js';
 import { DAY, formatTime } from '../lambda/time.js';
 import { program } from '../scripts/programs.js';

@@ -1,10 +1,10 @@
 // The flag `--athena`, and what it shows.
 
-import { ATHENA_NAME_START } from '../lambda/archive/projection.js';
+import { ATHENA_NAME_START } from '../lambda/catalog/projection.js';
 import { UsageError } from '../lambda/errors.js';
+import { isBucket } from '../lambda/stores/open.js';
 import { counted, formatBytes } from '../lambda/text.js';
 import type { AthenaProgress, FetchSize } from '../query/engine.js';
-import { isBucket } from '../query/storage.js';
 import { note, showProgress } from './terminal.js';
 
 /** Past either, fetching takes minutes, and an answer may need gigabytes of memory. */

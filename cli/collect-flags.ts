@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { fileFlag } from '../lambda/adapters/folder/paths.js';
-import { type Connection, connect } from '../lambda/adapters/kubernetes/connection.js';
-import { type KubeContext, readKubeconfigs, selectContext } from '../lambda/adapters/kubernetes/kubeconfig.js';
-import { CLUSTER_NAME } from '../lambda/archive/keys.js';
-import { clusterName } from '../lambda/archive/location.js';
 import { checkInterval, collectorSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
+import { type Connection, connect } from '../lambda/kubernetes/login/connection.js';
+import { type KubeContext, readKubeconfigs, selectContext } from '../lambda/kubernetes/login/kubeconfig.js';
+import { CLUSTER_NAME } from '../lambda/log/keys.js';
+import { clusterName } from '../lambda/log/location.js';
 import { asFlag, duration, parseSettings } from '../lambda/settings.js';
+import { fileFlag } from '../lambda/stores/folder/paths.js';
 import { MINUTE } from '../lambda/time.js';
 import { storageFlags } from './storage-flags.js';
 import { clearProgress } from './terminal.js';

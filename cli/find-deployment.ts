@@ -1,7 +1,7 @@
-import { Deployments, type FoundDeployment } from '../lambda/adapters/aws/parameters.js';
-import { parameterName } from '../lambda/archive/deployment.js';
+import { parameterName } from '../lambda/deployment.js';
 import { DeniedError, LogbookError } from '../lambda/errors.js';
 import { closestName } from '../lambda/settings.js';
+import { Deployments, type FoundDeployment } from '../lambda/stores/aws/parameters.js';
 
 export interface Target extends FoundDeployment {
   /** The cluster that the name stands for. An archive's own name stands for all of its clusters. */

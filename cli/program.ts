@@ -1,6 +1,6 @@
 import { Command, Option } from 'commander';
-import { login } from '../lambda/adapters/aws/login.js';
-import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
+import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
+import { login } from '../lambda/stores/aws/login.js';
 import manifest from '../package.json' with { type: 'json' };
 
 type Load = () => Promise<{ run(options: Record<string, unknown>, operands: string[]): Promise<number> }>;

@@ -1,16 +1,16 @@
 // What `events`, `summary`, `query` and `report` have in common.
 
 import * as z from 'zod';
-import { clusterName } from '../lambda/archive/location.js';
 import { messageOf } from '../lambda/errors.js';
+import { clusterName } from '../lambda/log/location.js';
 import { asFlag } from '../lambda/settings.js';
+import { athenaSetting, isBucket } from '../lambda/stores/open.js';
 import { counted, formatCount } from '../lambda/text.js';
 import { DAY } from '../lambda/time.js';
 import { type Filters, filtersSchema } from '../query/filters.js';
 import { openArchive } from '../query/open.js';
 import { checkRange, EARLIEST, type Range } from '../query/range.js';
 import { selectorText } from '../query/selector.js';
-import { athenaSetting, isBucket } from '../query/storage.js';
 import type { ArchiveReader, Rows } from '../query/types.js';
 import { AthenaMeter, archiveForAthena, warnIfLarge } from './athena.js';
 import { beforeExit } from './exit.js';

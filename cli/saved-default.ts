@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import * as z from 'zod';
-import { regionName } from '../lambda/archive/deployment.js';
-import { parseStored, parseStoredJson } from '../lambda/archive/format.js';
-import { clusterName } from '../lambda/archive/location.js';
+import { regionName } from '../lambda/deployment.js';
+import { parseStored, parseStoredJson } from '../lambda/log/format.js';
+import { clusterName } from '../lambda/log/location.js';
 import { readUserFile, userFile, writeUserFile } from './user-files.js';
 
 const savedSchema = z.object({

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { dataFolder } from '../lambda/adapters/folder/paths.js';
-import { clusterName, tableName } from '../lambda/archive/location.js';
+import { clusterName, tableName } from '../lambda/log/location.js';
 import { asVariable, parseSettings } from '../lambda/settings.js';
-import { archiveLocation } from '../query/storage.js';
+import { dataFolder } from '../lambda/stores/folder/paths.js';
+import { archiveLocation } from '../lambda/stores/open.js';
 
 export const NEEDS_TABLE = 'collecting to S3 needs --table, the DynamoDB table for the checkpoint.';
 

@@ -3,9 +3,9 @@
 import { mkdir, readFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { explainFileError, ifPresent } from '../lambda/adapters/folder/files.js';
-import { replaceFile } from '../lambda/adapters/folder/replace.js';
 import { decodeText } from '../lambda/encodings.js';
+import { explainFileError, ifPresent } from '../lambda/stores/folder/files.js';
+import { replaceFile } from '../lambda/stores/folder/replace.js';
 
 export function userFile(...path: string[]): string {
   const { XDG_CONFIG_HOME, APPDATA } = process.env;

@@ -2,15 +2,6 @@ import { Aws, Lazy, Stack } from 'aws-cdk-lib';
 import { CfnDatabase, CfnTable } from 'aws-cdk-lib/aws-glue';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import type { Column } from '../lambda/archive/columns.js';
-import {
-  compactedDayPrefix,
-  DAYS_PREFIX,
-  dayPrefix,
-  EVENTS_PREFIX,
-  GAPS_PREFIX,
-  gapsPrefix,
-} from '../lambda/archive/keys.js';
 import {
   CLUSTERS_PARAMETER,
   clustersParameter,
@@ -18,8 +9,17 @@ import {
   daysParameter,
   encodeView,
   UNCOMPACTED_PARAMETER,
-} from '../lambda/archive/projection.js';
-import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../lambda/archive/views.js';
+} from '../lambda/catalog/projection.js';
+import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../lambda/catalog/views.js';
+import {
+  compactedDayPrefix,
+  DAYS_PREFIX,
+  dayPrefix,
+  EVENTS_PREFIX,
+  GAPS_PREFIX,
+  gapsPrefix,
+} from '../lambda/log/keys.js';
+import type { Column } from '../lambda/model/columns.js';
 
 export interface CatalogProps {
   databaseName: string;

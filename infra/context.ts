@@ -1,8 +1,8 @@
 // Reading the app's context: the `-c` flags, and cdk.json.
 
 import * as z from 'zod';
-import { clusterName } from '../lambda/archive/location.js';
 import { UsageError } from '../lambda/errors.js';
+import { clusterName } from '../lambda/log/location.js';
 import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } from '../lambda/settings.js';
 import { printable } from '../lambda/text.js';
 

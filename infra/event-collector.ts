@@ -4,9 +4,9 @@ import { type Grant, type IGrantable, type IRole, Role } from 'aws-cdk-lib/aws-i
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/archive/metrics.js';
 import type { CollectMetricName } from '../lambda/collect/telemetry.js';
 import { UsageError } from '../lambda/errors.js';
+import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/metrics.js';
 import { addClusterAccess } from './access.js';
 import type { IEventArchive } from './archive-types.js';
 import { CollectorAlarms } from './collector-alarms.js';

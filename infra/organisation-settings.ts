@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { regionName } from '../lambda/archive/deployment.js';
-import { CLUSTER_NAME } from '../lambda/archive/keys.js';
-import { BUCKET_NAME, clusterName } from '../lambda/archive/location.js';
+import { regionName } from '../lambda/deployment.js';
+import { CLUSTER_NAME } from '../lambda/log/keys.js';
+import { BUCKET_NAME, clusterName } from '../lambda/log/location.js';
 import { KEPT_SETTINGS } from './kept-settings.js';
 import { list, text } from './setting-types.js';
 

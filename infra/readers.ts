@@ -1,7 +1,7 @@
 import { Annotations, CfnOutput, Stack, Validations } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { VIEWS } from '../lambda/archive/views.js';
+import { VIEWS } from '../lambda/catalog/views.js';
 import type { IEventArchive } from './archive-types.js';
 import type { Catalog } from './catalog.js';
 import { granteeKindOf, principalOf } from './grantee.js';

@@ -1,8 +1,5 @@
 import type { IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import * as z from 'zod';
-import { storedDay } from '../lambda/archive/checkpoint.js';
-import { DEFAULT_FIRST_DAY } from '../lambda/archive/keys.js';
-import { clusterName } from '../lambda/archive/location.js';
 import {
   accessSettings,
   checkAccess,
@@ -11,6 +8,9 @@ import {
   enrichedLabels,
 } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
+import { storedDay } from '../lambda/log/checkpoint.js';
+import { DEFAULT_FIRST_DAY } from '../lambda/log/keys.js';
+import { clusterName } from '../lambda/log/location.js';
 import { asKey, duration, trueOrFalse } from '../lambda/settings.js';
 import { DAY, MINUTE, SECOND } from '../lambda/time.js';
 import { alarmSchema, bucketName, writers } from './organisation-settings.js';

@@ -1,7 +1,7 @@
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
 import { AccountPrincipal, AnyPrincipal, Effect, type IPrincipal, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { GAPS_PREFIX } from '../lambda/archive/keys.js';
 import { UsageError } from '../lambda/errors.js';
+import { GAPS_PREFIX } from '../lambda/log/keys.js';
 import { formatCount } from '../lambda/text.js';
 import type { IEventArchive, Writer } from './archive-types.js';
 import { type Access, bucketRights, keysOf, keyUse, type Right, tableRight } from './grants.js';

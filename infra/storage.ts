@@ -15,7 +15,7 @@ import {
   type LifecycleRule,
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import { DAYS_PREFIX, EVENTS_PREFIX } from '../lambda/archive/keys.js';
+import { DAYS_PREFIX, EVENTS_PREFIX } from '../lambda/log/keys.js';
 import { ResourcePolicy } from './resource-policy.js';
 import type { ArchiveSettings } from './settings.js';
 

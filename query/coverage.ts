@@ -1,7 +1,7 @@
-import { type Checkpoint, MAX_CLOCK_SKEW } from '../lambda/archive/checkpoint.js';
-import { describeGap, type Gap } from '../lambda/archive/gap.js';
-import { listDays, nearestBatches, newestBatch, readableHeader, readGaps } from '../lambda/archive/log.js';
-import type { Archive } from '../lambda/archive/ports.js';
+import { type Checkpoint, MAX_CLOCK_SKEW } from '../lambda/log/checkpoint.js';
+import { describeGap, type Gap } from '../lambda/log/gap.js';
+import { listDays, nearestBatches, newestBatch, readableHeader, readGaps } from '../lambda/log/listing.js';
+import type { Archive } from '../lambda/log/ports.js';
 import { DAY, dayOf, formatDuration, MINUTE } from '../lambda/time.js';
 import { aboutHoles } from './holes.js';
 import { EARLIEST, LATEST, type Range } from './range.js';

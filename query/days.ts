@@ -1,13 +1,13 @@
 // Which of a cluster's days can hold the Events of a range.
 
 import pMap, { pMapIterable } from 'p-map';
-import type { GapReason } from '../lambda/archive/gap.js';
-import { dayPrefix, gapsPrefix, placeOfBatchKey, placeOfGapKey } from '../lambda/archive/keys.js';
-import { listDays, listImports, listObjects, nearestBatches, readableHeader, readGaps } from '../lambda/archive/log.js';
-import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
-import { openObject, readRecords } from '../lambda/archive/objects.js';
-import type { Archive, StoredObject } from '../lambda/archive/ports.js';
-import { recordTime } from '../lambda/archive/record.js';
+import type { GapReason } from '../lambda/log/gap.js';
+import { dayPrefix, gapsPrefix, placeOfBatchKey, placeOfGapKey } from '../lambda/log/keys.js';
+import { listDays, listImports, listObjects, nearestBatches, readableHeader, readGaps } from '../lambda/log/listing.js';
+import { openObject, readRecords } from '../lambda/log/objects.js';
+import type { Archive, StoredObject } from '../lambda/log/ports.js';
+import { LOOK_BACK_DAYS } from '../lambda/model/node.js';
+import { recordTime } from '../lambda/model/record.js';
 import { DAY, HOUR } from '../lambda/time.js';
 import { daysOf, LATEST, type Range } from './range.js';
 

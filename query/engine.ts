@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import type { Gap } from '../lambda/archive/gap.js';
-import type { Archive } from '../lambda/archive/ports.js';
 import { LogbookError } from '../lambda/errors.js';
+import type { Gap } from '../lambda/log/gap.js';
+import type { Archive } from '../lambda/log/ports.js';
 import type { Range } from './range.js';
 import type { Selector } from './selector.js';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { sqlList, sqlText } from '../lambda/archive/sql.js';
+import { sqlList, sqlText } from '../lambda/model/sql.js';
 import { kindAndName, sqlAbout } from './subject.js';
 
 /** Which Events to give. Each filter that is set must match. */

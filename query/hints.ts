@@ -1,7 +1,7 @@
 // Why an answer is empty, where the cause is a value and not a quiet cluster.
 
-import { USUAL_TYPES } from '../lambda/archive/event.js';
-import { sqlList, sqlText } from '../lambda/archive/sql.js';
+import { USUAL_TYPES } from '../lambda/model/event.js';
+import { sqlList, sqlText } from '../lambda/model/sql.js';
 import { closestName } from '../lambda/settings.js';
 import type { AskAll } from './engine.js';
 import type { Filters } from './filters.js';

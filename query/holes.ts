@@ -1,9 +1,9 @@
 // Batches that are missing from a log, which its numbers give away.
 
 import pMap from 'p-map';
-import type { Checkpoint } from '../lambda/archive/checkpoint.js';
-import type { BatchPlace } from '../lambda/archive/keys.js';
-import { listDays, nearestBatches, readableHeader } from '../lambda/archive/log.js';
+import type { Checkpoint } from '../lambda/log/checkpoint.js';
+import type { BatchPlace } from '../lambda/log/keys.js';
+import { listDays, nearestBatches, readableHeader } from '../lambda/log/listing.js';
 import { counted } from '../lambda/text.js';
 import { DAY, MINUTE } from '../lambda/time.js';
 import { PARALLEL_LISTINGS } from './days.js';

@@ -1,5 +1,3 @@
-export type { Gap, GapReason } from '../lambda/archive/gap.js';
-export type { EventRecord } from '../lambda/archive/record.js';
 export {
   DamagedError,
   DeniedError,
@@ -8,6 +6,8 @@ export {
   TransientError,
   UsageError,
 } from '../lambda/errors.js';
+export type { Gap, GapReason } from '../lambda/log/gap.js';
+export type { EventRecord } from '../lambda/model/record.js';
 export type { Coverage } from './coverage.js';
 export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engine.js';
 export type { Filters } from './filters.js';

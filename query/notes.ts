@@ -1,4 +1,4 @@
-import { LOOK_BACK_DAYS } from '../lambda/archive/node.js';
+import { LOOK_BACK_DAYS } from '../lambda/model/node.js';
 import { counted, formatCount } from '../lambda/text.js';
 import type { AskAll } from './engine.js';
 import type { Filters } from './filters.js';

@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { clusterName } from '../lambda/archive/location.js';
 import { UsageError } from '../lambda/errors.js';
+import { clusterName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
+import { archiveLocation, athenaSetting, isBucket } from '../lambda/stores/open.js';
 import { callback } from './engine.js';
 import { checkRange, EARLIEST, LATEST } from './range.js';
 import { createReader } from './reader.js';
 import { parseSelector, selectorText } from './selector.js';
 import { openSession, type Session } from './session.js';
-import { archiveLocation, athenaSetting, isBucket } from './storage.js';
 import type { ArchiveReader, OpenOptions } from './types.js';
 import { aboutUnlabelled } from './unlabelled.js';
 

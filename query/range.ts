@@ -1,6 +1,6 @@
-import { EVENT_KEY } from '../lambda/archive/identity.js';
-import { RECORD_TIME } from '../lambda/archive/sql.js';
 import { UsageError } from '../lambda/errors.js';
+import { EVENT_KEY } from '../lambda/model/identity.js';
+import { RECORD_TIME } from '../lambda/model/sql.js';
 import type { Naming } from '../lambda/settings.js';
 import { DAY, dayOf, formatTime } from '../lambda/time.js';
 

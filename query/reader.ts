@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { RECORD_COLUMNS } from '../lambda/archive/columns.js';
-import { DERIVED_COLUMNS } from '../lambda/archive/views.js';
+import { DERIVED_COLUMNS } from '../lambda/catalog/views.js';
 import { UsageError } from '../lambda/errors.js';
+import { RECORD_COLUMNS } from '../lambda/model/columns.js';
 import { parseOptions } from '../lambda/settings.js';
 import { HOUR, SECOND } from '../lambda/time.js';
 import type { Coverage } from './coverage.js';

@@ -1,8 +1,8 @@
 // kubectl's label selectors, as SQL on the column `labels`.
 
 import * as z from 'zod';
-import { EVENT_KEY } from '../lambda/archive/identity.js';
-import { sqlList, sqlText } from '../lambda/archive/sql.js';
+import { EVENT_KEY } from '../lambda/model/identity.js';
+import { sqlList, sqlText } from '../lambda/model/sql.js';
 
 const KEY = String.raw`(?:[a-z0-9](?:[a-z0-9.-]*[a-z0-9])?/)?[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?`;
 const VALUE = /^(?:[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?)?$/;

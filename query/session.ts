@@ -1,15 +1,15 @@
 // One opening of an archive: its connections, its snapshot, and the engines that answer from that.
 
 import pMap from 'p-map';
-import { readDayFiles } from '../lambda/archive/day-files.js';
+import { readDayFiles } from '../lambda/days/files.js';
 import { LogbookError, UsageError } from '../lambda/errors.js';
+import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../lambda/stores/open.js';
 import { coverageOf, type LogCoverage } from './coverage.js';
 import { PARALLEL_CLUSTERS } from './days.js';
 import type { Engine, Observers, Scope } from './engine.js';
 import type { Range } from './range.js';
 import type { Selector } from './selector.js';
 import { orWithoutDayFiles, type Snapshot, takeSnapshot } from './snapshot.js';
-import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from './storage.js';
 import type { Following } from './watch.js';
 
 export interface SessionOptions extends Observers {

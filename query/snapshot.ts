@@ -1,11 +1,11 @@
-import type { Checkpoint } from '../lambda/archive/checkpoint.js';
-import { type DayFiles, readyEntry } from '../lambda/archive/day-files.js';
-import type { BatchPlace } from '../lambda/archive/keys.js';
-import { listBatches } from '../lambda/archive/log.js';
-import type { Archive, Listing } from '../lambda/archive/ports.js';
+import { type DayFiles, readyEntry } from '../lambda/days/files.js';
 import { DeniedError, NewerFormatError } from '../lambda/errors.js';
+import type { Checkpoint } from '../lambda/log/checkpoint.js';
+import type { BatchPlace } from '../lambda/log/keys.js';
+import { listBatches } from '../lambda/log/listing.js';
+import type { Archive, Listing } from '../lambda/log/ports.js';
+import type { Storage } from '../lambda/stores/open.js';
 import type { Scope } from './engine.js';
-import type { Storage } from './storage.js';
 
 /** An archive as one reader sees it. Its coverage and its answers rest on the same listings. */
 export interface Snapshot {

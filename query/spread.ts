@@ -1,8 +1,8 @@
 // When a version's occurrences happened. Kubernetes keeps only a running count, so they are taken to be evenly spaced.
 
-import { EARLIEST_PROJECTED_DAY } from '../lambda/archive/keys.js';
-import { OBJECT_SILENCE } from '../lambda/archive/silence.js';
-import { RECORD_TIME } from '../lambda/archive/sql.js';
+import { EARLIEST_PROJECTED_DAY } from '../lambda/log/keys.js';
+import { OBJECT_SILENCE } from '../lambda/model/silence.js';
+import { RECORD_TIME } from '../lambda/model/sql.js';
 import { sqlEpochMs, sqlTime } from './range.js';
 import { WIDER_EVENTS } from './tables.js';
 

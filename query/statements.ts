@@ -1,11 +1,11 @@
 // The SQL behind a reader's methods. It runs on both Trino and DuckDB.
 
-import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../lambda/archive/identity.js';
-import { IS_UNPLACED, sqlPlaced } from '../lambda/archive/node.js';
-import { SAVED_QUERIES, type SavedQuery } from '../lambda/archive/saved-queries.js';
-import { RECORD_TIME, sqlText } from '../lambda/archive/sql.js';
-import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../lambda/archive/views.js';
+import { SAVED_QUERIES, type SavedQuery } from '../lambda/catalog/saved-queries.js';
+import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../lambda/catalog/views.js';
 import { UsageError } from '../lambda/errors.js';
+import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../lambda/model/identity.js';
+import { IS_UNPLACED, sqlPlaced } from '../lambda/model/node.js';
+import { RECORD_TIME, sqlText } from '../lambda/model/sql.js';
 import { didYouMean } from '../lambda/settings.js';
 import type { Scope } from './engine.js';
 import { type Filters, sqlFilters } from './filters.js';

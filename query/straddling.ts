@@ -1,8 +1,8 @@
 // A version counts all that happened since the one before it, and that span can cross an end of the range.
 
-import { EVENT_KEY } from '../lambda/archive/identity.js';
-import { RECORD_TIME } from '../lambda/archive/sql.js';
-import { sqlOccurrencesFrom } from '../lambda/archive/views.js';
+import { sqlOccurrencesFrom } from '../lambda/catalog/views.js';
+import { EVENT_KEY } from '../lambda/model/identity.js';
+import { RECORD_TIME } from '../lambda/model/sql.js';
 import { formatCount } from '../lambda/text.js';
 import type { AskAll } from './engine.js';
 import { EARLIEST, LATEST, type Range, sqlTime } from './range.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { literally, sqlList, sqlText, sqlWhole } from '../lambda/archive/sql.js';
+import { literally, sqlList, sqlText, sqlWhole } from '../lambda/model/sql.js';
 import {
   CRON_TIME,
   CUT_ENDING,
@@ -11,7 +11,7 @@ import {
   MAX_STEM,
   ORDINAL,
   SUFFIX,
-} from '../lambda/archive/workload.js';
+} from '../lambda/model/workload.js';
 import { SHORT_NAMES } from './short-names.js';
 
 /**

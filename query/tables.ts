@@ -1,8 +1,5 @@
 // The tables that a reader's SQL can name. They are the same on every engine, which only supplies their records.
 
-import type { Column } from '../lambda/archive/columns.js';
-import type { Gap } from '../lambda/archive/gap.js';
-import { sqlText } from '../lambda/archive/sql.js';
 import {
   columnNames,
   EVENTS,
@@ -11,7 +8,10 @@ import {
   OCCURRENCES,
   sqlEventsFrom,
   sqlOccurrencesFrom,
-} from '../lambda/archive/views.js';
+} from '../lambda/catalog/views.js';
+import type { Gap } from '../lambda/log/gap.js';
+import type { Column } from '../lambda/model/columns.js';
+import { sqlText } from '../lambda/model/sql.js';
 import type { Scope } from './engine.js';
 import { sqlInRange, sqlTime } from './range.js';
 import { sqlSelected } from './selector.js';

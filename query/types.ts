@@ -1,5 +1,5 @@
 // What users of the library see.
-import type { EventRecord } from '../lambda/archive/record.js';
+import type { EventRecord } from '../lambda/model/record.js';
 import type { Coverage } from './coverage.js';
 import type { Observers, Row } from './engine.js';
 import type { Filters } from './filters.js';

@@ -1,4 +1,4 @@
-import { EVENT_IDENTITY } from '../lambda/archive/identity.js';
+import { EVENT_IDENTITY } from '../lambda/model/identity.js';
 import { counted, formatCount } from '../lambda/text.js';
 import type { Engine } from './engine.js';
 import { type Range, sqlInRange } from './range.js';

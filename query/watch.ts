@@ -1,13 +1,13 @@
 // Following the logs past the end that a reader saw. Each batch's header names the next key, so a poll is one request.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { nextPlace } from '../lambda/archive/checkpoint.js';
-import { describeGap } from '../lambda/archive/gap.js';
-import { decodeHeader } from '../lambda/archive/header.js';
-import { type BatchPlace, batchKey, clusterOfPrefix, EVENTS_PREFIX } from '../lambda/archive/keys.js';
-import { firstBatchFrom, listDays, nearestBatches, newestBatch } from '../lambda/archive/log.js';
-import type { Archive } from '../lambda/archive/ports.js';
 import { TransientError } from '../lambda/errors.js';
+import { nextPlace } from '../lambda/log/checkpoint.js';
+import { describeGap } from '../lambda/log/gap.js';
+import { decodeHeader } from '../lambda/log/header.js';
+import { type BatchPlace, batchKey, clusterOfPrefix, EVENTS_PREFIX } from '../lambda/log/keys.js';
+import { firstBatchFrom, listDays, nearestBatches, newestBatch } from '../lambda/log/listing.js';
+import type { Archive } from '../lambda/log/ports.js';
 import { DAY, dayOf, formatDuration, MINUTE } from '../lambda/time.js';
 import type { NewBatch } from './engine.js';
 

@@ -1,8 +1,8 @@
 // Writes the tables that the manual takes from the code, between <!-- generated: name --> and <!-- end -->.
 import { readFileSync, writeFileSync } from 'node:fs';
-import { type Column, RECORD_COLUMNS } from '../lambda/archive/columns.js';
-import { SAVED_QUERIES } from '../lambda/archive/saved-queries.js';
-import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS } from '../lambda/archive/views.js';
+import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
+import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS } from '../lambda/catalog/views.js';
+import { type Column, RECORD_COLUMNS } from '../lambda/model/columns.js';
 
 const PAGE = 'docs/querying.md';
 

@@ -1,21 +1,21 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { Deadline } from '../../lambda/adapters/deadline.js';
-import { KubernetesObjects } from '../../lambda/adapters/kubernetes/objects.js';
-import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
-import { MAX_CLOCK_SKEW } from '../../lambda/archive/checkpoint.js';
-import { describeGap } from '../../lambda/archive/gap.js';
 import type { LookupCache } from '../../lambda/collect/enrich/lookups.js';
 import { collect } from '../../lambda/collect/run.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels, sizeLimits } from '../../lambda/collect/settings.js';
 import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from '../../lambda/collect/summary.js';
+import { Deadline } from '../../lambda/deadline.js';
 import { UsageError } from '../../lambda/errors.js';
+import { KubernetesObjects } from '../../lambda/kubernetes/objects.js';
+import { KubernetesSource } from '../../lambda/kubernetes/source.js';
+import { MAX_CLOCK_SKEW } from '../../lambda/log/checkpoint.js';
+import { describeGap } from '../../lambda/log/gap.js';
 import type { Rules } from '../../lambda/rules/apply.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { asFlag } from '../../lambda/settings.js';
+import { isBucket, openStorage } from '../../lambda/stores/open.js';
 import { formatCount } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
-import { isBucket, openStorage } from '../../query/storage.js';
 import {
   type CollectFlags,
   clusterNameOf,

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { clusterName } from '../../lambda/archive/location.js';
 import { compact } from '../../lambda/compact/run.js';
 import type { CompactSummary } from '../../lambda/compact/summary.js';
 import { describeFault } from '../../lambda/compact/summary.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { clusterName } from '../../lambda/log/location.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatBytes, formatCount } from '../../lambda/text.js';
-import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
 import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 

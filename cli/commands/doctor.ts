@@ -1,5 +1,5 @@
 import { loadRules } from '../../lambda/rules/file.js';
-import { openStorage } from '../../query/storage.js';
+import { openStorage } from '../../lambda/stores/open.js';
 import { type CollectFlags, clusterNameOf, loadContext, parseCollectFlags } from '../collect-flags.js';
 import { checkArchive } from '../doctor/archive.js';
 import { Checklist, ok, warn } from '../doctor/checklist.js';

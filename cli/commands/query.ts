@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
+import { SAVED_QUERIES } from '../../lambda/catalog/saved-queries.js';
 import { LogbookError, UsageError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { QueryError, type Row } from '../../query/engine.js';

@@ -1,8 +1,8 @@
-import { explainFileError } from '../../lambda/adapters/folder/files.js';
-import { fileFlag } from '../../lambda/adapters/folder/paths.js';
-import { replaceFile } from '../../lambda/adapters/folder/replace.js';
 import { DamagedError, LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { explainFileError } from '../../lambda/stores/folder/files.js';
+import { fileFlag } from '../../lambda/stores/folder/paths.js';
+import { replaceFile } from '../../lambda/stores/folder/replace.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { baselineSetting } from '../../query/summary/summary.js';

@@ -1,12 +1,12 @@
-import { describeUnreplayed } from '../../lambda/archive/checkpoint.js';
-import { describeGap } from '../../lambda/archive/gap.js';
-import { activeKeys } from '../../lambda/archive/roster.js';
-import { type ClusterStatus, clusterStatus, destinationStatuses } from '../../lambda/archive/status.js';
 import { DeniedError } from '../../lambda/errors.js';
+import { activeKeys } from '../../lambda/forward/state/declared.js';
+import { describeUnreplayed } from '../../lambda/log/checkpoint.js';
+import { describeGap } from '../../lambda/log/gap.js';
+import { type ClusterStatus, clusterStatus, destinationStatuses } from '../../lambda/log/status.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatCount, printable } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
-import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../query/storage.js';
 import { openState } from '../forward/state.js';
 import { Columns } from '../output/columns.js';
 import { inspectionFlags } from '../storage-flags.js';

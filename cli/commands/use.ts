@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { Deployments, type FoundDeployment } from '../../lambda/adapters/aws/parameters.js';
-import { regionName } from '../../lambda/archive/deployment.js';
-import { clusterName } from '../../lambda/archive/location.js';
+import { regionName } from '../../lambda/deployment.js';
 import { UsageError } from '../../lambda/errors.js';
+import { clusterName } from '../../lambda/log/location.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { Deployments, type FoundDeployment } from '../../lambda/stores/aws/parameters.js';
 import { findDeployment } from '../find-deployment.js';
 import { Columns } from '../output/columns.js';
 import {

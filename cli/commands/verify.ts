@@ -1,11 +1,11 @@
-import { DayFileCheck } from '../../lambda/archive/day-file-check.js';
-import { readDayFiles } from '../../lambda/archive/day-files.js';
-import { describeGap } from '../../lambda/archive/gap.js';
-import { type Verdict, Verification } from '../../lambda/archive/verify.js';
+import { readDayFiles } from '../../lambda/days/files.js';
+import { DayFileCheck } from '../../lambda/days/verify.js';
 import { DeniedError, LogbookError, NewerFormatError } from '../../lambda/errors.js';
+import { describeGap } from '../../lambda/log/gap.js';
+import { type Verdict, Verification } from '../../lambda/log/verify.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../lambda/stores/open.js';
 import { counted } from '../../lambda/text.js';
-import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../query/storage.js';
 import { inspectionFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 

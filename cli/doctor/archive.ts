@@ -1,11 +1,11 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import { explainFileError } from '../../lambda/adapters/folder/files.js';
-import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../lambda/archive/checkpoint.js';
-import { newestBatch } from '../../lambda/archive/log.js';
 import { codeOf } from '../../lambda/errors.js';
+import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../lambda/log/checkpoint.js';
+import { newestBatch } from '../../lambda/log/listing.js';
+import { explainFileError } from '../../lambda/stores/folder/files.js';
+import { isBucket, type Storage } from '../../lambda/stores/open.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
-import { isBucket, type Storage } from '../../query/storage.js';
 import type { CollectFlags } from '../collect-flags.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';

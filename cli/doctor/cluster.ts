@@ -1,9 +1,9 @@
-import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
-import { KubernetesObjects } from '../../lambda/adapters/kubernetes/objects.js';
-import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
 import { checkRights } from '../../lambda/collect/check.js';
 import { describeSkew } from '../../lambda/collect/clock.js';
 import { enrichedLabels } from '../../lambda/collect/settings.js';
+import type { KubeContext } from '../../lambda/kubernetes/login/kubeconfig.js';
+import { KubernetesObjects } from '../../lambda/kubernetes/objects.js';
+import { KubernetesSource } from '../../lambda/kubernetes/source.js';
 import { asFlag } from '../../lambda/settings.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
 import { type CollectFlags, connectToCluster } from '../collect-flags.js';

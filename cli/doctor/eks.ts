@@ -1,6 +1,6 @@
-import type { EksCluster } from '../../lambda/adapters/aws/eks.js';
-import type { KubeContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
 import { DEFAULT_EVENT_TTL } from '../../lambda/collect/settings.js';
+import type { EksCluster } from '../../lambda/kubernetes/eks/describe.js';
+import type { KubeContext } from '../../lambda/kubernetes/login/kubeconfig.js';
 import { formatDuration } from '../../lambda/time.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
@@ -15,7 +15,7 @@ export async function checkEks(list: Checklist, context: KubeContext, eventTtl =
   const found = eksNameOf(context);
   if (!found) return;
   const { name, ...where } = found;
-  const { createEksClient, describeCluster } = await import('../../lambda/adapters/aws/eks.js');
+  const { createEksClient, describeCluster } = await import('../../lambda/kubernetes/eks/describe.js');
   const cluster = await list.check(
     'EKS access',
     () => describeCluster(createEksClient(where), name, new AbortController().signal),

@@ -1,4 +1,4 @@
-import { type Checkpoint, describeUnreplayed, isReplayed } from '../../lambda/archive/checkpoint.js';
+import { type Checkpoint, describeUnreplayed, isReplayed } from '../../lambda/log/checkpoint.js';
 import { type Checklist, ok, warn } from './checklist.js';
 
 /** Says nothing where every run of the last week had its replay. */

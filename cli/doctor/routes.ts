@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import { withValues } from '../../lambda/adapters/destinations/values.js';
-import { fileFlag } from '../../lambda/adapters/folder/paths.js';
+import { withValues } from '../../lambda/forward/destinations/values.js';
 import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
 import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { LABEL_PREFIX } from '../../lambda/forward/routes/fields.js';
@@ -8,6 +7,7 @@ import { plainCredentials } from '../../lambda/forward/routes/plain-credentials.
 import { compileGlob } from '../../lambda/rules/globs.js';
 import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import { fileFlag } from '../../lambda/stores/folder/paths.js';
 import { counted } from '../../lambda/text.js';
 import { MINUTE } from '../../lambda/time.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';

@@ -1,13 +1,13 @@
-import { titleOf } from '../../lambda/adapters/destinations/wording.js';
-import { type Alert, alertData } from '../../lambda/archive/destination.js';
-import { describeGap } from '../../lambda/archive/gap.js';
-import { latestCheckpoint } from '../../lambda/archive/status.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { type Backtest, backtest } from '../../lambda/forward/backtest.js';
+import { type Alert, alertData } from '../../lambda/forward/destination.js';
+import { titleOf } from '../../lambda/forward/destinations/wording.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
+import { describeGap } from '../../lambda/log/gap.js';
+import { latestCheckpoint } from '../../lambda/log/status.js';
+import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatTime, HOUR } from '../../lambda/time.js';
-import { emptyArchiveMessage, openStorage, selectClusters } from '../../query/storage.js';
 import { Columns } from '../output/columns.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 import type { ForwardFlags } from './flags.js';

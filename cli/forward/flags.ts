@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { fileFlag } from '../../lambda/adapters/folder/paths.js';
 import { UsageError } from '../../lambda/errors.js';
 import { asFlag, duration, parseSettings } from '../../lambda/settings.js';
-import { isBucket } from '../../query/storage.js';
+import { fileFlag } from '../../lambda/stores/folder/paths.js';
+import { isBucket } from '../../lambda/stores/open.js';
 import { inspectionFlags } from '../storage-flags.js';
 import { rangeFlags } from '../time-flags.js';
 

@@ -1,6 +1,6 @@
-import { FileForwardStore } from '../../lambda/adapters/folder/forward-store.js';
-import type { ForwardStore } from '../../lambda/archive/progress.js';
-import { isBucket, type Storage } from '../../query/storage.js';
+import type { ForwardStore } from '../../lambda/forward/state/progress.js';
+import { FileForwardStore } from '../../lambda/stores/folder/forward-store.js';
+import { isBucket, type Storage } from '../../lambda/stores/open.js';
 
 export interface OpenState {
   /** Absent for a bucket whose table was not named. */
@@ -17,8 +17,8 @@ export async function openState(
   if (table === undefined) {
     return { state: isBucket(archive.url) ? undefined : new FileForwardStore(archive.url), close: () => {} };
   }
-  const { createDynamoClient } = await import('../../lambda/adapters/aws/dynamodb.js');
-  const { DynamoForwardStore } = await import('../../lambda/adapters/aws/forward-store.js');
+  const { createDynamoClient } = await import('../../lambda/stores/aws/dynamodb.js');
+  const { DynamoForwardStore } = await import('../../lambda/stores/aws/forward-store.js');
   const client = createDynamoClient(table);
   return { state: new DynamoForwardStore(client, table, signal), close: () => client.destroy() };
 }

@@ -1,5 +1,5 @@
-import { openDestination } from '../../lambda/adapters/destinations/open.js';
 import { messageOf } from '../../lambda/errors.js';
+import { openDestination } from '../../lambda/forward/destinations/open.js';
 import type { Routes, Target } from '../../lambda/forward/routes/compile.js';
 import { testMessage } from '../../lambda/forward/test-message.js';
 import { Columns } from '../output/columns.js';

@@ -1,6 +1,6 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
 import { decodeLine } from '../../lambda/encodings.js';
 import { LogbookError } from '../../lambda/errors.js';
+import type { KubeEvent } from '../../lambda/model/event.js';
 import { counted } from '../../lambda/text.js';
 import { readLines } from './input.js';
 import { type Found, JsonValues } from './json-values.js';

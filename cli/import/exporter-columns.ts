@@ -1,7 +1,7 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
-import type { ObjectReference } from '../../lambda/archive/object-source.js';
-import type { Enriched } from '../../lambda/archive/record.js';
-import { cronJobOf, HASH } from '../../lambda/archive/workload.js';
+import type { ObjectReference } from '../../lambda/collect/enrich/object-source.js';
+import type { KubeEvent } from '../../lambda/model/event.js';
+import type { Enriched } from '../../lambda/model/record.js';
+import { cronJobOf, HASH } from '../../lambda/model/workload.js';
 import { type Rules, redactName } from '../../lambda/rules/apply.js';
 import { type Labels, labelPicker, labelsColumn } from '../../lambda/rules/labels.js';
 import { type Fields, isFields } from '../../lambda/settings.js';

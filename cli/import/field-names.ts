@@ -1,5 +1,5 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
-import { KNOWN_KINDS } from '../../lambda/archive/object-source.js';
+import { KNOWN_KINDS } from '../../lambda/collect/enrich/object-source.js';
+import type { KubeEvent } from '../../lambda/model/event.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 
 /** From a name, as it is or folded, to the name that core/v1 has for that field. */

@@ -1,11 +1,11 @@
-import { ImportHash, identityOf } from '../../lambda/archive/import-name.js';
-import { changeMarkKey, dayPrefix, importKey, isImportKey } from '../../lambda/archive/keys.js';
-import { LineWriter } from '../../lambda/archive/line-writer.js';
-import { listObjects } from '../../lambda/archive/log.js';
-import { openObject, readRecords } from '../../lambda/archive/objects.js';
-import type { Archive } from '../../lambda/archive/ports.js';
-import { type EventRecord, toLine, toRecord, ZERO_TIME_DAY } from '../../lambda/archive/record.js';
 import { LogbookError } from '../../lambda/errors.js';
+import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
+import { changeMarkKey, dayPrefix, importKey, isImportKey } from '../../lambda/log/keys.js';
+import { LineWriter } from '../../lambda/log/line-writer.js';
+import { listObjects } from '../../lambda/log/listing.js';
+import { openObject, readRecords } from '../../lambda/log/objects.js';
+import type { Archive } from '../../lambda/log/ports.js';
+import { type EventRecord, toLine, toRecord, ZERO_TIME_DAY } from '../../lambda/model/record.js';
 import { MIB } from '../../lambda/sizes.js';
 import { asCoreEvent } from './field-names.js';
 import { respell } from './spellings.js';

@@ -1,5 +1,5 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
 import { LogbookError } from '../../lambda/errors.js';
+import type { KubeEvent } from '../../lambda/model/event.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
 import { asCoreEvent, withCoreNames } from './field-names.js';

@@ -1,5 +1,5 @@
-import type { KubeEvent } from '../../lambda/archive/event.js';
 import { LogbookError } from '../../lambda/errors.js';
+import type { KubeEvent } from '../../lambda/model/event.js';
 import { isFields } from '../../lambda/settings.js';
 import { normalizeTime } from '../../lambda/time.js';
 

@@ -1,6 +1,6 @@
 // What the user should know of a file that was imported.
 
-import { DEFAULT_FIRST_DAY, EARLIEST_PROJECTED_DAY } from '../../lambda/archive/keys.js';
+import { DEFAULT_FIRST_DAY, EARLIEST_PROJECTED_DAY } from '../../lambda/log/keys.js';
 import { counted } from '../../lambda/text.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { note } from '../terminal.js';

@@ -1,5 +1,5 @@
-import { describeGap } from '../../lambda/archive/gap.js';
 import type { RunSummary } from '../../lambda/collect/summary.js';
+import { describeGap } from '../../lambda/log/gap.js';
 import { formatCount, printable } from '../../lambda/text.js';
 
 export function describeCounts(counts: Pick<RunSummary, 'archived' | 'alreadyArchived' | 'filtered'>): string {

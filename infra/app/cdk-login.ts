@@ -7,7 +7,7 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { logIn } from '../../cli/aws-login.js';
-import { login } from '../../lambda/adapters/aws/login.js';
+import { login } from '../../lambda/stores/aws/login.js';
 
 /** Gives this process the credentials that the CDK chose. Unlike the SDK, it takes keys before `AWS_PROFILE`. */
 export function logInLikeCdk(outdir: string): void {

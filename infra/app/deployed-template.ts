@@ -7,8 +7,8 @@ import {
   UNKNOWN_REGION,
 } from 'aws-cdk-lib/cx-api';
 import yaml from 'js-yaml';
-import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/adapters/aws/call.js';
 import { DeniedError, messageOf } from '../../lambda/errors.js';
+import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/stores/aws/call.js';
 import { SECOND } from '../../lambda/time.js';
 import type { Template } from '../kept-settings.js';
 

@@ -1,7 +1,7 @@
 // Reading what has changed since the checkpoint: a watch replays every version, and a list shows that none is missing.
 
-import { isNewer } from '../archive/event.js';
 import { messageOf } from '../errors.js';
+import { isNewer } from '../model/event.js';
 import { cut } from '../text.js';
 import type { Reader } from './context.js';
 import type { Found } from './draft.js';

@@ -1,6 +1,6 @@
-import type { Checkpoint } from '../archive/checkpoint.js';
-import type { Trigger } from '../archive/header.js';
-import type { Clock, Ports } from '../archive/ports.js';
+import type { Checkpoint } from '../log/checkpoint.js';
+import type { Trigger } from '../log/header.js';
+import type { Clock, Ports } from '../log/ports.js';
 import type { Rules } from '../rules/apply.js';
 import type { Enricher, EnrichOptions } from './enrich/enricher.js';
 import type { Mode, StartFrom } from './settings.js';

@@ -1,9 +1,9 @@
-import type { Checkpoint } from '../archive/checkpoint.js';
-import { isNewer, type KubeEvent, revisionOf } from '../archive/event.js';
-import type { GapReason } from '../archive/gap.js';
-import { type Lines, LineWriter } from '../archive/line-writer.js';
-import type { Page } from '../archive/ports.js';
-import { type Origin, type Provenance, toLine, toRecord } from '../archive/record.js';
+import type { Checkpoint } from '../log/checkpoint.js';
+import type { GapReason } from '../log/gap.js';
+import { type Lines, LineWriter } from '../log/line-writer.js';
+import type { Page } from '../log/ports.js';
+import { isNewer, type KubeEvent, revisionOf } from '../model/event.js';
+import { type Origin, type Provenance, toLine, toRecord } from '../model/record.js';
 import { applyRules } from '../rules/apply.js';
 import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';

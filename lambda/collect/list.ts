@@ -1,9 +1,9 @@
 // The ways of reading by a list, and the gap that each leaves.
 
-import type { Pass } from '../archive/checkpoint.js';
-import { isNewer } from '../archive/event.js';
-import type { GapReason } from '../archive/gap.js';
-import type { Origin } from '../archive/record.js';
+import type { Pass } from '../log/checkpoint.js';
+import type { GapReason } from '../log/gap.js';
+import { isNewer } from '../model/event.js';
+import type { Origin } from '../model/record.js';
 import type { Reader } from './context.js';
 import { isPastTtl, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';

@@ -1,10 +1,10 @@
 // Reading a list's pages into a draft, as far as the run's limits allow.
 
-import { type NextPage, newerThan, type Pass } from '../archive/checkpoint.js';
-import { isNewer } from '../archive/event.js';
-import type { ListFailure, ListRequest, Page } from '../archive/ports.js';
-import type { Origin } from '../archive/record.js';
 import { LogbookError, TransientError } from '../errors.js';
+import { type NextPage, newerThan, type Pass } from '../log/checkpoint.js';
+import type { ListFailure, ListRequest, Page } from '../log/ports.js';
+import { isNewer } from '../model/event.js';
+import type { Origin } from '../model/record.js';
 import type { Reader } from './context.js';
 import { Draft } from './draft.js';
 

@@ -1,6 +1,6 @@
 // Nothing tells a watch that it has caught up. The list beside it says whether a silence is worth sitting out.
 
-import { isNewer } from '../archive/event.js';
+import { isNewer } from '../model/event.js';
 import { SECOND } from '../time.js';
 import type { Reader } from './context.js';
 import { isPastTtl } from './coverage.js';

@@ -1,7 +1,7 @@
 // Reading a watch into a draft, and where that leaves the checkpoint.
 
-import { isNewer, revisionOf, revisionsBetween } from '../archive/event.js';
-import type { Patience } from '../archive/ports.js';
+import type { Patience } from '../log/ports.js';
+import { isNewer, revisionOf, revisionsBetween } from '../model/event.js';
 import type { Reader } from './context.js';
 import { heardUntil, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';

@@ -1,6 +1,6 @@
-import type { Checkpoint } from '../archive/checkpoint.js';
-import type { Clock, Ports } from '../archive/ports.js';
 import { LogbookError } from '../errors.js';
+import type { Checkpoint } from '../log/checkpoint.js';
+import type { Clock, Ports } from '../log/ports.js';
 import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
 import type { Run, RunObserver, RunRequest } from './context.js';

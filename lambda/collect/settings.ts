@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { bucketLocation, clusterName, tableName } from '../archive/location.js';
 import { UsageError } from '../errors.js';
+import { bucketLocation, clusterName, tableName } from '../log/location.js';
 import { labelKeys } from '../rules/labels.js';
 import { asVariable, duration, type Naming, parseVariables, trueOrFalse } from '../settings.js';
 import { MIB } from '../sizes.js';

@@ -1,6 +1,6 @@
-import type { Gap } from '../archive/gap.js';
-import type { Trigger } from '../archive/header.js';
 import { LogbookError, messageOf } from '../errors.js';
+import type { Gap } from '../log/gap.js';
+import type { Trigger } from '../log/header.js';
 import type { EnrichmentSummary } from './enrich/enricher.js';
 import type { Mode } from './settings.js';
 

@@ -1,6 +1,6 @@
-import { type Checkpoint, lagSeconds } from '../archive/checkpoint.js';
-import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../archive/metrics.js';
-import type { CheckpointStore, Clock } from '../archive/ports.js';
+import { type Checkpoint, lagSeconds } from '../log/checkpoint.js';
+import type { CheckpointStore, Clock } from '../log/ports.js';
+import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../metrics.js';
 import type { RunObserver } from './context.js';
 import { RunFailure, type RunSummary } from './summary.js';
 

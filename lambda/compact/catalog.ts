@@ -1,10 +1,6 @@
 // Keeps Athena's catalog in step with the bucket.
 
 import pMap from 'p-map';
-import { readDayFiles, readyEntry } from '../archive/day-files.js';
-import type { Catalog, CatalogTable } from '../archive/day-ports.js';
-import { EARLIEST_PROJECTED_DAY } from '../archive/keys.js';
-import { listDays } from '../archive/log.js';
 import {
   CLUSTERS_PARAMETER,
   clustersParameter,
@@ -16,9 +12,13 @@ import {
   sqlEventsView,
   UNCOMPACTED_PARAMETER,
   type Watermark,
-} from '../archive/projection.js';
-import { columnNames, EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../archive/views.js';
+} from '../catalog/projection.js';
+import { columnNames, EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../catalog/views.js';
+import { readDayFiles, readyEntry } from '../days/files.js';
+import type { Catalog, CatalogTable } from '../days/ports.js';
 import { LogbookError, NewerFormatError, TransientError } from '../errors.js';
+import { EARLIEST_PROJECTED_DAY } from '../log/keys.js';
+import { listDays } from '../log/listing.js';
 import type { Run } from './context.js';
 
 /** Glue takes 409,600 characters for a view. These, each named twice and in base64, come to about half of that. */

@@ -1,5 +1,5 @@
-import type { Catalog, DayStore } from '../archive/day-ports.js';
-import type { Archive, Clock } from '../archive/ports.js';
+import type { Catalog, DayStore } from '../days/ports.js';
+import type { Archive, Clock } from '../log/ports.js';
 import type { ClusterDay, CompactSummary } from './summary.js';
 
 export interface CompactRequest {

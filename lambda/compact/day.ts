@@ -1,9 +1,9 @@
 import { createHash } from 'node:crypto';
-import { NOTHING_STORED, readDayFiles, readyEntry } from '../archive/day-files.js';
-import { type DayEntry, type DayFile, sourcesOf } from '../archive/day-index.js';
-import { dayFileKey, dayPrefix } from '../archive/keys.js';
-import { listObjects } from '../archive/log.js';
+import { NOTHING_STORED, readDayFiles, readyEntry } from '../days/files.js';
+import { type DayEntry, type DayFile, sourcesOf } from '../days/index-file.js';
 import { DamagedError, NewerFormatError } from '../errors.js';
+import { dayFileKey, dayPrefix } from '../log/keys.js';
+import { listObjects } from '../log/listing.js';
 import { formatTime } from '../time.js';
 import type { Run } from './context.js';
 import { PartJoiner } from './part-writer.js';

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { S3DayStore } from '../adapters/aws/day-store.js';
-import { createGlueClient, GlueCatalog } from '../adapters/aws/glue.js';
-import { deadlineOf, type LambdaContext, logLine } from '../adapters/aws/invocation.js';
-import { createS3Client, S3Archive } from '../adapters/aws/s3.js';
-import type { Deadline } from '../adapters/deadline.js';
-import { bucketLocation } from '../archive/location.js';
+import type { Deadline } from '../deadline.js';
 import { LogbookError, messageOf } from '../errors.js';
+import { deadlineOf, type LambdaContext, logLine } from '../invocation.js';
+import { bucketLocation } from '../log/location.js';
 import { parseVariables } from '../settings.js';
+import { S3DayStore } from '../stores/aws/day-store.js';
+import { createGlueClient, GlueCatalog } from '../stores/aws/glue.js';
+import { createS3Client, S3Archive } from '../stores/aws/s3.js';
 import { compact } from './run.js';
 import { type CompactSummary, describeFault } from './summary.js';
 import { metricsOf } from './telemetry.js';

@@ -3,10 +3,10 @@
 import { gzipSync } from 'node:zlib';
 import { type FileMetaData, parquetMetadata } from 'hyparquet';
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
-import type { DayFile } from '../archive/day-index.js';
-import { type Cell, DAY_FILE_SCHEMA, toCells } from '../archive/parquet.js';
-import { type EventRecord, recordTime } from '../archive/record.js';
-import { DAY_FILE_COLUMNS } from '../archive/views.js';
+import { DAY_FILE_COLUMNS } from '../catalog/views.js';
+import type { DayFile } from '../days/index-file.js';
+import { type Cell, DAY_FILE_SCHEMA, toCells } from '../days/parquet.js';
+import { type EventRecord, recordTime } from '../model/record.js';
 import { formatTime } from '../time.js';
 import type { ClusterDay } from './summary.js';
 

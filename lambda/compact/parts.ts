@@ -2,14 +2,14 @@
 
 import { createHash } from 'node:crypto';
 import { pMapIterable } from 'p-map';
-import { fingerprintOf } from '../archive/day-index.js';
-import { decodeHeader } from '../archive/header.js';
-import { readBatch, readImport, strayObject } from '../archive/inspect.js';
-import { compactedDayPrefix, isImportKey, placeOfBatchKey } from '../archive/keys.js';
-import { deletedMeanwhile, type OpenObject, openListed } from '../archive/objects.js';
-import type { StoredObject } from '../archive/ports.js';
-import type { EventRecord } from '../archive/record.js';
+import { fingerprintOf } from '../days/index-file.js';
 import { TransientError } from '../errors.js';
+import { decodeHeader } from '../log/header.js';
+import { readBatch, readImport, strayObject } from '../log/inspect.js';
+import { compactedDayPrefix, isImportKey, placeOfBatchKey } from '../log/keys.js';
+import { deletedMeanwhile, type OpenObject, openListed } from '../log/objects.js';
+import type { StoredObject } from '../log/ports.js';
+import type { EventRecord } from '../model/record.js';
 import { MIB } from '../sizes.js';
 import type { Run } from './context.js';
 import { PartWriter } from './part-writer.js';

@@ -2,12 +2,12 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { type DayFiles, NOTHING_STORED, readDayFile, readDayFiles, type StoredDay } from '../archive/day-files.js';
-import { type DayEntry, fingerprintOf } from '../archive/day-index.js';
-import { dayPrefix } from '../archive/keys.js';
-import { listDays, listObjects, nearestBatches, readableHeader } from '../archive/log.js';
-import type { StoredObject } from '../archive/ports.js';
+import { type DayFiles, NOTHING_STORED, readDayFile, readDayFiles, type StoredDay } from '../days/files.js';
+import { type DayEntry, fingerprintOf } from '../days/index-file.js';
 import { DamagedError } from '../errors.js';
+import { dayPrefix } from '../log/keys.js';
+import { listDays, listObjects, nearestBatches, readableHeader } from '../log/listing.js';
+import type { StoredObject } from '../log/ports.js';
 import { DAY, dayOf, formatTime, HOUR } from '../time.js';
 import type { Run } from './context.js';
 import type { ClusterDay } from './summary.js';

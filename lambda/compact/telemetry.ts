@@ -1,4 +1,4 @@
-import { ARCHIVE_DIMENSION, metricsLine } from '../archive/metrics.js';
+import { ARCHIVE_DIMENSION, metricsLine } from '../metrics.js';
 import type { CompactSummary } from './summary.js';
 
 export const COMPACT_METRICS = { CompactionLagSeconds: 'Seconds' } as const;

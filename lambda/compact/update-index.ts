@@ -1,7 +1,7 @@
-import { type DayFiles, readDayFiles } from '../archive/day-files.js';
-import { encodeIndex } from '../archive/day-index.js';
-import { dayIndexKey } from '../archive/keys.js';
+import { type DayFiles, readDayFiles } from '../days/files.js';
+import { encodeIndex } from '../days/index-file.js';
 import { TransientError } from '../errors.js';
+import { dayIndexKey } from '../log/keys.js';
 import type { Run } from './context.js';
 
 const ATTEMPTS = 10;

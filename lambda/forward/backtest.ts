@@ -1,9 +1,9 @@
-import type { Alert } from '../archive/destination.js';
-import type { Gap } from '../archive/gap.js';
-import type { BatchPlace } from '../archive/keys.js';
-import { runTimeOf } from '../archive/progress.js';
+import type { Gap } from '../log/gap.js';
+import type { BatchPlace } from '../log/keys.js';
 import { AlertEngine, type EngineState, provenTime, REMEMBER_MS } from './alerts/engine.js';
+import type { Alert } from './destination.js';
 import type { AlertRoute } from './routes/compile.js';
+import { runTimeOf } from './state/progress.js';
 import { type Log, placeAt, tail } from './tail.js';
 
 export interface Backtest {

@@ -1,7 +1,7 @@
-import type { Destination } from '../archive/destination.js';
-import type { Archive, CheckpointStore } from '../archive/ports.js';
-import type { ForwardStore } from '../archive/progress.js';
+import type { Archive, CheckpointStore } from '../log/ports.js';
+import type { Destination } from './destination.js';
 import type { Routes, Target } from './routes/compile.js';
+import type { ForwardStore } from './state/progress.js';
 
 export interface ForwardRequest {
   runId: string;

@@ -1,10 +1,10 @@
-import type { Destination, Outcome } from '../archive/destination.js';
-import type { Clock } from '../archive/ports.js';
-import type { ForwardStore } from '../archive/progress.js';
 import { LogbookError } from '../errors.js';
+import type { Clock } from '../log/ports.js';
 import { MINUTE } from '../time.js';
-import type { Lease } from './lease.js';
+import type { Destination, Outcome } from './destination.js';
 import type { Target } from './routes/compile.js';
+import type { Lease } from './state/lease.js';
+import type { ForwardStore } from './state/progress.js';
 import type { DeliverySummary } from './summary.js';
 import type { Log } from './tail.js';
 

@@ -1,13 +1,13 @@
 // Sending the records themselves.
 
-import type { RecordMessage } from '../archive/destination.js';
-import { type Position, type Progress, runTimeOf } from '../archive/progress.js';
-import type { RecordColumns, RecordLine } from '../archive/record-lines.js';
+import type { RecordColumns, RecordLine } from '../log/record-lines.js';
 import { formatTime } from '../time.js';
 import { countLost, type Delivery } from './delivery.js';
+import type { RecordMessage } from './destination.js';
 import { hashOf, messageId } from './ids.js';
 import type { Route, Target } from './routes/compile.js';
 import { type Others, Sender } from './sender.js';
+import { type Position, type Progress, runTimeOf } from './state/progress.js';
 import { type Step, tail } from './tail.js';
 
 type Cursor = NonNullable<Progress['records']>;

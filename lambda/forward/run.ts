@@ -1,11 +1,11 @@
-import type { Destination } from '../archive/destination.js';
-import type { Clock } from '../archive/ports.js';
-import { recordDestinations } from '../archive/roster.js';
 import { messageOf } from '../errors.js';
+import type { Clock } from '../log/ports.js';
 import { MINUTE } from '../time.js';
-import { type Bookmark, openBookmarks, saveBookmarks } from './bookmarks.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
+import type { Destination } from './destination.js';
 import type { Target } from './routes/compile.js';
+import { type Bookmark, openBookmarks, saveBookmarks } from './state/bookmarks.js';
+import { recordDestinations } from './state/declared.js';
 import type { DeliverySummary, ForwardSummary } from './summary.js';
 import { takeTurn } from './turn.js';
 

@@ -1,10 +1,10 @@
 // Sending messages, and telling one that is bad from a destination that is broken. Both are refused in the same words,
 // so a message is given up only if it is still refused just after the destination has accepted another.
 
-import type { Message, Refusal } from '../archive/destination.js';
-import type { Parts } from '../archive/progress.js';
 import { MINUTE } from '../time.js';
 import { type Delivery, SendFailure } from './delivery.js';
+import type { Message, Refusal } from './destination.js';
+import type { Parts } from './state/progress.js';
 
 /** A message was refused, and so was all else that could be offered. */
 export class HeldBack extends SendFailure {

@@ -1,4 +1,4 @@
-import type { StateKey } from '../archive/progress.js';
+import type { StateKey } from './state/progress.js';
 
 /** What a run did: its log line, and the output of `forward --json`. */
 export interface ForwardSummary {

@@ -1,15 +1,15 @@
 // Reading a cluster's log onwards from a place.
 
-import { type Checkpoint, nextPlace } from '../archive/checkpoint.js';
-import { decodeHeader, type Header } from '../archive/header.js';
-import { type BatchPlace, batchKey } from '../archive/keys.js';
-import { findBatch, firstBatchFrom, listBatches, listDays } from '../archive/log.js';
-import { deletedMeanwhile } from '../archive/objects.js';
-import type { Archive } from '../archive/ports.js';
-import { runTimeOf } from '../archive/progress.js';
-import { type RecordLine, readLines } from '../archive/record-lines.js';
+import { type Checkpoint, nextPlace } from '../log/checkpoint.js';
+import { decodeHeader, type Header } from '../log/header.js';
+import { type BatchPlace, batchKey } from '../log/keys.js';
+import { findBatch, firstBatchFrom, listBatches, listDays } from '../log/listing.js';
+import { deletedMeanwhile } from '../log/objects.js';
+import type { Archive } from '../log/ports.js';
+import { type RecordLine, readLines } from '../log/record-lines.js';
 import { KIB } from '../sizes.js';
 import { DAY, dayOf } from '../time.js';
+import { runTimeOf } from './state/progress.js';
 
 export interface Log {
   archive: Archive;

@@ -1,4 +1,4 @@
-import { ARCHIVE_DIMENSION, metricsLine } from '../archive/metrics.js';
+import { ARCHIVE_DIMENSION, metricsLine } from '../metrics.js';
 import type { ForwardSummary } from './summary.js';
 
 export const FORWARD_METRICS = { ForwardLagSeconds: 'Seconds', ForwardSkipped: 'Count' } as const;

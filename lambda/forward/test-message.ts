@@ -1,7 +1,7 @@
-import type { Alert, Message } from '../archive/destination.js';
-import { toRecord } from '../archive/record.js';
-import { lineOf } from '../archive/record-lines.js';
+import { lineOf } from '../log/record-lines.js';
+import { toRecord } from '../model/record.js';
 import { formatTime } from '../time.js';
+import type { Alert, Message } from './destination.js';
 import { hashOf, messageId } from './ids.js';
 import type { Target } from './routes/compile.js';
 

@@ -1,18 +1,18 @@
 // One destination's turn at one cluster's log.
 
-import { nextPlace } from '../archive/checkpoint.js';
-import type { BatchPlace } from '../archive/keys.js';
-import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from '../archive/progress.js';
-import { latestCheckpoint } from '../archive/status.js';
 import { messageOf } from '../errors.js';
+import { nextPlace } from '../log/checkpoint.js';
+import type { BatchPlace } from '../log/keys.js';
+import { latestCheckpoint } from '../log/status.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
-import { type Bookmark, type Bookmarks, bookmarkOf } from './bookmarks.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
 import { type Delivery, SendFailure } from './delivery.js';
-import { Lease, LeaseLost } from './lease.js';
 import { sendRecords } from './records.js';
 import { HeldBack } from './sender.js';
+import { type Bookmark, type Bookmarks, bookmarkOf } from './state/bookmarks.js';
+import { Lease, LeaseLost } from './state/lease.js';
+import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from './state/progress.js';
 import type { DeliverySummary } from './summary.js';
 import { type Log, placeAt } from './tail.js';
 

@@ -1,5 +1,5 @@
-import type { KubeEvent } from '../archive/event.js';
-import { type EventRecord, type Provenance, toRecord } from '../archive/record.js';
+import type { KubeEvent } from '../model/event.js';
+import { type EventRecord, type Provenance, toRecord } from '../model/record.js';
 import { mayHoldCredential, type Redactor, redactByDefault, redactEvent } from './redaction.js';
 
 export const RULE_FIELDS = ['namespace', 'kind', 'name', 'type', 'reason', 'component', 'message'] as const;

@@ -1,4 +1,4 @@
-import type { KubeEvent } from '../archive/event.js';
+import type { KubeEvent } from '../model/event.js';
 import { hideCredentials } from './credentials/hide.js';
 import { isOrdinaryValue } from './credentials/ordinary-text.js';
 import { MASK } from './credentials/values.js';

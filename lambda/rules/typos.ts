@@ -1,4 +1,4 @@
-import { USUAL_TYPES } from '../archive/event.js';
+import { USUAL_TYPES } from '../model/event.js';
 import { closestName } from '../settings.js';
 import type { Subject } from './apply.js';
 import { isPlain } from './globs.js';

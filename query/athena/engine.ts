@@ -1,10 +1,10 @@
 import pMap from 'p-map';
-import { Athena, UnstoppedError } from '../../lambda/adapters/aws/athena.js';
-import type { DayFiles } from '../../lambda/archive/day-files.js';
-import { columnNames, DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../lambda/archive/views.js';
+import { columnNames, DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../lambda/catalog/views.js';
+import type { DayFiles } from '../../lambda/days/files.js';
 import { LogbookError, TransientError } from '../../lambda/errors.js';
 import { type ChooseDays, daysBefore, daysInRange, PARALLEL_CLUSTERS } from '../days.js';
 import { type Engine, QueryError, type Result, type Scope } from '../engine.js';
+import { Athena, UnstoppedError } from '../engines/athena/api.js';
 import { defineTables, mentions, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRows } from '../tables.js';
 import type { AthenaTables } from './find-tables.js';
 import { type Partition, sqlScans, toPartitions, warnOfChanged } from './partitions.js';

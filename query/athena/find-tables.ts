@@ -1,10 +1,10 @@
 // Finds the Athena database of an archive.
 
-import { createGlueClient, GlueCatalog, listDatabases } from '../../lambda/adapters/aws/glue.js';
-import { EVENTS_PREFIX } from '../../lambda/archive/keys.js';
-import { ATHENA_NAME_START, databaseOf, projectionOf, workgroupOf } from '../../lambda/archive/projection.js';
-import { EVENTS_PARQUET, EVENTS_RAW } from '../../lambda/archive/views.js';
+import { ATHENA_NAME_START, databaseOf, projectionOf, workgroupOf } from '../../lambda/catalog/projection.js';
+import { EVENTS_PARQUET, EVENTS_RAW } from '../../lambda/catalog/views.js';
 import { DeniedError, LogbookError } from '../../lambda/errors.js';
+import { EVENTS_PREFIX } from '../../lambda/log/keys.js';
+import { createGlueClient, GlueCatalog, listDatabases } from '../../lambda/stores/aws/glue.js';
 
 export interface Projected {
   clusters: string[];

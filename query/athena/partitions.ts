@@ -1,9 +1,9 @@
 // Which partitions a statement reads, and from which table. Each scan names its days, so none can read the whole bucket.
 
-import { type DayFiles, damagedDayFile, readyEntry } from '../../lambda/archive/day-files.js';
-import { matchSources } from '../../lambda/archive/day-index.js';
-import { sqlText } from '../../lambda/archive/sql.js';
-import { EVENTS_PARQUET, EVENTS_RAW } from '../../lambda/archive/views.js';
+import { EVENTS_PARQUET, EVENTS_RAW } from '../../lambda/catalog/views.js';
+import { type DayFiles, damagedDayFile, readyEntry } from '../../lambda/days/files.js';
+import { matchSources } from '../../lambda/days/index-file.js';
+import { sqlText } from '../../lambda/model/sql.js';
 import { counted } from '../../lambda/text.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { aboutStopped, type ChosenDay, listChosen } from '../days.js';

@@ -3,10 +3,10 @@ import { createReadStream, linkSync, mkdirSync, mkdtempSync, readdirSync, rmSync
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { explainFileError, isRunning } from '../../lambda/adapters/folder/files.js';
-import { cacheFolder } from '../../lambda/adapters/folder/paths.js';
 import { codeOf } from '../../lambda/errors.js';
 import { asVariable, parseSettings } from '../../lambda/settings.js';
+import { explainFileError, isRunning } from '../../lambda/stores/folder/files.js';
+import { cacheFolder } from '../../lambda/stores/folder/paths.js';
 import { DAY } from '../../lambda/time.js';
 
 const SIZE_RULE = 'must be a whole number of megabytes. 0 keeps nothing';

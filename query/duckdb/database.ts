@@ -8,8 +8,8 @@ import {
   JsonDuckDBValueConverter,
 } from '@duckdb/node-api';
 import accessors from '@duckdb/node-api/lib/vectors/dataAccessors.js';
-import type { Column } from '../../lambda/archive/columns.js';
-import { sqlText } from '../../lambda/archive/sql.js';
+import type { Column } from '../../lambda/model/columns.js';
+import { sqlText } from '../../lambda/model/sql.js';
 import type { Result, Row } from '../engine.js';
 
 // The binding's own decoder would take a U+FEFF at the start of a value for a byte order mark.

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { columnNames, DAY_FILE_COLUMNS } from '../../lambda/archive/views.js';
+import { columnNames, DAY_FILE_COLUMNS } from '../../lambda/catalog/views.js';
 import { messageOf } from '../../lambda/errors.js';
 import { daysBefore, daysInRange } from '../days.js';
 import { type Engine, type NewBatch, QueryError, type Result, type Scope } from '../engine.js';

@@ -1,10 +1,10 @@
 import { writeFile } from 'node:fs/promises';
 import pMap from 'p-map';
-import { readDayFile, readIndex } from '../../lambda/archive/day-files.js';
-import type { DayFile } from '../../lambda/archive/day-index.js';
-import { dayFileKey } from '../../lambda/archive/keys.js';
-import { openListed } from '../../lambda/archive/objects.js';
+import { readDayFile, readIndex } from '../../lambda/days/files.js';
+import type { DayFile } from '../../lambda/days/index-file.js';
 import { DamagedError, DeniedError, TransientError } from '../../lambda/errors.js';
+import { dayFileKey } from '../../lambda/log/keys.js';
+import { openListed } from '../../lambda/log/objects.js';
 import type { Scope } from '../engine.js';
 import type { Cache } from './cache.js';
 import type { Database } from './database.js';

@@ -1,9 +1,9 @@
 // SQL that reads the Parquet files on this machine.
 
-import { placeOfBatchKey } from '../../lambda/archive/keys.js';
-import type { StoredObject } from '../../lambda/archive/ports.js';
-import { sqlText } from '../../lambda/archive/sql.js';
-import { columnNames, DAY_FILE_COLUMNS } from '../../lambda/archive/views.js';
+import { columnNames, DAY_FILE_COLUMNS } from '../../lambda/catalog/views.js';
+import { placeOfBatchKey } from '../../lambda/log/keys.js';
+import type { StoredObject } from '../../lambda/log/ports.js';
+import { sqlText } from '../../lambda/model/sql.js';
 import { NULL_RAW_COLUMNS, RAW_COLUMNS, sqlNoRows } from '../tables.js';
 import type { Fetched, Fetcher } from './fetcher.js';
 import type { Source } from './sources.js';

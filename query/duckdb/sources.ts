@@ -1,15 +1,15 @@
 // Where a day's records are best read from: its day file, or its objects in the log.
 
 import pMap from 'p-map';
-import { MAX_LEAD } from '../../lambda/archive/checkpoint.js';
-import { readIndex } from '../../lambda/archive/day-files.js';
-import { type DayFile, type DayIndex, matchSources } from '../../lambda/archive/day-index.js';
-import { decodeHeader } from '../../lambda/archive/header.js';
-import { placeOfBatchKey } from '../../lambda/archive/keys.js';
-import { openObject, readRecords } from '../../lambda/archive/objects.js';
-import type { Archive, StoredObject } from '../../lambda/archive/ports.js';
-import { recordTime } from '../../lambda/archive/record.js';
+import { readIndex } from '../../lambda/days/files.js';
+import { type DayFile, type DayIndex, matchSources } from '../../lambda/days/index-file.js';
 import { DamagedError } from '../../lambda/errors.js';
+import { MAX_LEAD } from '../../lambda/log/checkpoint.js';
+import { decodeHeader } from '../../lambda/log/header.js';
+import { placeOfBatchKey } from '../../lambda/log/keys.js';
+import { openObject, readRecords } from '../../lambda/log/objects.js';
+import type { Archive, StoredObject } from '../../lambda/log/ports.js';
+import { recordTime } from '../../lambda/model/record.js';
 import { dayOf } from '../../lambda/time.js';
 import { aboutStopped, type ChooseDays, type ListedDay, listChosen, PARALLEL_CLUSTERS } from '../days.js';
 import type { Scope } from '../engine.js';

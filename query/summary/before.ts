@@ -1,7 +1,7 @@
 // What changed just before a warning began.
 
-import { LOOK_BACK_DAYS } from '../../lambda/archive/node.js';
-import { workloadOf } from '../../lambda/archive/workload.js';
+import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
+import { workloadOf } from '../../lambda/model/workload.js';
 import { counted } from '../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import type { AskAll } from '../engine.js';

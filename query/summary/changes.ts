@@ -1,6 +1,6 @@
 // The Events that tell of a rollout, a scaling, or trouble on a node.
 
-import { RECORD_TIME, sqlList } from '../../lambda/archive/sql.js';
+import { RECORD_TIME, sqlList } from '../../lambda/model/sql.js';
 import type { AskAll } from '../engine.js';
 import { EARLIEST, LATEST, type Range, sqlTime } from '../range.js';
 import { WIDER_EVENTS } from '../tables.js';

@@ -1,6 +1,6 @@
 // Counting warnings by group, with each version's occurrences spread evenly over the time that they took.
 
-import { RECORD_TIME, sqlText } from '../../lambda/archive/sql.js';
+import { RECORD_TIME, sqlText } from '../../lambda/model/sql.js';
 import type { AskAll } from '../engine.js';
 import { type Filters, sqlFilters } from '../filters.js';
 import { sqlEpochMs } from '../range.js';

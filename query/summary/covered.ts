@@ -1,6 +1,6 @@
 // How much of the baseline and of the range the archive can speak for.
 
-import { RECORD_TIME } from '../../lambda/archive/sql.js';
+import { RECORD_TIME } from '../../lambda/model/sql.js';
 import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../lambda/time.js';
 import { type LogCoverage, USUAL_LAG } from '../coverage.js';
 import type { AskAll } from '../engine.js';

@@ -1,7 +1,7 @@
 // Holding a group's count against its baseline.
 
-import { labelsOf } from '../../lambda/archive/record-fields.js';
-import type { RecordColumns } from '../../lambda/archive/record-lines.js';
+import type { RecordColumns } from '../../lambda/log/record-lines.js';
+import { labelsOf } from '../../lambda/model/record-fields.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import type { Spaced } from '../spacing.js';

@@ -1,8 +1,8 @@
 // Which nodes a workload was on at a time.
 
-import { IS_UNPLACED, sqlPlaced } from '../../lambda/archive/node.js';
-import { RECORD_TIME, sqlList } from '../../lambda/archive/sql.js';
-import { EVENTS } from '../../lambda/archive/views.js';
+import { EVENTS } from '../../lambda/catalog/views.js';
+import { IS_UNPLACED, sqlPlaced } from '../../lambda/model/node.js';
+import { RECORD_TIME, sqlList } from '../../lambda/model/sql.js';
 import { MINUTE } from '../../lambda/time.js';
 import type { AskAll } from '../engine.js';
 import { sqlEpochMs } from '../range.js';

@@ -1,6 +1,6 @@
 // When within a range a group of warnings began, got worse, or came back.
 
-import { sqlList } from '../../lambda/archive/sql.js';
+import { sqlList } from '../../lambda/model/sql.js';
 import { DAY, HOUR, MINUTE } from '../../lambda/time.js';
 import type { AskAll } from '../engine.js';
 import { countBefore, type Spaced } from '../spacing.js';

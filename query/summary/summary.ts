@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { Gap } from '../../lambda/archive/gap.js';
+import type { Gap } from '../../lambda/log/gap.js';
 import { DAY, formatTime, MINUTE, parseDuration } from '../../lambda/time.js';
 import type { AskAll } from '../engine.js';
 import { filtersSchema } from '../filters.js';

@@ -1,4 +1,4 @@
-import type { Gap } from '../../lambda/archive/gap.js';
+import type { Gap } from '../../lambda/log/gap.js';
 import type { Filters } from '../filters.js';
 
 export interface SummaryOptions extends Filters {

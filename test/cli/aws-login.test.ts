@@ -9,7 +9,7 @@ import { pipeline } from 'node:stream';
 import { text } from 'node:stream/consumers';
 import tls from 'node:tls';
 import { expect, onTestFinished, test } from 'vitest';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { newCertificate } from '../support/certificates.js';
 import { BIN, cli, launch } from '../support/cli.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';

@@ -1,6 +1,6 @@
 // slow: it starts the CLI for each case
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { BIN, cli, launch } from '../support/cli.js';
 import { anEvent } from '../support/events.js';

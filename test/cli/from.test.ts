@@ -3,7 +3,7 @@ import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { createProgram } from '../../cli/program.js';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { cli, cliJson } from '../support/cli.js';
 import { clientsOf, putParameter } from '../support/deploy.js';
 import { scopeOf } from '../support/iam.js';

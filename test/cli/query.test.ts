@@ -3,7 +3,7 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, uti
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { DAY } from '../../lambda/time.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { startCli } from '../support/cli.js';

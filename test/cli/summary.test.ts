@@ -1,7 +1,7 @@
 // slow: it starts the CLI for each case
 import { marked } from 'marked';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { importEvents } from '../support/answers.js';
 import { commandsOn } from '../support/archives.js';
 import { happened, incident, minute, podOf, told } from '../support/incidents.js';

@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
+import { RecordedSource } from '../../lambda/kubernetes/recording.js';
 import { FakeCluster } from '../support/fakes/cluster.js';
 import { MemoryDays } from '../support/fakes/days.js';
 import { FakeObjects } from '../support/fakes/objects.js';

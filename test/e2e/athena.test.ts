@@ -2,8 +2,8 @@
 import { GetTableCommand } from '@aws-sdk/client-glue';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
-import { SAVED_QUERIES } from '../../lambda/archive/saved-queries.js';
+import { SAVED_QUERIES } from '../../lambda/catalog/saved-queries.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { sqlInRange } from '../../query/range.js';
 import { withoutNulls } from '../../query/rows.js';

@@ -3,9 +3,9 @@
 import { GetTableCommand, UpdateTableCommand } from '@aws-sdk/client-glue';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
-import { S3DayStore } from '../../lambda/adapters/aws/day-store.js';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
 import { compact } from '../../lambda/compact/run.js';
+import { S3DayStore } from '../../lambda/stores/aws/day-store.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { program } from '../../scripts/programs.js';
 import { cli } from '../support/cli.js';

@@ -9,7 +9,7 @@ import { CfnWaitConditionHandle, Stack } from 'aws-cdk-lib';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { logInLikeCdk } from '../../infra/app/cdk-login.js';
 import { deployedTemplate } from '../../infra/app/deployed-template.js';
-import { login } from '../../lambda/adapters/aws/login.js';
+import { login } from '../../lambda/stores/aws/login.js';
 import { cdkProject, loopback, RELEASED, runApp } from '../support/cdk.js';
 import { scopeOf } from '../support/iam.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';

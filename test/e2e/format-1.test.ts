@@ -3,7 +3,7 @@
 import { readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { openStorage } from '../../query/storage.js';
+import { openStorage } from '../../lambda/stores/open.js';
 import { commandsOn } from '../support/archives.js';
 import { cliJson } from '../support/cli.js';
 import { anEvent, versionsOf } from '../support/events.js';

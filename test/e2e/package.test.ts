@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import manifest from '../../package.json' with { type: 'json' };
 import { program } from '../../scripts/programs.js';
 import { loopback } from '../support/cdk.js';

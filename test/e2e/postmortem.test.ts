@@ -1,7 +1,7 @@
 // needs: kubernetes minio moto chromium
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { S3Archive } from '../../lambda/adapters/aws/s3.js';
+import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { commandsOn, folderWorld } from '../support/archives.js';
 import { startBrowser } from '../support/browser.js';

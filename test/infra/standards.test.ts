@@ -12,7 +12,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, test } from 'vitest';
 import { makeAssetsReadable } from '../../infra/assets.js';
 import { EventArchive, EventCollector, EventForwarder } from '../../infra/index.js';
-import { parseDeployment } from '../../lambda/archive/deployment.js';
+import { parseDeployment } from '../../lambda/deployment.js';
 import { isAllowed, isAllowedBetween } from '../support/iam.js';
 import { scratchFolder } from '../support/scratch.js';
 import { deployed, newApp, synth } from '../support/template.js';

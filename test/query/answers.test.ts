@@ -1,6 +1,6 @@
 // slow: it opens an archive for each case
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { ANSWERS, eventsOf, NODE_STORIES, told, writeAnswers } from '../support/answers.js';
 import { anEvent } from '../support/events.js';
 import { all, openInTest, readerOf } from '../support/reader.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { MINUTE } from '../../lambda/time.js';
 import { collectRises, minute } from '../support/incidents.js';
 import { all, openInTest } from '../support/reader.js';

@@ -1,9 +1,9 @@
 // slow: it opens an archive for each case
 import { once } from 'node:events';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
 import { TransientError, UsageError } from '../../lambda/errors.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
+import { FileCheckpointStore } from '../../lambda/stores/folder/checkpoints.js';
 import { DAY, HOUR, MINUTE } from '../../lambda/time.js';
 import { followLogs } from '../../query/watch.js';
 import { commandsOn } from '../support/archives.js';

@@ -1,5 +1,5 @@
 // The real collector and forwarder in virtual time, with faults between any two of the forwarder's steps.
-import { alertData } from '../../lambda/archive/destination.js';
+import { alertData } from '../../lambda/forward/destination.js';
 import { forward } from '../../lambda/forward/run.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
 import { Forwarding, routesOf } from '../support/fakes/forward.js';

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { Verification } from '../../lambda/archive/verify.js';
+import { Verification } from '../../lambda/log/verify.js';
 import { MINUTE } from '../../lambda/time.js';
 import { gapsOf, recordsOf } from '../support/stored.js';
 import { excuseFor } from './excuses.js';

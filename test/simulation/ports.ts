@@ -1,5 +1,5 @@
-import { decodeHeader } from '../../lambda/archive/header.js';
-import { placeOfBatchKey } from '../../lambda/archive/keys.js';
+import { decodeHeader } from '../../lambda/log/header.js';
+import { placeOfBatchKey } from '../../lambda/log/keys.js';
 import { MINUTE, SECOND } from '../../lambda/time.js';
 import { faultySource } from './source.js';
 

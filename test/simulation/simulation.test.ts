@@ -1,9 +1,9 @@
 // slow: it runs many seeds
 import { createHash } from 'node:crypto';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { decodeHeader } from '../../lambda/archive/header.js';
-import { placeOfBatchKey } from '../../lambda/archive/keys.js';
 import { Draft } from '../../lambda/collect/draft.js';
+import { decodeHeader } from '../../lambda/log/header.js';
+import { placeOfBatchKey } from '../../lambda/log/keys.js';
 import { FAULTS, newTally, simulate } from './simulation.js';
 
 async function playSeeds(count, options) {

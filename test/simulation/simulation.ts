@@ -1,7 +1,7 @@
 import assert from 'node:assert/strict';
-import { MAX_CLOCK_SKEW } from '../../lambda/archive/checkpoint.js';
 import { collect } from '../../lambda/collect/run.js';
 import { Telemetry } from '../../lambda/collect/telemetry.js';
+import { MAX_CLOCK_SKEW } from '../../lambda/log/checkpoint.js';
 import { DAY, dayOf, formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 import { MemoryArchive, MemoryCheckpoints } from '../support/fakes/storage.js';
 import { aRequest } from '../support/world.js';

@@ -1,9 +1,9 @@
 // Small inputs from which a wrong answer is easily given, and the right ones. Each engine is held to them.
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { ImportHash, identityOf } from '../../lambda/archive/import-name.js';
-import { importKey } from '../../lambda/archive/keys.js';
-import { toLine, toRecord } from '../../lambda/archive/record.js';
+import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
+import { importKey } from '../../lambda/log/keys.js';
+import { toLine, toRecord } from '../../lambda/model/record.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { at, MIDNIGHT } from './story.js';
 

@@ -1,5 +1,5 @@
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../../lambda/adapters/folder/checkpoints.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
+import { FileCheckpointStore } from '../../lambda/stores/folder/checkpoints.js';
 import { cli, cliJson } from './cli.js';
 import { scratchFolder } from './scratch.js';
 import { World } from './world.js';

@@ -1,11 +1,11 @@
 import { gunzipSync } from 'node:zlib';
 import { parquetReadObjects } from 'hyparquet';
 import { ImportDraft } from '../../cli/import/import-draft.js';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
-import { FolderDayStore } from '../../lambda/adapters/folder/day-store.js';
-import { decodeView } from '../../lambda/archive/projection.js';
-import { toRecord } from '../../lambda/archive/record.js';
+import { decodeView } from '../../lambda/catalog/projection.js';
 import { compact } from '../../lambda/compact/run.js';
+import { toRecord } from '../../lambda/model/record.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
+import { FolderDayStore } from '../../lambda/stores/folder/day-store.js';
 import { DAY, formatTime, HOUR, MINUTE } from '../../lambda/time.js';
 import { anEvent, versionsOf } from './events.js';
 import { MemoryCatalog, MemoryDays } from './fakes/days.js';

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { EventsFile } from '../../cli/import/events-file.js';
-import { toRecord } from '../../lambda/archive/record.js';
+import { toRecord } from '../../lambda/model/record.js';
 import { cli } from './cli.js';
 import { scratchFile, scratchFolder } from './scratch.js';
 import { recordsIn } from './stored.js';

@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { openDestination } from '../../lambda/adapters/destinations/open.js';
-import { toRecord } from '../../lambda/archive/record.js';
-import { lineOf } from '../../lambda/archive/record-lines.js';
+import { openDestination } from '../../lambda/forward/destinations/open.js';
+import { lineOf } from '../../lambda/log/record-lines.js';
+import { toRecord } from '../../lambda/model/record.js';
 import { formatTime } from '../../lambda/time.js';
 
 export const HOSTILE = '<!channel> <https://evil.example|click> @here `x` & www.evil.example\r\nBcc: a@evil.example';

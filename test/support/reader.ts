@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { FolderArchive } from '../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { openArchive } from '../../query/index.js';
 import { importEvents } from './answers.js';
 import { scratchFolder } from './scratch.js';

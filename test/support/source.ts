@@ -1,7 +1,7 @@
 import { onTestFinished } from 'vitest';
-import { connect } from '../../lambda/adapters/kubernetes/connection.js';
-import { selectContext } from '../../lambda/adapters/kubernetes/kubeconfig.js';
-import { KubernetesSource } from '../../lambda/adapters/kubernetes/source.js';
+import { connect } from '../../lambda/kubernetes/login/connection.js';
+import { selectContext } from '../../lambda/kubernetes/login/kubeconfig.js';
+import { KubernetesSource } from '../../lambda/kubernetes/source.js';
 
 /** A connection for one test. */
 export async function connectionFor(kubeconfigText) {

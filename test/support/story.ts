@@ -1,5 +1,5 @@
-import { RecordedSource } from '../../lambda/adapters/kubernetes/recording.js';
 import { collect } from '../../lambda/collect/run.js';
+import { RecordedSource } from '../../lambda/kubernetes/recording.js';
 import { DAY, dayOf, HOUR, MINUTE } from '../../lambda/time.js';
 import { anEvent, CASES, RECORDING } from './events.js';
 import { FakeCluster } from './fakes/cluster.js';

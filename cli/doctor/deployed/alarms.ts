@@ -5,8 +5,8 @@ import {
   type MetricAlarm,
   type MetricDataQuery,
 } from '@aws-sdk/client-cloudwatch';
-import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
-import type { DeployedJob } from '../../../lambda/archive/deployment.js';
+import type { DeployedJob } from '../../../lambda/deployment.js';
+import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 import { clientConfig, isJustDeployed, lookUp, REDEPLOY, timeFor } from './aws.js';

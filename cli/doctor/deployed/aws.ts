@@ -1,6 +1,6 @@
-import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/adapters/aws/call.js';
-import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
-import type { DeployedJob } from '../../../lambda/archive/deployment.js';
+import type { DeployedJob } from '../../../lambda/deployment.js';
+import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/stores/aws/call.js';
+import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { MINUTE, SECOND } from '../../../lambda/time.js';
 
 /** What a stack made is in the stack's region, which need not be its archive's. */

@@ -1,10 +1,10 @@
 // `doctor --from`: what can be seen of a stack from the outside.
 
-import { Deployments, type FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
-import type { Checkpoint } from '../../../lambda/archive/checkpoint.js';
+import type { Checkpoint } from '../../../lambda/log/checkpoint.js';
+import { Deployments, type FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
+import { openStorage } from '../../../lambda/stores/open.js';
 import { counted } from '../../../lambda/text.js';
 import { SECOND } from '../../../lambda/time.js';
-import { openStorage } from '../../../query/storage.js';
 import type { Target } from '../../find-deployment.js';
 import { type Checklist, type Finding, ok, warn, warnIfDenied } from '../checklist.js';
 import { checkReplay } from '../replay.js';

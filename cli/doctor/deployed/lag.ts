@@ -1,7 +1,7 @@
-import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../../lambda/archive/checkpoint.js';
-import { newestBatch } from '../../../lambda/archive/log.js';
-import type { Archive } from '../../../lambda/archive/ports.js';
 import { DEFAULT_EVENT_TTL } from '../../../lambda/collect/settings.js';
+import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../../lambda/log/checkpoint.js';
+import { newestBatch } from '../../../lambda/log/listing.js';
+import type { Archive } from '../../../lambda/log/ports.js';
 import { formatDuration, MINUTE, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 

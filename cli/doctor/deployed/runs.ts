@@ -1,8 +1,8 @@
 import { CloudWatchLogsClient, type FilteredLogEvent, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
-import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
-import type { DeployedJob } from '../../../lambda/archive/deployment.js';
 import { isCheckEvent } from '../../../lambda/collect/check.js';
+import type { DeployedJob } from '../../../lambda/deployment.js';
 import { type Fields, isFields } from '../../../lambda/settings.js';
+import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { counted } from '../../../lambda/text.js';
 import { formatDuration } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';

@@ -1,6 +1,6 @@
 import { GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
-import type { FoundDeployment } from '../../../lambda/adapters/aws/parameters.js';
-import type { DeployedJob } from '../../../lambda/archive/deployment.js';
+import type { DeployedJob } from '../../../lambda/deployment.js';
+import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { formatDuration, parseDuration, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok } from '../checklist.js';
 import { clientConfig, lookUp, REDEPLOY } from './aws.js';

@@ -1,5 +1,5 @@
 import { GetTopicAttributesCommand, paginateListSubscriptionsByTopic, SNSClient } from '@aws-sdk/client-sns';
-import { CLIENT_CONFIG, regionOfArn } from '../../../lambda/adapters/aws/call.js';
+import { CLIENT_CONFIG, regionOfArn } from '../../../lambda/stores/aws/call.js';
 import { counted } from '../../../lambda/text.js';
 import { type Finding, fail, ok } from '../checklist.js';
 import { lookUp } from './aws.js';

@@ -1,11 +1,11 @@
 // The enriched columns of one record.
 
-import type { Exit, ObjectFacts, ObjectReference } from '../../archive/object-source.js';
-import { type Enriched, type EventRecord, recordTime } from '../../archive/record.js';
+import { type Enriched, type EventRecord, recordTime } from '../../model/record.js';
 import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import type { Lookups } from './lookups.js';
+import type { Exit, ObjectFacts, ObjectReference } from './object-source.js';
 import { type Ancestry, ancestryOf, type Find, type Link, orLikelyOwner } from './owners.js';
 
 /** The kubelet and the container runtime each cut their times to the second. */

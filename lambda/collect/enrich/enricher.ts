@@ -1,11 +1,11 @@
-import type { ObjectSource } from '../../archive/object-source.js';
-import type { Clock } from '../../archive/ports.js';
-import type { EventRecord } from '../../archive/record.js';
+import type { Clock } from '../../log/ports.js';
+import type { EventRecord } from '../../model/record.js';
 import type { Rules } from '../../rules/apply.js';
 import { labelPicker } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import { type Described, describe, type Outcome } from './describe.js';
 import { type LookupCache, Lookups } from './lookups.js';
+import type { ObjectSource } from './object-source.js';
 
 const CONNECTIONS = 4;
 

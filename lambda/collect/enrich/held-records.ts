@@ -1,4 +1,4 @@
-import type { EventRecord } from '../../archive/record.js';
+import type { EventRecord } from '../../model/record.js';
 import { MIB } from '../../sizes.js';
 import type { Enricher, EnrichmentSummary, Task } from './enricher.js';
 

@@ -1,13 +1,7 @@
-import {
-  groupOf,
-  type Lookup,
-  type ObjectFacts,
-  type ObjectReference,
-  type ObjectSource,
-} from '../../archive/object-source.js';
-import type { Clock } from '../../archive/ports.js';
+import type { Clock } from '../../log/ports.js';
 import type { Labels } from '../../rules/labels.js';
 import { MINUTE, SECOND } from '../../time.js';
+import { groupOf, type Lookup, type ObjectFacts, type ObjectReference, type ObjectSource } from './object-source.js';
 
 /** How long a warm function goes by an answer or a refusal, and so how stale a label can be. */
 const KEEP_MS = 5 * MINUTE;

@@ -1,8 +1,8 @@
 // From an Event's object to its topmost controller.
 
-import type { ObjectFacts, ObjectReference } from '../../archive/object-source.js';
-import { cronJobOf, HASH, ORDINAL, SUFFIX } from '../../archive/workload.js';
+import { cronJobOf, HASH, ORDINAL, SUFFIX } from '../../model/workload.js';
 import type { Answer } from './lookups.js';
+import type { ObjectFacts, ObjectReference } from './object-source.js';
 
 /** References can form a circle. */
 const MAX_DEPTH = 8;

@@ -1,9 +1,9 @@
 // What one batch brings to the alerts. It is gathered apart, so that a batch that cannot be read changes nothing.
 
-import type { Latest } from '../../archive/destination.js';
-import type { RecordColumns, RecordLine } from '../../archive/record-lines.js';
+import type { RecordColumns, RecordLine } from '../../log/record-lines.js';
 import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
+import type { Latest } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
 import type { Step } from '../tail.js';
 import {

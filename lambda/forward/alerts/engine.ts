@@ -1,8 +1,8 @@
-import type { Checkpoint } from '../../archive/checkpoint.js';
-import type { Alert } from '../../archive/destination.js';
-import { runTimeOf } from '../../archive/progress.js';
+import type { Checkpoint } from '../../log/checkpoint.js';
 import { HOUR } from '../../time.js';
+import type { Alert } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
+import { runTimeOf } from '../state/progress.js';
 import type { Step } from '../tail.js';
 import { type Arrival, gather, groupKey, type Seen } from './arrivals.js';
 import { advance, alertOf, type Group } from './groups.js';

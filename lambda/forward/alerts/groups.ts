@@ -1,7 +1,7 @@
 // The life of a group: it gathers occurrences, fires, reminds and resolves.
 
-import type { Alert, Latest, Severity } from '../../archive/destination.js';
 import { formatTime, MINUTE } from '../../time.js';
+import type { Alert, Latest, Severity } from '../destination.js';
 import { hashOf } from '../ids.js';
 import { type Arrival, horizonOf, newer } from './arrivals.js';
 import { type Hit, partSince, total } from './occurrences.js';

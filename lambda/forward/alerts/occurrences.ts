@@ -1,7 +1,7 @@
 // How often something happened, from the running counts of an Event's versions.
 
-import type { RecordColumns } from '../../archive/record-lines.js';
-import { OBJECT_SILENCE } from '../../archive/silence.js';
+import type { RecordColumns } from '../../log/record-lines.js';
+import { OBJECT_SILENCE } from '../../model/silence.js';
 import { MINUTE } from '../../time.js';
 import { hashOf } from '../ids.js';
 

@@ -1,7 +1,7 @@
 // Which alerts are still worth sending, and in what messages.
 
-import type { Alert } from '../../archive/destination.js';
 import { MINUTE } from '../../time.js';
+import type { Alert } from '../destination.js';
 import type { Traits } from '../routes/destinations.js';
 import { byRoute } from './storms.js';
 

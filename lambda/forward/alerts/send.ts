@@ -1,11 +1,11 @@
 // A destination's alerts: read the log, store what is to be said, and only then say it.
 
-import type { Alert, AlertMessage } from '../../archive/destination.js';
-import { type Progress, storedState } from '../../archive/progress.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../delivery.js';
+import type { Alert, AlertMessage } from '../destination.js';
 import { messageId } from '../ids.js';
 import { type Others, Sender } from '../sender.js';
+import { type Progress, storedState } from '../state/progress.js';
 import { tail } from '../tail.js';
 import { AlertEngine, provenTime } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';

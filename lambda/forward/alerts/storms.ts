@@ -1,7 +1,7 @@
 // For a pager, groups that fire at once are one alert, which resolves when the last of them has.
 
-import type { Alert } from '../../archive/destination.js';
 import { counted } from '../../text.js';
+import type { Alert } from '../destination.js';
 import { hashOf } from '../ids.js';
 
 export interface Storm {

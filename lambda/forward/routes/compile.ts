@@ -1,14 +1,14 @@
 // Routes, ready to run.
 
-import type { Severity } from '../../archive/destination.js';
-import type { DestinationSettings } from '../../archive/destination-settings.js';
-import type { RecordColumns } from '../../archive/record-lines.js';
 import { LogbookError } from '../../errors.js';
+import type { RecordColumns } from '../../log/record-lines.js';
 import { readTextUpTo } from '../../rules/file.js';
 import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';
 import { MIB } from '../../sizes.js';
+import type { Severity } from '../destination.js';
 import { hashOf } from '../ids.js';
+import type { DestinationSettings } from './destination-settings.js';
 import { TRAITS, type Traits } from './destinations.js';
 import {
   type AlertDocument,

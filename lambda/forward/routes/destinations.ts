@@ -1,8 +1,8 @@
 // The destinations of a routes file: what each type takes, and its settings.
 
 import * as z from 'zod';
-import { type DestinationType, VALUE_RULES, type ValueField } from '../../archive/destination-settings.js';
 import { chosen, fields, mapOf } from '../../rules/schema.js';
+import { type DestinationType, VALUE_RULES, type ValueField } from './destination-settings.js';
 
 export interface Traits {
   /**

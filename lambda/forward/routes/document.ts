@@ -1,15 +1,15 @@
 // A routes file as it is written, and its checking.
 
 import * as z from 'zod';
-import { SEVERITIES, type Severity } from '../../archive/destination.js';
-import { type DestinationSettings, type DestinationType, faultOfUrl } from '../../archive/destination-settings.js';
-import { DESTINATION_NAME } from '../../archive/progress.js';
 import { LogbookError } from '../../errors.js';
 import { RULE_FIELDS } from '../../rules/apply.js';
 import type { RuleEntry } from '../../rules/parse.js';
 import { chosen, entryOf, fields, globs, list, mapOf, quotable } from '../../rules/schema.js';
 import { readDocument } from '../../rules/yaml.js';
 import { didYouMean, duration, isFields } from '../../settings.js';
+import { SEVERITIES, type Severity } from '../destination.js';
+import { DESTINATION_NAME } from '../state/progress.js';
+import { type DestinationSettings, type DestinationType, faultOfUrl } from './destination-settings.js';
 import { SETTINGS, TRAITS } from './destinations.js';
 import { GROUP_FIELDS, LABEL_PREFIX } from './fields.js';
 

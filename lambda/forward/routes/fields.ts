@@ -1,8 +1,8 @@
 // The fields by which routes match and group records.
 
-import { labelsOf, nodeOf } from '../../archive/record-fields.js';
-import type { RecordColumns } from '../../archive/record-lines.js';
-import { workloadOf } from '../../archive/workload.js';
+import type { RecordColumns } from '../../log/record-lines.js';
+import { labelsOf, nodeOf } from '../../model/record-fields.js';
+import { workloadOf } from '../../model/workload.js';
 
 export const LABEL_PREFIX = 'labels.';
 

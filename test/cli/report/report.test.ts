@@ -3,8 +3,8 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
-import { batchKey } from '../../../lambda/archive/keys.js';
+import { batchKey } from '../../../lambda/log/keys.js';
+import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
 import { importEvents } from '../../support/answers.js';
 import { commandsOn, folderWorld } from '../../support/archives.js';
 import { startBrowser } from '../../support/browser.js';

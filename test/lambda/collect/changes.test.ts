@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { clusterStatus } from '../../../lambda/archive/status.js';
 import { DeniedError } from '../../../lambda/errors.js';
+import { clusterStatus } from '../../../lambda/log/status.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { versionsOf } from '../../support/events.js';
 import { World } from '../../support/world.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { ENRICHED_COLUMNS } from '../../../lambda/archive/columns.js';
+import { ENRICHED_COLUMNS } from '../../../lambda/model/columns.js';
 import { parseRules } from '../../../lambda/rules/parse.js';
 import { MINUTE, SECOND } from '../../../lambda/time.js';
 import { anEvent } from '../../support/events.js';

@@ -1,8 +1,8 @@
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
-import { LineWriter } from '../../../lambda/archive/line-writer.js';
-import { Verification } from '../../../lambda/archive/verify.js';
+import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
+import { LineWriter } from '../../../lambda/log/line-writer.js';
+import { Verification } from '../../../lambda/log/verify.js';
 import { HOUR } from '../../../lambda/time.js';
 import { versionsOf } from '../../support/events.js';
 import { batchKeys } from '../../support/stored.js';

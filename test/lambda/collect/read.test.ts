@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { RecordedSource } from '../../../lambda/adapters/kubernetes/recording.js';
+import { RecordedSource } from '../../../lambda/kubernetes/recording.js';
 import { HOUR } from '../../../lambda/time.js';
 import { RECORDING, versionsOf } from '../../support/events.js';
 import { brokenList, crash, World } from '../../support/world.js';

@@ -1,10 +1,10 @@
 import { createHash } from 'node:crypto';
 import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { newCheckpoint } from '../../../lambda/archive/checkpoint.js';
-import { decodeHeader } from '../../../lambda/archive/header.js';
-import { Verification } from '../../../lambda/archive/verify.js';
 import { assertNoSilentLoss } from '../../../lambda/collect/coverage.js';
+import { newCheckpoint } from '../../../lambda/log/checkpoint.js';
+import { decodeHeader } from '../../../lambda/log/header.js';
+import { Verification } from '../../../lambda/log/verify.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { versionsOf } from '../../support/events.js';
 import { batchKeys } from '../../support/stored.js';

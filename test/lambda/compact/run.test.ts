@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
-import { batchKey, dayFileKey, dayIndexKey } from '../../../lambda/archive/keys.js';
-import { EVENTS } from '../../../lambda/archive/views.js';
+import { EVENTS } from '../../../lambda/catalog/views.js';
+import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
+import { batchKey, dayFileKey, dayIndexKey } from '../../../lambda/log/keys.js';
 import { DAY, dayOf, HOUR } from '../../../lambda/time.js';
 import { compactorOf, eventAt, importLate, liveDays, rowsOfDayFile } from '../../support/compaction.js';
 import { CASES, versionsOf } from '../../support/events.js';

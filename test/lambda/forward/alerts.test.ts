@@ -1,10 +1,10 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { decodeHeader, encodeBatch } from '../../../lambda/archive/header.js';
-import { placeOfBatchKey } from '../../../lambda/archive/keys.js';
-import { newestBatch } from '../../../lambda/archive/log.js';
 import { AlertEngine, MAX_GROUPS } from '../../../lambda/forward/alerts/engine.js';
 import { tail } from '../../../lambda/forward/tail.js';
+import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
+import { placeOfBatchKey } from '../../../lambda/log/keys.js';
+import { newestBatch } from '../../../lambda/log/listing.js';
 import { formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { toRecord } from '../../../lambda/archive/record.js';
 import { compileRoutes, readRoutesFile } from '../../../lambda/forward/routes/compile.js';
 import { checkRoutes } from '../../../lambda/forward/routes/document.js';
+import { toRecord } from '../../../lambda/model/record.js';
 import { anEvent } from '../../support/events.js';
 import { routesOf } from '../../support/fakes/forward.js';
 import { scratchFile } from '../../support/scratch.js';

@@ -1,7 +1,7 @@
 // slow: its inputs are large
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { toRecord } from '../../../lambda/archive/record.js';
+import { toRecord } from '../../../lambda/model/record.js';
 import { applyRules } from '../../../lambda/rules/apply.js';
 import { mayHoldCredential, redactByDefault } from '../../../lambda/rules/redaction.js';
 import { anEvent, RECORDING } from '../../support/events.js';

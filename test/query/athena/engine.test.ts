@@ -1,11 +1,11 @@
 // needs: minio moto trino
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { S3DayStore } from '../../../lambda/adapters/aws/day-store.js';
-import { S3Archive } from '../../../lambda/adapters/aws/s3.js';
-import { readDayFiles } from '../../../lambda/archive/day-files.js';
-import { batchKey, dayFileKey } from '../../../lambda/archive/keys.js';
 import { compact } from '../../../lambda/compact/run.js';
+import { readDayFiles } from '../../../lambda/days/files.js';
+import { batchKey, dayFileKey } from '../../../lambda/log/keys.js';
+import { S3DayStore } from '../../../lambda/stores/aws/day-store.js';
+import { S3Archive } from '../../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../../lambda/time.js';
 import { openAthena } from '../../../query/athena/engine.js';
 import { findTables } from '../../../query/athena/find-tables.js';

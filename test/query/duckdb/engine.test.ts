@@ -1,5 +1,5 @@
 import { describe } from 'vitest';
-import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
 import { openDuckDb } from '../../../query/duckdb/engine.js';
 import { engineContract } from '../../contract/engine.js';
 import { compactFolder } from '../../support/compaction.js';

@@ -2,8 +2,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../../../lambda/adapters/folder/checkpoints.js';
+import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
+import { FileCheckpointStore } from '../../../lambda/stores/folder/checkpoints.js';
 import { DAY, HOUR } from '../../../lambda/time.js';
 import { Feed } from '../../support/feed.js';
 import { every, happened, minute, noise, podOf, TWO_HOURS, told, WEEK } from '../../support/incidents.js';

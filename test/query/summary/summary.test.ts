@@ -1,7 +1,7 @@
 // slow: it opens an archive for each case
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { FolderArchive } from '../../../lambda/adapters/folder/archive.js';
+import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { UsageError } from '../../../query/index.js';
 import { importEvents } from '../../support/answers.js';

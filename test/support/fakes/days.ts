@@ -1,6 +1,6 @@
 import { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
-import { assertDerived } from '../../../lambda/archive/keys.js';
+import { assertDerived } from '../../../lambda/log/keys.js';
 import { tagOf } from './storage.js';
 
 /** The day store of a MemoryArchive. */

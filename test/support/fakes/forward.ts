@@ -1,5 +1,5 @@
-import { alertData } from '../../../lambda/archive/destination.js';
 import { backtest } from '../../../lambda/forward/backtest.js';
+import { alertData } from '../../../lambda/forward/destination.js';
 import { compileRoutes } from '../../../lambda/forward/routes/compile.js';
 import { checkRoutes } from '../../../lambda/forward/routes/document.js';
 import { forward } from '../../../lambda/forward/run.js';

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
-import { deletedMeanwhile } from '../../../lambda/archive/objects.js';
-import { meets } from '../../../lambda/archive/ports.js';
+import { deletedMeanwhile } from '../../../lambda/log/objects.js';
+import { meets } from '../../../lambda/log/ports.js';
 
 const tags = new WeakMap();
 

@@ -1,0 +1,91 @@
+// What lies under `days/` for one cluster, and which of it can be trusted.
+
+import { createHash } from 'node:crypto';
+import { DamagedError } from '../errors.js';
+import { damaged } from '../log/format.js';
+import {
+  compactedDayPrefix,
+  compactedPrefix,
+  dayFileKey,
+  dayIndexKey,
+  isChangeMarkKey,
+  isVisible,
+  nameOfKey,
+} from '../log/keys.js';
+import type { Archive, StoredObject } from '../log/ports.js';
+import { type DayEntry, type DayIndex, decodeIndex, derivedObject } from './index-file.js';
+import type { DayStore } from './ports.js';
+
+export interface DayFiles {
+  index: DayIndex;
+  /** Why the index counts as empty. */
+  damage?: DamagedError;
+  indexTag?: string;
+  /** By day. */
+  stored: Map<string, StoredDay>;
+}
+
+/** The objects in one day's folder under `days/`. */
+export interface StoredDay {
+  file?: StoredObject;
+  /** Left by imports. */
+  marks: StoredObject[];
+  /** What Athena would read beside the file. */
+  strays: StoredObject[];
+  /** What Athena passes over: the parts of a file that is being made. */
+  parts: StoredObject[];
+}
+
+export const NOTHING_STORED: StoredDay = { marks: [], strays: [], parts: [] };
+
+export async function readIndex(archive: Archive, cluster: string): Promise<Pick<DayFiles, 'index' | 'damage'>> {
+  const key = dayIndexKey(cluster);
+  const bytes = await archive.read(key);
+  try {
+    return { index: bytes ? decodeIndex(bytes, `${archive.url}/${key}`) : new Map() };
+  } catch (error) {
+    if (error instanceof DamagedError) return { index: new Map(), damage: error };
+    throw error;
+  }
+}
+
+/** The listing comes first, so that `indexTag` is never that of a newer index than the one that was read. */
+export async function readDayFiles(archive: Archive, days: DayStore, cluster: string): Promise<DayFiles> {
+  const objects = await days.listAll(compactedPrefix(cluster));
+  const stored = new Map<string, StoredDay>();
+  for (const object of objects) {
+    const { key } = object;
+    const day = /^[^/]+\/[^/]+\/dt=(\d{4}-\d\d-\d\d)\//.exec(key)?.[1];
+    if (day === undefined) continue;
+    const found = stored.get(day) ?? { marks: [], strays: [], parts: [] };
+    stored.set(day, found);
+    if (key === dayFileKey(cluster, day)) found.file = object;
+    else if (isChangeMarkKey(key)) found.marks.push(object);
+    else if (isVisible(key)) found.strays.push(object);
+    else if (key === compactedDayPrefix(cluster, day) + nameOfKey(key)) found.parts.push(object);
+  }
+  const indexTag = objects.find(({ key }) => key === dayIndexKey(cluster))?.tag;
+  return { ...(indexTag === undefined ? { index: new Map() } : await readIndex(archive, cluster)), indexTag, stored };
+}
+
+/** The entry of a day that Athena may read as Parquet: its file stands alone, as it was written, with no newer import. */
+export function readyEntry({ index, stored }: DayFiles, day: string): DayEntry | undefined {
+  const entry = index.get(day);
+  const { file, marks, strays } = stored.get(day) ?? NOTHING_STORED;
+  const isReady = file !== undefined && file.tag === entry?.file?.tag && marks.length + strays.length === 0;
+  return isReady ? entry : undefined;
+}
+
+/** The file's bytes. After the last of them, it throws if they are not those of `sha256`. */
+export async function* readDayFile(archive: Archive, key: string, sha256: string): AsyncGenerator<Buffer> {
+  const hash = createHash('sha256');
+  for await (const chunk of archive.stream(key)) {
+    hash.update(chunk);
+    yield chunk;
+  }
+  if (hash.digest('hex') !== sha256) throw damagedDayFile(archive, key);
+}
+
+export function damagedDayFile(archive: Archive, key: string): DamagedError {
+  return damaged(derivedObject(`the day file ${archive.url}/${key}`), 'it is not the file that compaction wrote');
+}

@@ -1,0 +1,33 @@
+// The ports for what is derived from the log: the objects under `days/`, and Athena's catalog.
+
+import type { StoredObject } from '../log/ports.js';
+
+/** The part of an archive in which objects are replaced and removed. `Archive` reads them. */
+export interface DayStore {
+  /** Every object under a prefix, at any depth, in the order of the keys. */
+  listAll(prefix: string): Promise<StoredObject[]>;
+  /**
+   * Atomic: nobody sees a part of the object, and a failure leaves what was there. It writes only if the key holds the
+   * object with the `expected` tag, or with no tag, none. Gives the new tag, or undefined where it did not write.
+   */
+  replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined>;
+  /** An object that is not there counts as removed. */
+  remove(key: string): Promise<void>;
+}
+
+export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
+
+/** The tables and views of one archive's database. */
+export interface Catalog {
+  /** Undefined where there is none of that name. */
+  load(name: string): Promise<CatalogTable | undefined>;
+}
+
+export interface CatalogTable {
+  location?: string;
+  parameters: Record<string, string>;
+  /** Of a view. */
+  viewText?: string;
+  /** Changes these, and keeps all else. `moved` says that the table has changed since it was loaded, and is left so. */
+  update(change: Partial<Pick<CatalogTable, 'parameters' | 'viewText'>>): Promise<'written' | 'moved'>;
+}

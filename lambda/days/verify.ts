@@ -1,0 +1,107 @@
+import { createHash, type Hash } from 'node:crypto';
+import { buffer } from 'node:stream/consumers';
+import { gunzipSync } from 'node:zlib';
+import { parquetMetadataAsync, parquetRead } from 'hyparquet';
+import { DamagedError, TransientError } from '../errors.js';
+import { damaged } from '../log/format.js';
+import { strayObject } from '../log/inspect.js';
+import { dayFileKey, dayIndexKey } from '../log/keys.js';
+import type { Archive, StoredObject } from '../log/ports.js';
+import type { EventRecord } from '../model/record.js';
+import { type DayFiles, damagedDayFile, readIndex } from './files.js';
+import { type DayFile, derivedObject, fingerprintOf } from './index-file.js';
+import { type Cell, toCells } from './parquet.js';
+
+/** Holds a cluster's day files against its log, cell by cell. `verify` feeds it each day's records as it reads them. */
+export class DayFileCheck {
+  readonly problems: { key: string; message: string }[] = [];
+  readonly #archive: Archive;
+  readonly #cluster: string;
+  readonly #files: DayFiles;
+  #day: { day: string; file: DayFile; isCurrent: boolean; rows: Hash } | undefined;
+  #checked = 0;
+
+  constructor(archive: Archive, cluster: string, files: DayFiles) {
+    this.#archive = archive;
+    this.#cluster = cluster;
+    this.#files = files;
+    if (files.damage) this.problems.push({ key: dayIndexKey(cluster), message: files.damage.message });
+    for (const { key } of [...files.stored.values()].flatMap(({ strays }) => strays)) {
+      this.problems.push({ key, message: strayObject(`${archive.url}/${key}`).message });
+    }
+  }
+
+  get counts(): { checked: number; outdated: number } | undefined {
+    const all = [...this.#files.stored.values()].filter(({ file }) => file).length;
+    return all === 0 ? undefined : { checked: this.#checked, outdated: all - this.#checked };
+  }
+
+  begin(day: string, objects: StoredObject[]): void {
+    const { file, sources } = this.#files.index.get(day) ?? {};
+    const isStored = file && this.#files.stored.get(day)?.file;
+    const isCurrent = sources === fingerprintOf(objects);
+    this.#day = isStored ? { day, file, isCurrent, rows: createHash('sha256') } : undefined;
+  }
+
+  add(records: EventRecord[]): void {
+    if (!this.#day) return;
+    const partition = { cluster: this.#cluster, dt: this.#day.day };
+    for (const record of records) addRow(this.#day.rows, toCells(record, partition));
+  }
+
+  /** Where the log's day has problems, it cannot tell what the file should hold. */
+  async end({ isLogSound }: { isLogSound: boolean }): Promise<void> {
+    if (!this.#day) return;
+    const { day, file, isCurrent, rows } = this.#day;
+    const key = dayFileKey(this.#cluster, day);
+    try {
+      const bytes = await buffer(this.#archive.stream(key));
+      const isIndexed = createHash('sha256').update(bytes).digest('hex') === file.sha256;
+      const found = await hashOfRows(bytes).catch(() => undefined);
+      // A compaction that was killed may have replaced an outdated file, and not yet its entry.
+      if (found === undefined || (isCurrent && !isIndexed)) throw damagedDayFile(this.#archive, key);
+      const hasLogsRows = found === rows.digest('hex');
+      // A copy of an archive has other tags, so there only the rows tell whether the day has changed.
+      if (!isCurrent && !(isIndexed && hasLogsRows)) return;
+      if (isLogSound && !hasLogsRows) {
+        throw damaged(derivedObject(`the day file ${this.#archive.url}/${key}`), "its rows are not the log's");
+      }
+    } catch (error) {
+      if (!(error instanceof DamagedError || error instanceof TransientError)) throw error;
+      // Compaction may have replaced it since the index was read.
+      const { index } = await readIndex(this.#archive, this.#cluster);
+      if (index.get(day)?.file?.sha256 !== file.sha256) return;
+      if (error instanceof TransientError) throw error;
+      this.problems.push({ key, message: error.message });
+    }
+    this.#checked += 1;
+  }
+}
+
+function addRow(hash: Hash, cells: Cell[]): void {
+  hash.update(JSON.stringify(cells.map((cell) => (typeof cell === 'bigint' ? Number(cell) : cell))));
+}
+
+/** It decodes one row group at a time. */
+async function hashOfRows(bytes: Buffer): Promise<string> {
+  const file = {
+    byteLength: bytes.length,
+    slice: (start: number, end?: number) => new Uint8Array(bytes.subarray(start, end)).buffer,
+  };
+  const metadata = await parquetMetadataAsync(file);
+  const compressors = { GZIP: (input: Uint8Array) => new Uint8Array(gunzipSync(input)) };
+  // The reader's own decoder would take a U+FEFF at the start of a message for a byte order mark.
+  const stringFromBytes = (text?: Uint8Array) => text && Buffer.from(text).toString();
+  const parsers = { timestampFromMilliseconds: (ms: bigint) => ms, stringFromBytes };
+  const hash = createHash('sha256');
+  const onComplete = (rows: Cell[][]): void => {
+    for (const cells of rows) addRow(hash, cells);
+  };
+  let rowStart = 0;
+  for (const { num_rows } of metadata.row_groups) {
+    const rowEnd = rowStart + Number(num_rows);
+    await parquetRead({ file, metadata, compressors, parsers, rowStart, rowEnd, onComplete });
+    rowStart = rowEnd;
+  }
+  return hash.digest('hex');
+}

@@ -1,0 +1,81 @@
+import { formatTime, HOUR, MINUTE } from '../../time.js';
+import type { Alert, AlertMessage, Destination, Outcome } from '../destination.js';
+import type { DestinationContext } from './context.js';
+import { Endpoint, type Reply } from './http.js';
+import { usualOutcome, withPath } from './replies.js';
+import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
+
+/** Each run says it again. This long an outage of ours is not taken for the end of an alert. */
+const LASTS_MS = 4 * HOUR;
+const TEST_LASTS_MS = 5 * MINUTE;
+
+/** An alert ends at least this long ago, since Alertmanager ignores an end that is not past by its own clock. */
+const MARGIN_MS = MINUTE;
+
+/** The time by our clock and by Alertmanager's. A proxy may have given the latter, so a time must hold by both. */
+interface Now {
+  earliest: number;
+  latest: number;
+}
+
+export function alertmanager(
+  { url, headers }: { url: string; headers?: Record<string, string> },
+  context: DestinationContext,
+): Destination<AlertMessage> {
+  const endpoint = new Endpoint(withPath(url, '/api/v2/alerts'), headers, context);
+  /** How far its clock is ahead of ours, by its last answer. */
+  let skewMs = 0;
+
+  function outcomeOf(reply: Reply): Outcome {
+    skewMs = Date.parse(reply.headers.date ?? '') - Date.now() || 0;
+    return usualOutcome(reply);
+  }
+
+  function post({ alerts, isTest }: AlertMessage): Promise<Outcome> {
+    // Within one request it knows no order, so only the last word on each group goes.
+    const lastWords = [...new Map(alerts.map((it) => [it.key, it])).values()];
+    const now = { earliest: Date.now() + Math.min(0, skewMs), latest: Date.now() + Math.max(0, skewMs) };
+    const lastsMs = isTest ? TEST_LASTS_MS : LASTS_MS;
+    const body = lastWords.map((it) => ({ ...postable(it, context.archiveUrl), ...timesOf(it, now, lastsMs) }));
+    return endpoint.post({ body: JSON.stringify(body), outcomeOf });
+  }
+
+  return {
+    async send(message) {
+      const assumed = skewMs;
+      const outcome = await post(message);
+      const wasMistimed = outcome.kind === 'sent' && Math.abs(skewMs - assumed) > MARGIN_MS / 2;
+      if (!wasMistimed) return outcome;
+      const again = await post(message);
+      return again.kind === 'failed' ? { ...again, mayHaveArrived: true } : again;
+    },
+    close: () => endpoint.close(),
+  };
+}
+
+/**
+ * The labels are the alert's identity, so they hold nothing that changes while it fires. Alertmanager's templates put
+ * labels and annotations into chat as they are.
+ */
+function postable(alert: Alert, archiveUrl: string): object {
+  const { route, cluster, severity, group, latest } = alert;
+  const own = Object.entries(group).map(([field, value]) => [
+    field.replace(/^labels\./, 'label_').replace(/\W/g, '_'),
+    defanged(value),
+  ]);
+  return {
+    labels: { ...Object.fromEntries(own), alertname: route, cluster, severity },
+    annotations: {
+      summary: defanged(titleOf(alert)),
+      description: defanged([latest.object, latest.message].filter(Boolean).join(': ')),
+      occurrences: howOften(alert),
+      exit: defanged(exitOf(alert) ?? '') || undefined,
+      command: commandFor([alert], archiveUrl),
+    },
+  };
+}
+
+function timesOf({ status, firstSeen, lastSeen }: Alert, { earliest, latest }: Now, lastsMs: number): object {
+  const endsAt = status === 'firing' ? latest + lastsMs : Math.min(Date.parse(lastSeen), earliest - MARGIN_MS);
+  return { startsAt: formatTime(Math.min(Date.parse(firstSeen), endsAt, earliest)), endsAt: formatTime(endsAt) };
+}

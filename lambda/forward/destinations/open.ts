@@ -1,0 +1,36 @@
+import type { Destination } from '../destination.js';
+import type { DestinationSettings } from '../routes/destination-settings.js';
+import { alertmanager } from './alertmanager.js';
+import type { DestinationContext } from './context.js';
+import { otlp } from './otlp.js';
+import { pagerDuty } from './pagerduty.js';
+import { slack } from './slack.js';
+import { stdout } from './stdout.js';
+import { withValues } from './values.js';
+import { webhook } from './webhook.js';
+
+/** Fetches its values, and sends nothing. The checks of a routes file see that it is given only what it takes. */
+export async function openDestination(
+  target: { settings: DestinationSettings },
+  context: DestinationContext,
+): Promise<Destination> {
+  const settings = await withValues(target.settings, context);
+  switch (settings.type) {
+    case 'slack':
+      return slack(settings, context);
+    case 'sns':
+      return (await import('./sns.js')).sns(settings, context);
+    case 'pagerduty':
+      return pagerDuty(settings, context);
+    case 'alertmanager':
+      return alertmanager(settings, context);
+    case 'otlp':
+      return otlp(settings, context);
+    case 'cloudwatch-logs':
+      return (await import('./cloudwatch-logs.js')).cloudWatchLogs(settings, context);
+    case 'webhook':
+      return webhook(settings, context);
+    case 'stdout':
+      return stdout();
+  }
+}

@@ -1,0 +1,73 @@
+// A copy of a destination's cursors, kept apart from its state. Without it, a cluster whose state was deleted would look
+// like one that has just joined, and be sent from its first batch.
+
+import * as z from 'zod';
+import { parseStored, parseStoredJson } from '../../log/format.js';
+import {
+  type ForwardStore,
+  PROGRESS_FORMAT,
+  type Progress,
+  recordCursor,
+  type StateKey,
+  storedPlace,
+  storedState,
+} from './progress.js';
+
+/** In a key, where no cluster can have this name. */
+const ANY_CLUSTER = '_any';
+
+const bookmarkSchema = z.object({
+  cluster: z.string(),
+  log: z.string(),
+  records: recordCursor.omit({ parts: true, offered: true }).optional(),
+  /** `isOpen`: a group was firing, or an alert was waiting. */
+  alerts: z.object({ next: storedPlace, isOpen: z.boolean() }).optional(),
+});
+
+const bookmarksSchema = z.object({
+  format: z.literal(PROGRESS_FORMAT),
+  /** When the destination first ran, for any cluster. */
+  firstRunAt: z.number(),
+  clusters: z.array(bookmarkSchema).default([]),
+});
+
+export type Bookmark = z.output<typeof bookmarkSchema>;
+export type Bookmarks = z.output<typeof bookmarksSchema>;
+
+export function bookmarkOf(cluster: string, { log, records, alerts }: Progress): Bookmark {
+  const place = alerts && { next: alerts.start ?? alerts.next, isOpen: alerts.open > 0 };
+  return bookmarkSchema.parse({ cluster, log, records, alerts: place });
+}
+
+/** A destination's first run stores them. */
+export async function openBookmarks(store: ForwardStore, destination: string, now: number): Promise<Bookmarks> {
+  const found = await read(store, destination);
+  if (found) return found.bookmarks;
+  const bookmarks: Bookmarks = { format: PROGRESS_FORMAT, firstRunAt: now, clusters: [] };
+  await store.write(keyOf(destination), { version: 1, text: JSON.stringify(bookmarks) });
+  return bookmarks;
+}
+
+/** Writes only where one has moved. If another run's write comes between, the next run makes up for it. */
+export async function saveBookmarks(store: ForwardStore, destination: string, latest: Bookmark[]): Promise<void> {
+  const found = await read(store, destination);
+  if (!found) return;
+  const { version, bookmarks } = found;
+  const byCluster = new Map([...bookmarks.clusters, ...latest].map((it) => [it.cluster, it]));
+  const text = JSON.stringify({ ...bookmarks, clusters: [...byCluster.values()] });
+  if (text !== JSON.stringify(bookmarks)) await store.write(keyOf(destination), { version: version + 1, text });
+}
+
+async function read(
+  store: ForwardStore,
+  destination: string,
+): Promise<{ version: number; bookmarks: Bookmarks } | undefined> {
+  const key = keyOf(destination);
+  const found = await store.read(key);
+  if (!found) return undefined;
+  const stored = storedState(store, key);
+  const bookmarks = parseStored(bookmarksSchema, parseStoredJson(found.text, stored), stored);
+  return { version: found.version, bookmarks };
+}
+
+const keyOf = (destination: string): StateKey => ({ cluster: ANY_CLUSTER, destination });

@@ -1,0 +1,51 @@
+// Which destinations each routes file has, and used to have. Several files may serve one archive, so a destination
+// that one of them lacks has not necessarily been removed.
+
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
+import { checksumOf } from '../../log/format.js';
+import { type ForwardStore, PROGRESS_FORMAT, type StateKey } from './progress.js';
+
+/** In a key, where no cluster can have this name. */
+const ROSTERS = '_routes';
+
+const rosterSchema = z.object({
+  format: z.literal(PROGRESS_FORMAT),
+  current: z.array(z.string()),
+  removed: z.array(z.string()),
+});
+
+type Roster = z.output<typeof rosterSchema>;
+
+/** Writes only where the names have changed. A removed destination keeps its state, and carries on if it comes back. */
+export async function recordDestinations(store: ForwardStore, source: string, names: string[]): Promise<void> {
+  const key = { cluster: ROSTERS, destination: checksumOf({ source }) };
+  const found = await store.read(key);
+  const before = parseRoster(found?.text);
+  const current = names.toSorted();
+  if (isDeepStrictEqual(before.current, current)) return;
+  const removed = [...before.removed, ...before.current].filter((name) => !current.includes(name));
+  const roster: Roster = { format: PROGRESS_FORMAT, current, removed };
+  await store.write(key, { version: (found?.version ?? 0) + 1, text: JSON.stringify(roster) });
+}
+
+/** The store's keys, less those of destinations that a routes file has lost and that no other has. */
+export async function activeKeys(store: ForwardStore): Promise<StateKey[]> {
+  const keys = await store.keys();
+  const rosters: Roster[] = [];
+  for (const key of keys.filter(({ cluster }) => cluster === ROSTERS)) {
+    rosters.push(parseRoster((await store.read(key))?.text));
+  }
+  const current = new Set(rosters.flatMap((it) => it.current));
+  const removed = new Set(rosters.flatMap((it) => it.removed));
+  return keys.filter(({ destination }) => current.has(destination) || !removed.has(destination));
+}
+
+/** A roster only decides what `status` leaves out, so one that cannot be read counts as empty. */
+function parseRoster(text: string | undefined): Roster {
+  try {
+    return rosterSchema.parse(JSON.parse(text ?? ''));
+  } catch {
+    return { format: PROGRESS_FORMAT, current: [], removed: [] };
+  }
+}

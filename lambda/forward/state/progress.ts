@@ -1,0 +1,154 @@
+// How far one destination has come in one cluster's log, and the port that stores it.
+
+import * as z from 'zod';
+import { type Checkpoint, storedDay } from '../../log/checkpoint.js';
+import { parseStored, parseStoredJson, type Stored } from '../../log/format.js';
+import type { Header } from '../../log/header.js';
+import type { BatchPlace } from '../../log/keys.js';
+import { findBatch } from '../../log/listing.js';
+import type { Archive } from '../../log/ports.js';
+import { SECOND } from '../../time.js';
+
+export const PROGRESS_FORMAT = 1;
+
+export const DESTINATION_NAME = /^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$/;
+
+/** Of every key in DynamoDB. No cluster's name starts so. */
+export const FORWARD_KEY_PREFIX = '_forward/';
+
+export interface StateKey {
+  cluster: string;
+  destination: string;
+}
+
+export interface Versioned {
+  /** It rises by one with each write. */
+  version: number;
+  text: string;
+}
+
+/** For each key, a short text that changes often, and bytes of any size that change with it or not at all. */
+export interface ForwardStore {
+  /** Where a user finds the state of this key. */
+  describe(key: StateKey): string;
+  /** A consistent read. */
+  read(key: StateKey): Promise<Versioned | undefined>;
+  /** Those of the last write that had any. */
+  readBytes(key: StateKey): Promise<Buffer | undefined>;
+  /** Atomic. It lands only on `next.version - 1`, where 0 is no state. A write that lands may still report `moved`. */
+  write(key: StateKey, next: Versioned, bytes?: Buffer): Promise<'written' | 'moved'>;
+  keys(): Promise<StateKey[]>;
+}
+
+const count = z.int().min(0);
+export const storedPlace = z.object({ day: storedDay, batch: z.int().min(1) });
+
+/** By id, the messages from the cursor on that go as two halves, and those that are done ahead of it. */
+const parts = z.record(z.string(), z.enum(['split', 'done']));
+
+export type Parts = z.output<typeof parts>;
+
+/** It lies after the first `sent` messages of the batch `next`. */
+const position = z.object({ next: storedPlace, sent: count });
+
+export type Position = z.output<typeof position>;
+
+export const recordCursor = position.extend({
+  /** The hash of the routes that cut the batches into messages. */
+  routes: z.string(),
+  createdAt: z.number().optional(),
+  parts: parts.optional(),
+  /** How far later messages have been offered to a destination that refuses the one at the cursor. */
+  offered: position.optional(),
+});
+
+/** Times are in milliseconds. */
+const progressSchema = z.object({
+  format: z.literal(PROGRESS_FORMAT),
+  /** The `createdAt` of the log that the cursors point into. */
+  log: z.string(),
+  records: recordCursor.optional(),
+  /** `sent` messages of the stored outbox are done, and the `unsure` after them may have arrived. */
+  alerts: z
+    .object({
+      next: storedPlace,
+      /** Where a new cursor's alerts begin. Until `next` is there, batches only tell where the counts stand. */
+      start: storedPlace.optional(),
+      sent: count,
+      unsure: count,
+      parts: parts.optional(),
+      /** How many groups and messages need a run even if no batch comes. */
+      open: count,
+      waitingSince: z.number().optional(),
+      /** The log has begun again since the groups were stored. */
+      isNewLog: z.boolean().optional(),
+    })
+    .optional(),
+  lease: z.object({ holder: z.string(), until: z.number() }).optional(),
+  failure: z
+    .object({
+      why: z.string(),
+      since: z.number(),
+      notBefore: z.number().optional(),
+      /** The run ended while it was looking for a message that the destination accepts. */
+      ranOutOfTime: z.boolean().optional(),
+    })
+    .optional(),
+  /** Messages that the destination refused, in whole or in part. */
+  skipped: count,
+  lastSkip: z.object({ why: z.string(), at: z.number() }).optional(),
+  /** Batches that were gone from the archive before they were read. */
+  lostBatches: count,
+});
+
+export type Progress = z.output<typeof progressSchema>;
+
+export function storedState(store: ForwardStore, key: StateKey): Stored {
+  return {
+    what: `the state of ${key.destination} for ${key.cluster}`,
+    fix: `Delete ${store.describe(key)}: the next run rebuilds it.`,
+  };
+}
+
+export async function readProgress(
+  store: ForwardStore,
+  key: StateKey,
+): Promise<{ version: number; progress?: Progress }> {
+  const found = await store.read(key);
+  if (!found) return { version: 0 };
+  const stored = storedState(store, key);
+  const progress = parseStored(progressSchema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT);
+  return { version: found.version, progress };
+}
+
+/** When the run that stored this checkpoint read, as near as the checkpoint tells. */
+export function runTimeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
+  return Date.parse(pass?.startedAt ?? coveredUntil ?? createdAt);
+}
+
+/** How long the oldest thing that the destination is owed has waited. The collector's own lag is no part of it. */
+export async function forwardLagSeconds(
+  archive: Archive,
+  cluster: string,
+  { progress, end }: { progress: Progress; end: Checkpoint },
+  now: number,
+): Promise<number> {
+  const times = [now, progress.alerts?.waitingSince ?? now, progress.failure?.since ?? now];
+  const unread = [progress.records?.next, progress.alerts?.start ?? progress.alerts?.next].filter(
+    (next): next is BatchPlace => next !== undefined && next.batch < end.nextBatch,
+  );
+  for (const next of unread) times.push(await collectedAt(archive, cluster, next, end));
+  return Math.round((now - Math.min(...times)) / SECOND);
+}
+
+/** A batch that is gone or damaged is dated by what follows it, or failing that by its day. */
+async function collectedAt(archive: Archive, cluster: string, place: BatchPlace, end: Checkpoint): Promise<number> {
+  const headerOf = async (batch: number): Promise<Header | undefined> =>
+    (await findBatch(archive, cluster, { ...place, batch }).catch(() => undefined))?.header;
+  const own = await headerOf(place.batch);
+  if (own) return runTimeOf(own.checkpoint);
+  if (place.batch + 1 === end.nextBatch) return runTimeOf(end);
+  const following = await headerOf(place.batch + 1);
+  if (!following) return Date.parse(place.day);
+  return following.quietUntil ? Date.parse(following.quietUntil) : runTimeOf(following.checkpoint);
+}

@@ -1,0 +1,70 @@
+import type { EKSClient } from '@aws-sdk/client-eks';
+import { callAws } from '../../stores/aws/call.js';
+import { type Connection, connect } from '../login/connection.js';
+import { selectContext } from '../login/kubeconfig.js';
+import { type AwsIdentity, presignEksToken } from './token.js';
+
+/** With only `cluster`, EKS is asked for the rest. */
+export interface AccessSettings {
+  cluster: string;
+  endpoint?: string;
+  certificateAuthority?: string;
+  kubeconfigSecret?: string;
+}
+
+export interface Access {
+  connection: Connection;
+  /** In milliseconds, where EKS told us. */
+  eventTtl?: number;
+}
+
+const EKS_LOGIN_FIX =
+  "Give the function's role an EKS access entry, which needs the authentication mode API or API_AND_CONFIG_MAP.";
+
+/**
+ * How the Lambda gets into its cluster. Each run asks afresh, so a warm function follows a token's expiry, a rotated
+ * secret and a rebuilt cluster. Only the SDK client that is needed is loaded.
+ */
+export class ClusterAccess {
+  readonly #settings: AccessSettings;
+  readonly #identity: () => Promise<AwsIdentity>;
+  readonly #env: NodeJS.ProcessEnv;
+  #eks: EKSClient | undefined;
+
+  constructor(settings: AccessSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
+    this.#settings = settings;
+    this.#identity = identity;
+    this.#env = env;
+  }
+
+  open(signal: AbortSignal): Promise<Access> {
+    const { kubeconfigSecret } = this.#settings;
+    return kubeconfigSecret === undefined ? this.#throughEks(signal) : this.#throughSecret(kubeconfigSecret, signal);
+  }
+
+  async #throughSecret(secret: string, signal: AbortSignal): Promise<Access> {
+    const { readSecret } = await import('../../stores/aws/secrets.js');
+    const text = await readSecret(secret, 'Store the kubeconfig in it, or correct the name.', signal);
+    const context = selectContext([{ text, source: `the secret ${secret}`, folder: '.' }]);
+    const connection = await connect(context, this.#env, signal);
+    return { connection: { ...connection, loginFix: `Store a kubeconfig with valid ones in the secret ${secret}.` } };
+  }
+
+  async #throughEks(signal: AbortSignal): Promise<Access> {
+    const name = this.#settings.cluster;
+    const { endpoint, certificateAuthority, eventTtl } = await this.#locate(signal);
+    const identity = await callAws({ action: 'signing in', resource: `the cluster ${name}` }, signal, this.#identity);
+    const cluster = { server: endpoint, 'certificate-authority-data': certificateAuthority };
+    const user = { token: await presignEksToken(name, identity, new Date()) };
+    const connection = await connect({ name, cluster, user }, this.#env, signal);
+    return { connection: { ...connection, loginFix: EKS_LOGIN_FIX }, eventTtl };
+  }
+
+  async #locate(signal: AbortSignal): Promise<{ endpoint: string; certificateAuthority: string; eventTtl?: number }> {
+    const { cluster, endpoint, certificateAuthority } = this.#settings;
+    if (endpoint !== undefined && certificateAuthority !== undefined) return { endpoint, certificateAuthority };
+    const { createEksClient, describeCluster } = await import('./describe.js');
+    this.#eks ??= createEksClient();
+    return describeCluster(this.#eks, cluster, signal);
+  }
+}

@@ -1,0 +1,35 @@
+import { type Cluster, DescribeClusterCommand, EKSClient } from '@aws-sdk/client-eks';
+import { LogbookError } from '../../errors.js';
+import { CLIENT_CONFIG, callAws } from '../../stores/aws/call.js';
+import { parseDuration } from '../../time.js';
+
+export interface EksCluster {
+  endpoint: string;
+  /** In base64. */
+  certificateAuthority: string;
+  /** In milliseconds. */
+  eventTtl?: number;
+  details: Cluster;
+}
+
+export function createEksClient(where: { region?: string; profile?: string } = {}): EKSClient {
+  return new EKSClient({ ...CLIENT_CONFIG, ...where });
+}
+
+export async function describeCluster(client: EKSClient, name: string, signal: AbortSignal): Promise<EksCluster> {
+  const known = {
+    ResourceNotFoundException:
+      `EKS has no cluster named ${name} in this account and region. Check the name, or set kubeconfigSecret if the ` +
+      'cluster is not on EKS.',
+  };
+  const call = { action: 'eks:DescribeCluster', resource: `the cluster ${name}`, known };
+  const { cluster: details = {} } = await callAws(call, signal, () =>
+    client.send(new DescribeClusterCommand({ name }), { abortSignal: signal }),
+  );
+  const { endpoint, certificateAuthority, kubeApiServerConfig, status } = details;
+  if (!endpoint || !certificateAuthority?.data) {
+    throw new LogbookError(`the EKS cluster ${name} has no endpoint: it is ${status}. Wait until it is ACTIVE.`);
+  }
+  const eventTtl = parseDuration(kubeApiServerConfig?.eventTtl ?? '');
+  return { endpoint, certificateAuthority: certificateAuthority.data, eventTtl, details };
+}

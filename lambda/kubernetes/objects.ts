@@ -1,0 +1,92 @@
+import { json } from 'node:stream/consumers';
+import * as z from 'zod';
+import {
+  groupOf,
+  KNOWN_KINDS,
+  type KnownKind,
+  type Lookup,
+  type ObjectReference,
+  type ObjectSource,
+} from '../collect/enrich/object-source.js';
+import { ApiClient, DEFAULT_TIMING } from './client.js';
+import { isForbidden, isNotFound, StatusError } from './failures.js';
+import type { Connection } from './login/connection.js';
+import { factsOf } from './object-facts.js';
+
+const METADATA_ONLY = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1';
+
+/** Whatever the role allows. */
+const NEVER = ['Secret', 'ConfigMap'];
+
+// Anyone can write an Event, so its words must not lead to another path, such as a Pod's log or a Node's proxy.
+const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/;
+const PATH_SEGMENT = /^(?!\.\.?$)[^/%\\\p{Cs}]{1,512}$/u;
+
+const resourceList = z.object({
+  resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
+});
+
+/** Objects from a real cluster, for one run. Of a Pod it reads all, and of any other kind the metadata. */
+export class KubernetesObjects implements ObjectSource {
+  readonly #client: ApiClient;
+  readonly #signal: AbortSignal;
+  readonly #discovered = new Map<string, Promise<KnownKind[]>>();
+
+  constructor(connection: Connection, signal: AbortSignal) {
+    this.#client = new ApiClient(connection, signal, DEFAULT_TIMING);
+    this.#signal = signal;
+  }
+
+  async get(reference: ObjectReference, withinMs: number): Promise<Lookup> {
+    const { kind, namespace = '', name } = reference;
+    if (NEVER.includes(kind) || !PATH_SEGMENT.test(name)) return { kind: 'skipped' };
+    const request = new AbortController();
+    const giveUp = (): void => request.abort();
+    const timer = setTimeout(giveUp, withinMs);
+    this.#signal.addEventListener('abort', giveUp);
+    try {
+      const resource = await this.#resourceOf(reference, request.signal);
+      if (!resource || (resource.isNamespaced && !PATH_SEGMENT.test(namespace))) return { kind: 'skipped' };
+
+      const scope = resource.isNamespaced ? `/namespaces/${encodeURIComponent(namespace)}` : '';
+      const path = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}/${encodeURIComponent(name)}`;
+      const accept = resource.apiVersion === 'v1' && kind === 'Pod' ? undefined : METADATA_ONLY;
+      const object = await this.#client.get(path, {}, json, { signal: request.signal, accept, attempts: 1 });
+      return { kind: 'found', object: factsOf(kind, object) };
+    } catch (error) {
+      if (isNotFound(error)) return { kind: 'missing' };
+      if (isForbidden(error)) return { kind: 'denied' };
+      return { kind: error instanceof StatusError && error.code === 429 ? 'throttled' : 'failed' };
+    } finally {
+      clearTimeout(timer);
+      this.#signal.removeEventListener('abort', giveUp);
+    }
+  }
+
+  async #resourceOf({ apiVersion, kind }: ObjectReference, signal: AbortSignal): Promise<KnownKind | undefined> {
+    const group = groupOf(apiVersion, kind);
+    const known = KNOWN_KINDS.find((it) => it.kind === kind && groupOf(it.apiVersion, kind) === group);
+    if (known && !known.isCustom) return known;
+
+    // RBAC answers 403 even for a kind that the cluster lacks, and discovery does not.
+    const version = apiVersion ?? known?.apiVersion;
+    if (version === undefined || !API_VERSION.test(version)) return undefined;
+    const resources = this.#discovered.get(version) ?? this.#discover(version, signal);
+    this.#discovered.set(version, resources);
+    return (await resources).find((it) => it.kind === kind);
+  }
+
+  async #discover(apiVersion: string, signal: AbortSignal): Promise<KnownKind[]> {
+    const { resources } = resourceList.parse(
+      await this.#client.get(rootOf(apiVersion), {}, json, { signal, attempts: 1 }),
+    );
+    // A name with a slash is that of a subresource.
+    return resources
+      .filter(({ name }) => PATH_SEGMENT.test(name))
+      .map(({ name, kind, namespaced }) => ({ apiVersion, kind, resource: name, isNamespaced: namespaced }));
+  }
+}
+
+function rootOf(apiVersion: string): string {
+  return apiVersion.includes('/') ? `/apis/${apiVersion}` : `/api/${apiVersion}`;
+}

@@ -1,0 +1,90 @@
+import { FORMAT } from '../log/format.js';
+import { normalizeTime } from '../time.js';
+import type { ENRICHED_COLUMNS, RECORD_COLUMNS, RowOf } from './columns.js';
+import type { KubeEvent } from './event.js';
+
+export const MESSAGE_LIMIT = 8192;
+
+/** Go writes a time that was never set as the start of this day. In a local zone it can be some seconds off. */
+export const ZERO_TIME_DAY = '0001-01-01';
+
+/** One version of one Event: a line of the archive. */
+export type EventRecord = RowOf<typeof RECORD_COLUMNS>;
+
+/** What is known of an Event's object beyond the Event. */
+export type Enriched = RowOf<typeof ENRICHED_COLUMNS>;
+
+export type Origin = 'initial' | 'list' | 'watch' | 'resync' | 'import';
+
+/** What a record says about its own collection. */
+export interface Provenance {
+  cluster: string;
+  origin: Origin;
+  collectedAt: string;
+  batch?: number;
+}
+
+/** Never throws: a field of the wrong type counts as absent, and stays in `raw`. */
+export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord {
+  const { metadata, involvedObject: object, source, series } = event;
+  const firstSeen = time(event.firstTimestamp) ?? time(event.eventTime) ?? time(metadata?.creationTimestamp);
+  return {
+    format: FORMAT,
+    cluster: provenance.cluster,
+    last_seen: time(series?.lastObservedTime) ?? time(event.lastTimestamp) ?? time(event.eventTime) ?? firstSeen,
+    first_seen: firstSeen,
+    count: Math.max(1, integer(series?.count) || integer(event.count) || 1),
+    type: text(event.type),
+    reason: text(event.reason),
+    action: text(event.action),
+    message: text(typeof event.message === 'string' && event.message.slice(0, MESSAGE_LIMIT)),
+    namespace: text(object?.namespace),
+    kind: text(object?.kind),
+    name: text(object?.name),
+    api_version: text(object?.apiVersion),
+    object_uid: text(object?.uid),
+    field_path: text(object?.fieldPath),
+    component: text(source?.component) ?? text(event.reportingComponent),
+    host: text(source?.host) ?? text(event.reportingInstance),
+    event_name: text(metadata?.name),
+    uid: text(metadata?.uid),
+    resource_version: text(metadata?.resourceVersion),
+    origin: provenance.origin,
+    collected_at: provenance.collectedAt,
+    batch: provenance.batch,
+    raw: JSON.stringify(withoutManagedFields(event)),
+  };
+}
+
+/** When a version happened, in milliseconds. In SQL it is `RECORD_TIME`. */
+export function recordTime({ last_seen, collected_at }: EventRecord): number {
+  return Date.parse(last_seen ?? collected_at);
+}
+
+/** What names a version. */
+export function versionOf({ uid, resource_version }: EventRecord): string {
+  return `${uid}@${resource_version}`;
+}
+
+export function toLine(record: EventRecord): string {
+  return `${JSON.stringify(record)}\n`;
+}
+
+/** Half a surrogate pair is not UTF-8, and strict readers such as DuckDB refuse the whole object for one. */
+function text(value: unknown): string | undefined {
+  return typeof value === 'string' && value !== '' ? value.toWellFormed() : undefined;
+}
+
+function time(value: unknown): string | undefined {
+  const normalized = normalizeTime(value);
+  return normalized?.startsWith(ZERO_TIME_DAY) ? undefined : normalized;
+}
+
+function integer(value: unknown): number | undefined {
+  return Number.isSafeInteger(value) ? (value as number) : undefined;
+}
+
+function withoutManagedFields(event: KubeEvent): KubeEvent {
+  if (event.metadata?.managedFields === undefined) return event;
+  return { ...event, metadata: { ...event.metadata, managedFields: undefined } };
+}

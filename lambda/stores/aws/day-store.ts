@@ -1,0 +1,82 @@
+import { Readable } from 'node:stream';
+import { AbortMultipartUploadCommand, DeleteObjectCommand, type S3Client } from '@aws-sdk/client-s3';
+import { Upload } from '@aws-sdk/lib-storage';
+import type { Chunks, DayStore } from '../../days/ports.js';
+import { assertDerived } from '../../log/keys.js';
+import type { BucketLocation } from '../../log/location.js';
+import type { StoredObject } from '../../log/ports.js';
+import { MIB } from '../../sizes.js';
+import { SECOND } from '../../time.js';
+import { metadataOf, nameOf } from './call.js';
+import { S3Objects } from './s3-objects.js';
+
+/** S3 takes 10,000 such parts. A smaller object is a single put. */
+const PART_BYTES = 8 * MIB;
+
+/** Half of what a run that has ended keeps back for its log line. */
+const ABORT_MS = SECOND;
+
+/** With If-Match, S3 says NoSuchKey where there is no object. A conflict is a rival's put that is still under way. */
+const LOST_RACE = ['NoSuchKey', 'ConditionalRequestConflict'];
+
+export class S3DayStore implements DayStore {
+  readonly #client: S3Client;
+  readonly #objects: S3Objects;
+
+  constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
+    this.#client = client;
+    this.#objects = new S3Objects(client, location, signal);
+  }
+
+  async listAll(prefix: string): Promise<StoredObject[]> {
+    return (await this.#objects.list(prefix)).objects;
+  }
+
+  async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
+    const condition = expected === undefined ? { IfNoneMatch: '*' } : { IfMatch: expected };
+    const params = { ...this.#address(key), ...condition, Body: Readable.from(chunks, { highWaterMark: 1 }) };
+    // By itself it would go on after the run has ended, and report a failed abort in place of the cause.
+    const upload = new Upload({
+      client: this.#client,
+      params,
+      partSize: PART_BYTES,
+      queueSize: 2,
+      leavePartsOnError: true,
+    });
+    let tag: string | undefined;
+    try {
+      tag = await this.#objects.call('s3:PutObject', key, () => tagOf(upload));
+      return tag;
+    } finally {
+      if (tag === undefined) await this.#abort(upload, key);
+    }
+  }
+
+  async remove(key: string): Promise<void> {
+    const command = new DeleteObjectCommand(this.#address(key));
+    await this.#objects.call('s3:DeleteObject', key, (options) => this.#client.send(command, options));
+  }
+
+  /** S3 bills the parts of an upload until it is aborted. Where that fails, the bucket's lifecycle rule does it. */
+  async #abort(upload: Upload, key: string): Promise<void> {
+    await upload.abort();
+    if (upload.uploadId === undefined) return;
+    const command = new AbortMultipartUploadCommand({ ...this.#address(key), UploadId: upload.uploadId });
+    await this.#client.send(command, { abortSignal: AbortSignal.timeout(ABORT_MS) }).catch(() => {});
+  }
+
+  #address(key: string): { Bucket: string; Key: string } {
+    assertDerived(key);
+    return this.#objects.address(key);
+  }
+}
+
+/** Undefined where a rival's put came first. */
+async function tagOf(upload: Upload): Promise<string | undefined> {
+  try {
+    return (await upload.done()).ETag;
+  } catch (error) {
+    if (metadataOf(error).httpStatusCode === 412 || LOST_RACE.includes(nameOf(error))) return undefined;
+    throw error;
+  }
+}

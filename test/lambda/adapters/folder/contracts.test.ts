@@ -1,9 +1,0 @@
-import { describe } from 'vitest';
-import { FolderArchive } from '../../../../lambda/adapters/folder/archive.js';
-import { FileCheckpointStore } from '../../../../lambda/adapters/folder/checkpoints.js';
-import { archiveContract } from '../../../contract/archive.js';
-import { checkpointContract } from '../../../contract/checkpoints.js';
-import { scratchFolder } from '../../../support/scratch.js';
-
-describe('the folder archive', () => archiveContract(() => new FolderArchive(scratchFolder())));
-describe('the file checkpoints', () => checkpointContract(() => new FileCheckpointStore(scratchFolder())));

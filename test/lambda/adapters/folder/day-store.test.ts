@@ -1,9 +1,0 @@
-import { FolderArchive } from '../../../../lambda/adapters/folder/archive.js';
-import { FolderDayStore } from '../../../../lambda/adapters/folder/day-store.js';
-import { dayStoreContract } from '../../../contract/day-store.js';
-import { scratchFolder } from '../../../support/scratch.js';
-
-dayStoreContract(() => {
-  const archive = new FolderArchive(scratchFolder());
-  return { archive, days: new FolderDayStore(archive) };
-});
