@@ -5,7 +5,7 @@ import { sqlText } from '../lambda/model/sql.js';
 import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
 import { DAY, formatTime, HOUR, MINUTE } from '../lambda/time.js';
-import { columnsStruct } from '../query/duckdb/database.js';
+import { columnsStruct } from '../query/engines/duckdb/database.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { scratchFolder } from '../test/support/scratch.js';

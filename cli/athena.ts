@@ -4,7 +4,7 @@ import { ATHENA_NAME_START } from '../lambda/catalog/projection.js';
 import { UsageError } from '../lambda/errors.js';
 import { isBucket } from '../lambda/stores/open.js';
 import { counted, formatBytes } from '../lambda/text.js';
-import type { AthenaProgress, FetchSize } from '../query/engine.js';
+import type { AthenaProgress, FetchSize } from '../query/engines/engine.js';
 import { note, showProgress } from './terminal.js';
 
 /** Past either, fetching takes minutes, and an answer may need gigabytes of memory. */
@@ -19,7 +19,7 @@ export async function archiveForAthena(athena: true | string, archive: string, i
       `Athena cannot read the folder ${archive}. Pass --archive s3://<bucket>, or only the stack's workgroup, as in --athena kube-logbook-prod.`,
     );
   }
-  const { findTables } = await import('../query/athena/find-tables.js');
+  const { findTables } = await import('../query/engines/athena/find-tables.js');
   return (await findTables({ workgroup: athena }, new AbortController().signal)).archive;
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { DAY, dayOf, normalizeTime, parseDuration } from '../lambda/time.js';
-import { EARLIEST, LATEST } from '../query/range.js';
+import { EARLIEST, LATEST } from '../query/plan/range.js';
 
 const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?`;
 const CLOCK_ALONE = new RegExp(`^${CLOCK}$`, 'i');

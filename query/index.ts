@@ -8,11 +8,11 @@ export {
 } from '../lambda/errors.js';
 export type { Gap, GapReason } from '../lambda/log/gap.js';
 export type { EventRecord } from '../lambda/model/record.js';
-export type { Coverage } from './coverage.js';
-export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engine.js';
-export type { Filters } from './filters.js';
+export type { Filters } from './answers/filters.js';
+export type { ClusterChange, Finding, Status, Summary, SummaryOptions } from './answers/summary/types.js';
+export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engines/engine.js';
 export { openArchive } from './open.js';
-export type { ClusterChange, Finding, Status, Summary, SummaryOptions } from './summary/types.js';
+export type { Coverage } from './plan/coverage.js';
 export type {
   ArchiveReader,
   EventRow,

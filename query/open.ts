@@ -3,13 +3,13 @@ import { UsageError } from '../lambda/errors.js';
 import { clusterName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
 import { archiveLocation, athenaSetting, isBucket } from '../lambda/stores/open.js';
-import { callback } from './engine.js';
-import { checkRange, EARLIEST, LATEST } from './range.js';
+import { aboutUnlabelled } from './answers/unlabelled.js';
+import { callback } from './engines/engine.js';
+import { parseSelector, selectorText } from './engines/selector.js';
+import { checkRange, EARLIEST, LATEST } from './plan/range.js';
 import { createReader } from './reader.js';
-import { parseSelector, selectorText } from './selector.js';
 import { openSession, type Session } from './session.js';
 import type { ArchiveReader, OpenOptions } from './types.js';
-import { aboutUnlabelled } from './unlabelled.js';
 
 const time = z
   .date('must be a valid Date, from the year 1 to 9999')

@@ -4,13 +4,13 @@ import pMap from 'p-map';
 import { readDayFiles } from '../lambda/days/files.js';
 import { LogbookError, UsageError } from '../lambda/errors.js';
 import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../lambda/stores/open.js';
-import { coverageOf, type LogCoverage } from './coverage.js';
-import { PARALLEL_CLUSTERS } from './days.js';
-import type { Engine, Observers, Scope } from './engine.js';
-import type { Range } from './range.js';
-import type { Selector } from './selector.js';
-import { orWithoutDayFiles, type Snapshot, takeSnapshot } from './snapshot.js';
-import type { Following } from './watch.js';
+import type { Following } from './answers/watch.js';
+import type { Engine, Observers, Scope } from './engines/engine.js';
+import type { Selector } from './engines/selector.js';
+import { coverageOf, type LogCoverage } from './plan/coverage.js';
+import { PARALLEL_CLUSTERS } from './plan/days.js';
+import type { Range } from './plan/range.js';
+import { orWithoutDayFiles, type Snapshot, takeSnapshot } from './plan/snapshot.js';
 
 export interface SessionOptions extends Observers {
   archive: string;
@@ -102,7 +102,7 @@ interface EngineKind {
 
 /** Each engine's code is loaded only where it is used. */
 function forDuckDb(snapshot: Snapshot): EngineKind {
-  return { snapshot, openEngine: async (scope) => (await import('./duckdb/engine.js')).openDuckDb(scope) };
+  return { snapshot, openEngine: async (scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(scope) };
 }
 
 /** Athena is for ranges too long to list, so its snapshot takes the day files on trust. */
@@ -112,8 +112,8 @@ async function forAthena(
   workgroup: true | string,
   { clusters, signal, onWarning }: Pick<Scope, 'clusters' | 'signal' | 'onWarning'>,
 ): Promise<EngineKind> {
-  const { findTables } = await import('./athena/find-tables.js');
-  const { openAthena } = await import('./athena/engine.js');
+  const { findTables } = await import('./engines/athena/find-tables.js');
+  const { openAthena } = await import('./engines/athena/engine.js');
   const { archive } = storage;
   const wanted = { archive: archive.url, workgroup: workgroup === true ? undefined : workgroup };
   const athenaTables = await findTables(wanted, signal);

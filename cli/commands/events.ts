@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
-import type { Row } from '../../query/engine.js';
+import type { Row } from '../../query/engines/engine.js';
 import type { Rows } from '../../query/types.js';
 import { inBlocks, printBlocks } from '../output/answer.js';
 import { eventTable, TABLE_COLUMNS, WIDE_COLUMNS } from '../output/event-table.js';

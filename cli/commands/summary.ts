@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
-import { baselineSetting, DEFAULT_TYPES } from '../../query/summary/summary.js';
+import { baselineSetting, DEFAULT_TYPES } from '../../query/answers/summary/summary.js';
 import { summaryMarkdown } from '../output/summary-markdown.js';
 import { summaryTable } from '../output/summary-table.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';

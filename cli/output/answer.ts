@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../../lambda/text.js';
-import type { Row } from '../../query/engine.js';
+import type { Row } from '../../query/engines/engine.js';
 import type { Rows } from '../../query/types.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';

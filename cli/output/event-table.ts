@@ -1,5 +1,5 @@
 import { formatDuration } from '../../lambda/time.js';
-import type { Row } from '../../query/engine.js';
+import type { Row } from '../../query/engines/engine.js';
 import { hasColour } from '../terminal.js';
 import { asText, type Layout } from './answer.js';
 import { localTime, localZone } from './local-time.js';

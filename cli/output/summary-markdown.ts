@@ -1,7 +1,7 @@
 // A summary as a timeline to paste into a postmortem.
 
 import { counted, printable } from '../../lambda/text.js';
-import type { Finding, Summary } from '../../query/summary/types.js';
+import type { Finding, Summary } from '../../query/answers/summary/types.js';
 import {
   headline,
   keyChanges,

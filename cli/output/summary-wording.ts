@@ -2,7 +2,7 @@
 
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
-import type { Finding, Status, Summary } from '../../query/summary/types.js';
+import type { Finding, Status, Summary } from '../../query/answers/summary/types.js';
 
 export interface SummaryView {
   clusters: readonly string[];

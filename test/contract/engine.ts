@@ -1,6 +1,6 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { QueryError } from '../../query/engine.js';
-import { HISTORY } from '../../query/tables.js';
+import { QueryError } from '../../query/engines/engine.js';
+import { HISTORY } from '../../query/engines/tables.js';
 import { at } from '../support/story.js';
 
 /** `open` gives an engine on this part of an archive that holds the story. */

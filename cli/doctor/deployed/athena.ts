@@ -1,8 +1,8 @@
 import { DeniedError } from '../../../lambda/errors.js';
 import { formatCount } from '../../../lambda/text.js';
 import { formatTime, HOUR } from '../../../lambda/time.js';
-import { countByCluster } from '../../../query/count.js';
-import { QueryError } from '../../../query/engine.js';
+import { countByCluster } from '../../../query/answers/count.js';
+import { QueryError } from '../../../query/engines/engine.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 
 /** Counts the last hour in the bucket and in Athena, whose tables give no rows and no error where they are wrong. */

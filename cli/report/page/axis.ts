@@ -1,7 +1,7 @@
 // The time axis that all the charts share. Everything on it is placed in percent, so CSS alone fits it to the screen.
 
 import { DAY, MINUTE, parseDuration, SECOND } from '../../../lambda/time.js';
-import type { Span } from '../../../query/spans.js';
+import type { Span } from '../../../query/plan/spans.js';
 import { type Counted, occurrencesIn } from './counting.js';
 import { element } from './dom.js';
 import { isWarning } from './report.js';

@@ -1,5 +1,5 @@
-import { countBefore } from '../../../query/spacing.js';
-import type { Span } from '../../../query/spans.js';
+import { countBefore } from '../../../query/answers/evenly-spread.js';
+import type { Span } from '../../../query/plan/spans.js';
 import type { Version } from '../data.js';
 import { isWarning } from './report.js';
 

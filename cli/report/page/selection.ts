@@ -1,6 +1,6 @@
 // What a view shows. The totals, the charts and the tables all draw on this one answer, and so agree.
 
-import type { Span } from '../../../query/spans.js';
+import type { Span } from '../../../query/plan/spans.js';
 import { changesAbout } from '../changes.js';
 import type { ReportChange, ReportGap, Version } from '../data.js';
 import { type Counted, latestOfEach, occurrencesIn } from './counting.js';

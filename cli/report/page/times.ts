@@ -1,5 +1,5 @@
 import { DAY, dayOf, formatTime, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
-import type { Span } from '../../../query/spans.js';
+import type { Span } from '../../../query/plan/spans.js';
 import { allVersions, report } from './report.js';
 
 /** The first and the last second to show. An end that is not set is the report's. */

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { WORKLOAD, workloadOf } from '../../../lambda/model/workload.js';
-import { Database } from '../../../query/duckdb/database.js';
+import { Database } from '../../../query/engines/duckdb/database.js';
 import { all } from '../../support/reader.js';
 import { scratchFolder } from '../../support/scratch.js';
 import { WORKLOADS } from '../../support/story.js';

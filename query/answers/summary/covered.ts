@@ -1,0 +1,133 @@
+// How much of the baseline and of the range the archive can speak for.
+
+import { RECORD_TIME } from '../../../lambda/model/sql.js';
+import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
+import type { AskAll } from '../../engines/engine.js';
+import { WIDER_EVENTS } from '../../engines/tables.js';
+import { type LogCoverage, USUAL_LAG } from '../../plan/coverage.js';
+import { sqlEpochMs } from '../../plan/range.js';
+import { lengthOf, merged, type Span, within, without } from '../../plan/spans.js';
+
+/** A quiet cluster is silent for a while now and then, but hardly for this many times its average. */
+const ODD_SILENCE = 10;
+
+/** With less of a time than this, what seems new or usual may only have been missed. */
+const MIN_COVERED = 0.5;
+
+/** Above this, what is missing is not worth a word. */
+const NEARLY_ALL = 0.99;
+
+/** Lengths are in milliseconds. */
+interface Share {
+  length: number;
+  covered: number;
+  isEnough: boolean;
+}
+
+export interface Covered {
+  /** `inferred` is the part of `covered` that rests only on the times of records. */
+  baseline: Share & { spans: Span[]; inferred: number };
+  /** From `start` to where the archive ends, which may be before the `latestEnd` that was asked for. */
+  range: Share & { start: number; latestEnd: number };
+}
+
+/**
+ * The log says what it covers. An import does not, nor a first run of the time before it, so their records' times are
+ * the evidence: they cover what lies between them, less each silence that is too long to be chance.
+ */
+export async function coveredIn(
+  ask: AskAll,
+  { baseline, elapsed }: { baseline: Span; elapsed: Span },
+  { logged, gaps }: Pick<LogCoverage, 'logged' | 'gaps'>,
+): Promise<Map<string, Covered>> {
+  const whole = { start: baseline.start, end: elapsed.end };
+  const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
+  const needsEvidence = lengthOf([baseline]) > 0 && [...logged.values()].some(isPartial);
+  const rows = needsEvidence ? ((await ask(sqlSilences(whole, baseline.end))) as unknown as Silence[]) : [];
+  const entries = [...logged].map(([cluster, proven]): [string, Covered] => {
+    const silences = rows.filter((row) => row.cluster === cluster);
+    const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole)]);
+    const known = within(spans, baseline);
+    const inferred = lengthOf(known) - lengthOf(within(proven, baseline));
+    // The archive goes on to the end of its last gap, though it does not cover that.
+    const ends = [...spans, ...proven].map(({ end }) => end);
+    ends.push(...gaps.flatMap((gap) => (gap.cluster === cluster ? Date.parse(gap.gap_end) : [])));
+    const reached = { start: elapsed.start, end: Math.min(elapsed.end, Math.max(elapsed.start, ...ends)) };
+    const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end };
+    return [cluster, { baseline: { ...shareOf(baseline, spans), spans: known, inferred }, range }];
+  });
+  return new Map(entries);
+}
+
+function shareOf(time: Span, spans: Span[]): Share {
+  const [length, covered] = [lengthOf([time]), lengthOf(within(spans, time))];
+  return { length, covered, isEnough: covered > 0 && covered >= MIN_COVERED * length };
+}
+
+export function aboutCovered(clusters: Map<string, Covered>): string[] {
+  if ([...clusters.values()].some(({ baseline }) => baseline.length === 0)) {
+    return ['The range has no start, so there is no earlier time to compare it with.'];
+  }
+  return [...clusters].flatMap(([cluster, covered]) => remarksOn(covered).map((remark) => `${cluster}: ${remark}`));
+}
+
+function remarksOn({ baseline, range }: Covered): string[] {
+  const share = ({ covered, length }: Share): string =>
+    `the archive covers ${covered > 0 ? formatDuration(covered) : 'none'} of the ${formatDuration(length)}`;
+  if (!baseline.isEnough) {
+    const advice = baseline.covered > 0 ? ' A shorter baseline may do.' : '';
+    return [`${share(baseline)} before the range, too little to tell what is new.${advice}`];
+  }
+  const end = range.length > 0 ? range.start + range.length : (baseline.spans.at(-1) as Span).end;
+  const remarks = [
+    baseline.covered < NEARLY_ALL * baseline.length &&
+      `${share(baseline)} before the range. What is called new may have happened in the rest.`,
+    baseline.inferred > (1 - NEARLY_ALL) * baseline.length &&
+      `${formatDuration(baseline.inferred)} of the baseline is from before the collector ran, or from imports, so Events may be missing there. The comparison uses it wherever it has no long silence.`,
+    range.latestEnd - end > USUAL_LAG && `the archive ends at about ${formatTime(end)}, and the comparison with it.`,
+    range.length > 0 && !range.isEnough && `${share(range)} of the range, too little to call anything usual.`,
+  ];
+  return remarks.filter((remark) => remark !== false);
+}
+
+/** A minute that has a record, and is the cluster's first or follows a silence. The rest is about all such minutes. */
+interface Silence {
+  cluster: string;
+  minute_ms: number;
+  previous_ms?: number;
+  last_ms: number;
+  /** From one to the next. */
+  average_ms?: number;
+}
+
+function inferredFrom(silences: Silence[], whole: Span): Span[] {
+  const [any] = silences;
+  if (!any) return [];
+  const longest = Math.min(DAY, Math.max(HOUR, ODD_SILENCE * (any.average_ms ?? 0)));
+  const quiet = [
+    ...silences.map(({ previous_ms, minute_ms }) => ({
+      start: previous_ms === undefined ? whole.start : previous_ms + MINUTE,
+      end: minute_ms,
+    })),
+    { start: any.last_ms + MINUTE, end: whole.end },
+  ];
+  const holes = quiet.filter(({ start, end }) => end - start > longest);
+  return without(whole, holes);
+}
+
+function sqlSilences({ start, end }: Span, baselineEnd: number): string {
+  const time = sqlEpochMs(RECORD_TIME);
+  // An incident is no measure of the usual silence.
+  const inBaseline = `CASE WHEN minute_ms < ${baselineEnd} THEN minute_ms END`;
+  return `SELECT * FROM (
+      SELECT cluster, minute_ms, lag(minute_ms) OVER (PARTITION BY cluster ORDER BY minute_ms) AS previous_ms,
+        max(minute_ms) OVER (PARTITION BY cluster) AS last_ms,
+        (max(${inBaseline}) OVER (PARTITION BY cluster) - min(${inBaseline}) OVER (PARTITION BY cluster))
+          / greatest(count(${inBaseline}) OVER (PARTITION BY cluster), 1) AS average_ms
+      FROM (
+        SELECT DISTINCT cluster, floor(${time} / ${MINUTE}) * ${MINUTE} AS minute_ms FROM ${WIDER_EVENTS}
+        WHERE origin IN ('import', 'initial') AND ${time} >= ${start} AND ${time} < ${end}
+      ) AS active
+    ) AS neighbours
+    WHERE previous_ms IS NULL OR minute_ms - previous_ms > ${HOUR}`;
+}

@@ -1,0 +1,93 @@
+import { createHash } from 'node:crypto';
+import { writeFileSync } from 'node:fs';
+import { open, rm } from 'node:fs/promises';
+import { pMapIterable } from 'p-map';
+import { EVENTS_RAW } from '../../../lambda/catalog/views.js';
+import { LogbookError } from '../../../lambda/errors.js';
+import { FORMAT } from '../../../lambda/log/format.js';
+import { placeOfBatchKey } from '../../../lambda/log/keys.js';
+import { countRecords, type OpenObject, unzip } from '../../../lambda/log/objects.js';
+import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
+import { sqlText } from '../../../lambda/model/sql.js';
+import type { ListedDay } from '../../plan/days.js';
+import { columnsStruct, type Database } from './database.js';
+
+/** Two hours of one-minute batches: all that a new batch makes the next query read again. */
+const BATCHES_PER_SEGMENT = 120;
+const PARALLEL_READS = 12;
+
+/** DuckDB holds a whole row group in memory as it writes, and by default that is 122,880 rows. */
+const ROWS_PER_GROUP = 16_384;
+
+const COLUMNS = columnsStruct(EVENTS_RAW.columns);
+
+/** Neighbouring objects of one day, each group of which is cached as one Parquet file. */
+export function segmentsOfDay({ cluster, day, objects: listed }: ListedDay): ListedDay[] {
+  const groups = new Map<number | string, StoredObject[]>();
+  for (const object of listed) {
+    const batch = placeOfBatchKey(object.key)?.batch;
+    // An import may be as large as many batches.
+    const name = batch === undefined ? object.key : Math.floor(batch / BATCHES_PER_SEGMENT);
+    const group = groups.get(name) ?? [];
+    group.push(object);
+    groups.set(name, group);
+  }
+  return [...groups.values()].map((objects) => ({ cluster, day, objects }));
+}
+
+/** Any object that is added, removed or replaced gives another name, so the cache cannot serve a stale answer. */
+export function segmentName(archive: Archive, { objects }: ListedDay): string {
+  const madeFrom = JSON.stringify([COLUMNS, archive.url, objects]);
+  return createHash('sha256').update(madeFrom).digest('hex');
+}
+
+interface Converter {
+  database: Database;
+  signal: AbortSignal;
+}
+
+interface Segment {
+  cluster: string;
+  day: string;
+  /** Each opens one object from its start. */
+  openers: (() => Promise<OpenObject>)[];
+}
+
+export async function writeSegment({ database, signal }: Converter, segment: Segment, path: string): Promise<void> {
+  const lines = `${path}.ndjson`;
+  try {
+    await unzipInto(lines, segment, signal);
+    // Trying a dictionary for each column would cost about a sixth of the time.
+    await database.run(`COPY (
+      SELECT *, ${sqlText(segment.cluster)} AS cluster, ${sqlText(segment.day)} AS dt
+      FROM read_json(${sqlText(lines)}, format = 'newline_delimited', columns = ${COLUMNS}, hive_partitioning = false)
+      WHERE CASE WHEN format <= ${FORMAT} AND raw IS NOT NULL THEN true ELSE error('a line is not a record') END
+    ) TO ${sqlText(path)} (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE ${ROWS_PER_GROUP})`);
+  } catch (error) {
+    if (error instanceof LogbookError) throw error;
+    // Only the slow way can tell which object it was.
+    for (const opener of segment.openers) {
+      signal.throwIfAborted();
+      await countRecords(await opener());
+    }
+    throw error;
+  } finally {
+    await rm(lines, { force: true });
+  }
+}
+
+/** DuckDB could unzip them itself, but it does not look at gzip's checksum. */
+async function unzipInto(path: string, { openers }: Segment, signal: AbortSignal): Promise<void> {
+  const opened = pMapIterable(openers, (opener) => opener(), { concurrency: PARALLEL_READS });
+  const file = await open(path, 'w');
+  try {
+    for await (const object of opened) {
+      for await (const chunk of unzip(object)) {
+        signal.throwIfAborted();
+        writeFileSync(file.fd, chunk);
+      }
+    }
+  } finally {
+    await file.close();
+  }
+}

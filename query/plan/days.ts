@@ -1,0 +1,134 @@
+// Which of a cluster's days can hold the Events of a range.
+
+import pMap, { pMapIterable } from 'p-map';
+import type { GapReason } from '../../lambda/log/gap.js';
+import { dayPrefix, gapsPrefix, placeOfBatchKey, placeOfGapKey } from '../../lambda/log/keys.js';
+import {
+  listDays,
+  listImports,
+  listObjects,
+  nearestBatches,
+  readableHeader,
+  readGaps,
+} from '../../lambda/log/listing.js';
+import { openObject, readRecords } from '../../lambda/log/objects.js';
+import type { Archive, StoredObject } from '../../lambda/log/ports.js';
+import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
+import { recordTime } from '../../lambda/model/record.js';
+import { DAY, HOUR } from '../../lambda/time.js';
+import { daysOf, LATEST, type Range } from './range.js';
+
+export const PARALLEL_LISTINGS = 8;
+export const PARALLEL_CLUSTERS = 4;
+
+/** Clients write a series up to half an hour late. */
+const LATE_WRITES = HOUR;
+
+/** The batch that comes with such a gap holds every live Event again, however old. */
+const RESYNCS: readonly GapReason[] = ['revision-rewound', 'cluster-replaced'];
+
+export interface ChosenDay {
+  cluster: string;
+  day: string;
+  importsOnly?: true;
+}
+
+export interface ListedDay extends ChosenDay {
+  objects: StoredObject[];
+}
+
+export type ChooseDays = (archive: Archive, cluster: string, range: Range) => Promise<ChosenDay[]>;
+
+/**
+ * The range's own days, and of the later ones what can still hold its Events: the log until it has caught up with the
+ * range, a resync, and every import, which is filed by when its Events ended and has no header to say when they began.
+ */
+export const daysInRange: ChooseDays = async (archive, cluster, range) => {
+  const { firstDay, lastDay } = daysOf(range);
+  const days = (await listDays(archive, cluster)).filter((day) => day >= firstDay);
+  const own = days.filter((day) => day <= lastDay);
+  const later = days.slice(own.length);
+  const whole = new Set(own);
+  if (later.length > 0) {
+    const end = (range.until ?? LATEST) + LATE_WRITES;
+    for (const day of await daysOfCatchingUp(archive, cluster, { own, later }, end)) whole.add(day);
+    for (const day of await daysOfResyncs(archive, cluster)) whole.add(day);
+  }
+  const choose = async (day: string): Promise<ChosenDay[]> => {
+    if (whole.has(day)) return [{ cluster, day }];
+    return (await listImports(archive, cluster, day)).length > 0 ? [{ cluster, day, importsOnly: true }] : [];
+  };
+  return (await pMap(days, choose, { concurrency: PARALLEL_LISTINGS })).flat();
+};
+
+/** The days before those of `daysInRange` that can tell which node a Pod was on. */
+export const daysBefore: ChooseDays = async (archive, cluster, { since }) => {
+  if (since === undefined) return [];
+  const from = daysOf({ since: since - LOOK_BACK_DAYS * DAY }).firstDay;
+  const to = daysOf({ since }).firstDay;
+  return (await listDays(archive, cluster)).filter((day) => day >= from && day < to).map((day) => ({ cluster, day }));
+};
+
+export function listChosen(archive: Archive, chosen: ChosenDay[]): Promise<ListedDay[]> {
+  return pMap(chosen, (day) => listDay(archive, day), { concurrency: PARALLEL_LISTINGS });
+}
+
+async function listDay(archive: Archive, chosen: ChosenDay): Promise<ListedDay> {
+  const { cluster, day, importsOnly } = chosen;
+  const listing = importsOnly ? listImports(archive, cluster, day) : listObjects(archive, dayPrefix(cluster, day));
+  return { ...chosen, objects: await listing };
+}
+
+/** Those of the `later` days that it took the log to read all that was written by `end`. */
+async function daysOfCatchingUp(
+  archive: Archive,
+  cluster: string,
+  { own, later }: { own: string[]; later: string[] },
+  end: number,
+): Promise<string[]> {
+  const list = (day: string): Promise<ListedDay> => listDay(archive, { cluster, day });
+  const [newest] = await nearestBatches(archive, cluster, own.toReversed());
+  if (newest && (await endsAfter(archive, await list(newest.day), end))) return [];
+  const days: string[] = [];
+  for await (const listed of pMapIterable(later, list, { concurrency: PARALLEL_LISTINGS })) {
+    days.push(listed.day);
+    if (await endsAfter(archive, listed, end)) break;
+  }
+  return days;
+}
+
+async function daysOfResyncs(archive: Archive, cluster: string): Promise<string[]> {
+  const batches = (await readGaps(archive, cluster)).flatMap((gap) => (RESYNCS.includes(gap.reason) ? gap.batch : []));
+  const places = (await archive.list(gapsPrefix(cluster))).objects.flatMap(({ key }) => placeOfGapKey(key) ?? []);
+  return places.filter(({ batch }) => batches.includes(batch)).map(({ day }) => day);
+}
+
+/**
+ * Whether the log had read all that was written by this time when the day ended. The last header tells, but by the
+ * collector's clock, which may be fast. So the day's last Events, which have the cluster's, must agree.
+ */
+async function endsAfter(archive: Archive, { cluster, objects }: ListedDay, time: number): Promise<boolean> {
+  for (const object of objects.toReversed()) {
+    const place = placeOfBatchKey(object.key);
+    if (!place) continue;
+    const header = await readableHeader(archive, cluster, place);
+    const coveredUntil = header?.checkpoint.coveredUntil;
+    if (coveredUntil === undefined || Date.parse(coveredUntil) < time) return false;
+    if (header?.count !== 0) return holdsEventAfter(archive, object, time);
+  }
+  return false;
+}
+
+async function holdsEventAfter(archive: Archive, listed: StoredObject, time: number): Promise<boolean> {
+  const object = await openObject(archive, listed);
+  if (!object) return false;
+  for await (const records of readRecords(object)) {
+    if (records.some((record) => recordTime(record) >= time)) return true;
+  }
+  return false;
+}
+
+/** What a reader says of a day whose compaction met damage. It may be of a kind that only a batch's header shows. */
+export function aboutStopped({ cluster, day }: ChosenDay, problem: string): string {
+  return `${cluster}: Events of ${day} may be wrong or missing: ${problem}`;
+}

@@ -1,0 +1,244 @@
+// needs: minio moto trino
+import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { compact } from '../../../../lambda/compact/run.js';
+import { readDayFiles } from '../../../../lambda/days/files.js';
+import { batchKey, dayFileKey } from '../../../../lambda/log/keys.js';
+import { S3DayStore } from '../../../../lambda/stores/aws/day-store.js';
+import { S3Archive } from '../../../../lambda/stores/aws/s3.js';
+import { DAY, dayOf } from '../../../../lambda/time.js';
+import { openAthena } from '../../../../query/engines/athena/engine.js';
+import { findTables } from '../../../../query/engines/athena/find-tables.js';
+import { engineContract } from '../../../contract/engine.js';
+import { importEvents, writeAnswers } from '../../../support/answers.js';
+import { commandsOn } from '../../../support/archives.js';
+import { cli, startCli } from '../../../support/cli.js';
+import { eventAt, liveDays } from '../../../support/compaction.js';
+import { collectRises, incident, TWO_HOURS } from '../../../support/incidents.js';
+import { blocksOf } from '../../../support/manual.js';
+import { all, openInTest } from '../../../support/reader.js';
+import { scratchFolder } from '../../../support/scratch.js';
+import { startAthena } from '../../../support/servers/athena.js';
+import { startMinio, startMoto } from '../../../support/servers/aws.js';
+import { waitFor } from '../../../support/servers/process.js';
+import { answer, startRelay, strike } from '../../../support/servers/relay.js';
+import { createCatalog, startTrino } from '../../../support/servers/trino.js';
+import { MIDNIGHT, writeStory } from '../../../support/story.js';
+import { forSuite } from '../../../support/suite.js';
+import { synth } from '../../../support/template.js';
+import { World } from '../../../support/world.js';
+
+const minio = await forSuite(startMinio());
+const moto = await forSuite(startMoto());
+const bucket = await minio.createBucket();
+const url = `s3://${bucket}`;
+const daysAgo = (days) => dayOf(MIDNIGHT - days * DAY);
+const context = { extraClusters: 'sample,cases,names,answers,week,incident,rises', firstDay: daysAgo(45) };
+const stack = synth(context, { 'AWS::S3::Bucket': bucket });
+await createCatalog(moto, stack);
+
+const { signal } = new AbortController();
+const [archive, days] = [S3Archive, S3DayStore].map((Port) => new Port(minio.client, { bucket, prefix: '' }, signal));
+await writeStory(archive);
+await writeAnswers(archive, 'answers');
+await importEvents(archive, 'incident', incident());
+await collectRises(archive, 'rises');
+await liveDays(new World({ archive, request: { cluster: 'week' } }), MIDNIGHT - 7 * DAY, 7);
+await compact({}, { archive, days }, Date.now);
+
+const trino = await forSuite(startTrino(moto, minio, 'kube_logbook_prod'));
+const own = stack.one('Athena::WorkGroup');
+const tiny = { Name: 'tiny', WorkGroupConfiguration: { BytesScannedCutoffPerQuery: 1 } };
+const athena = await forSuite(startAthena(trino, [own, tiny]));
+Object.assign(process.env, {
+  AWS_ENDPOINT_URL: moto.url,
+  AWS_ENDPOINT_URL_S3: minio.url,
+  AWS_ENDPOINT_URL_ATHENA: athena.url,
+});
+const { run, json } = commandsOn(url);
+const WEEK = ['--cluster', 'week', '--since', daysAgo(7)];
+const COUNT = 'SELECT count(*) AS n FROM events';
+
+const put = (Key, Body) => minio.client.send(new PutObjectCommand({ Bucket: bucket, Key, Body }));
+const remove = (Key) => minio.client.send(new DeleteObjectCommand({ Bucket: bucket, Key }));
+
+describe('the contract', () =>
+  engineContract(async (scope) => {
+    const files = new Map([['prod', await readDayFiles(archive, days, 'prod')]]);
+    return openAthena({ archive, ...scope }, await findTables({ archive: url }, signal), files);
+  }));
+
+describe('Athena answers as DuckDB does', () => {
+  const past = { cluster: 'week', since: new Date(MIDNIGHT - 5.5 * DAY), until: new Date(MIDNIGHT - 3.5 * DAY) };
+  const lately = { cluster: 'answers', since: new Date(MIDNIGHT) };
+  test.each([
+    ['records, with raw', past, (it) => it.events({ allVersions: true })],
+    ['occurrences', past, (it) => it.occurrences({ types: ['warning'] })],
+    ['rises after a silence', { cluster: 'rises', ...TWO_HOURS }, (it) => it.occurrences({ baseline: '4d' })],
+    ['a saved query', past, (it) => it.savedQuery('top-warnings')],
+    ["a node's story", lately, (it) => it.events({ for: 'node/n1', columns: ['name', 'reason', 'node'] })],
+    ['a selector', { ...past, selector: 'team!=shop' }, (it) => it.query(COUNT)],
+  ])('for %s', async (_, options, ask) => {
+    const answerOf = async (engine) => {
+      const reader = await openInTest({ archive: url, ...options, ...engine });
+      return { coverage: reader.coverage.gaps, rows: await all(ask(reader)), notes: await ask(reader).notes() };
+    };
+    const expected = await answerOf({});
+    expect(expected.rows).not.toEqual([]);
+    expect(await answerOf({ athena: true })).toEqual(expected);
+  });
+
+  test('for a summary', async () => {
+    const summaryOf = async (engine) =>
+      (await openInTest({ archive: url, cluster: 'incident', ...TWO_HOURS, ...engine })).summary();
+    const expected = await summaryOf({});
+    expect(expected.findings.map(({ status, before }) => [status, before.length])).toEqual([
+      ['new', 1],
+      ['worse', 1],
+      ['usual', 0],
+    ]);
+    expect(await summaryOf({ athena: true })).toEqual(expected);
+  });
+
+  test('for events and report, and says what it scanned', async () => {
+    const { stdout, stderr } = await run('events', ...WEEK, '--athena');
+    expect(stdout).toBe((await run('events', ...WEEK)).stdout);
+    expect(stderr).toMatch(/Athena scanned [1-9][\d.]* kB for 1 statement/);
+    const report = await run('report', ...WEEK, '--athena', own.Name, '--out', `${scratchFolder()}/week.html`);
+    expect(report).toMatchObject({ status: 0, stderr: expect.stringContaining('with 42 records') });
+  });
+
+  test('for a workgroup alone, and for SQL right after the flag', async () => {
+    const alone = await cli(['query', COUNT, ...WEEK, '--athena', own.Name, '-o', 'json']);
+    expect([JSON.parse(alone.stdout), await json('query', '--athena', COUNT, ...WEEK)]).toEqual([
+      [{ n: 42 }],
+      [{ n: 42 }],
+    ]);
+  });
+});
+
+test("the manual's commands pass", async () => {
+  const [[, text]] = blocksOf('console').filter(([page]) => page === 'docs/compaction.md');
+  for (const line of text.trim().split('\n')) {
+    const args = line.replace('s3://my-bucket', url).split(' ').slice(2);
+    expect(await cli(args)).toMatchObject({ status: 0, stdout: expect.stringContaining('web') });
+  }
+});
+
+test('a statement reads no day outside its range, and no batch of a compacted day', async () => {
+  // Any query that opens one of these fails.
+  const traps = [20, 6].map((ago) => `events/cluster=week/dt=${daysAgo(ago)}/trap.ndjson.gz`);
+  for (const key of traps) await put(key, 'not a gzip');
+  onTestFinished(() => Promise.all(traps.map(remove)));
+  expect(await json('query', 'SELECT sum(occurrences) AS n FROM occurrences', ...WEEK, '--athena')).toEqual([
+    { n: 63 },
+  ]);
+  const lines = await run('query', 'SELECT count(raw) FROM events_raw', ...WEEK, '--athena');
+  expect(lines).toMatchObject({ status: 1, stderr: expect.stringContaining(`dt=${daysAgo(6)}/trap`) });
+});
+
+test('a day file that is damaged is named, one that is gone is not, and neither changes the answer', async () => {
+  const [damaged, gone] = [5, 4].map((ago) => dayFileKey('week', daysAgo(ago)));
+  await put(damaged, await archive.read(gone));
+  await remove(gone);
+  onTestFinished(() => compact({}, { archive, days }, Date.now));
+  const { stdout, stderr } = await run('query', 'SELECT count(DISTINCT uid) AS n FROM events', ...WEEK, '--athena');
+  expect(stdout).toMatch(/\b22\b/);
+  expect([stderr.includes(`${damaged} is damaged`), stderr.includes(gone)]).toEqual([true, false]);
+});
+
+test('an answer with raw says so if a batch has gone since its day was compacted', async () => {
+  const key = batchKey('week', { day: daysAgo(7), batch: 2 });
+  const bytes = await archive.read(key);
+  await remove(key);
+  onTestFinished(() => put(key, bytes));
+  const { stderr } = await run('events', ...WEEK, '--athena', '-o', 'json');
+  expect(stderr.match(/Events of \S+ may be missing/g)).toEqual([`Events of ${daysAgo(7)} may be missing`]);
+});
+
+test('an import into a compacted day shows at once', async () => {
+  const input = JSON.stringify(eventAt('late', MIDNIGHT - 6.5 * DAY, { reason: 'Late' }));
+  const imported = await cli(['import', '-', '--cluster', 'week', '--archive', url, '--json'], { input });
+  onTestFinished(() => remove(JSON.parse(imported.stdout).objects[0]));
+  expect(await json('query', `${COUNT} WHERE reason = 'Late'`, ...WEEK, '--athena')).toEqual([{ n: 1 }]);
+});
+
+test("a cluster or a day that Athena's tables lack is no silent empty answer", async () => {
+  await importEvents(archive, 'unknown', [eventAt('a', MIDNIGHT)]);
+  await importEvents(archive, 'names', [eventAt('a', MIDNIGHT - 60 * DAY)]);
+  const warningsOf = async (cluster) => (await openInTest({ archive: url, cluster, athena: true })).coverage.warnings;
+  expect(await warningsOf('unknown')).toContainEqual(expect.stringContaining('do not know this cluster'));
+  expect(await warningsOf('names')).toContainEqual(expect.stringContaining(`do not reach 1 day (${daysAgo(60)})`));
+});
+
+describe('Ctrl-C', () => {
+  const thousands = [...'abcd'].map((it) => `UNNEST(sequence(1, 9000)) AS ${it} (${it})`).join(' CROSS JOIN ');
+  const ENDLESS = `SELECT max(a * b + c * d) FROM ${thousands}`;
+
+  async function interrupt(env = {}) {
+    const before = athena.executions.size;
+    const { child, done } = startCli(['query', ENDLESS, ...WEEK, '--archive', url, '--athena'], { env });
+    const execution = await waitFor('the query', () => [...athena.executions.values()][before]);
+    await waitFor('Trino', () => execution.state === 'RUNNING');
+    child.kill('SIGINT');
+    return { execution, ...(await done) };
+  }
+
+  test('stops the query', async () => {
+    const { execution, stdout } = await interrupt();
+    await waitFor('the end', () => execution.state === 'CANCELLED');
+    const states = await trino.query(
+      `SELECT error_code FROM system.runtime.queries WHERE query_id = '${execution.trinoId}'`,
+    );
+    expect([stdout, states]).toEqual(['', [{ error_code: 'USER_CANCELED' }]]);
+  });
+
+  test('says so if it may not', async () => {
+    const isStop = ({ headers }) => headers['x-amz-target'].endsWith('StopQueryExecution');
+    const relay = await startRelay(athena, strike(isStop, answer(400, '{"__type":"AccessDeniedException"}')));
+    const { execution, stderr } = await interrupt({ AWS_ENDPOINT_URL_ATHENA: relay.url });
+    execution.cancelled = 'by the test';
+    expect(stderr).toMatch(/may still be running.*aws athena stop-query-execution --query-execution-id [\w-]{36}/);
+  });
+});
+
+test("a table's name in a filter, a string or a comment is only text", async () => {
+  expect(await run('events', '--athena', '--grep', "it's events_parquet", '-o', 'json', ...WEEK)).toMatchObject({
+    status: 0,
+    stdout: expect.stringMatching(/^\[\s*\]/),
+  });
+  const sql = `SELECT 'events_parquet' AS "it's" /* events_parquet */ -- events_parquet`;
+  const { stdout } = await run('query', sql, '--athena', '-o', 'json', ...WEEK);
+  expect(JSON.parse(stdout)).toEqual([{ "it's": 'events_parquet' }]);
+});
+
+test.each([
+  [
+    'a quoted table with no bounds',
+    [`SELECT 1 AS "'" FROM "events_parquet" WHERE 'a' = 'a'`, '--athena'],
+    1,
+    /not be held/,
+  ],
+  ['a mistake in the SQL', ['SELECT 1,\n  resaon FROM events', '--athena'], 1, /line 2:3: Column 'resaon'/],
+  ['what is not a query', ['DROP TABLE events_raw', '--athena'], 1, /only a query runs/],
+  ['a table with no bounds', ['SELECT count(*) FROM events_parquet', '--athena'], 1, /not be held to the range/],
+  ['the scan limit', [COUNT, '--athena', 'tiny'], 1, /limit was exceeded.*scanLimitGb/],
+  ['an unknown workgroup', [COUNT, '--athena', 'nope'], 1, /cannot use the workgroup nope/],
+  ['a folder', [COUNT, '--athena', '--archive', scratchFolder()], 2, /cannot read the folder/],
+])('%s is refused with its cause', async (_, args, status, message) => {
+  expect(await run('query', ...args, ...WEEK)).toMatchObject({
+    status,
+    stdout: '',
+    stderr: expect.stringMatching(message),
+  });
+});
+
+test("a workgroup is not asked about another archive's Events", async () => {
+  const other = await minio.createBucket();
+  await importEvents(new S3Archive(minio.client, { bucket: other, prefix: '' }, signal), 'prod', [
+    eventAt('a', MIDNIGHT),
+  ]);
+  const open = (athena) => openInTest({ archive: `s3://${other}`, athena });
+  await expect(open(own.Name)).rejects.toThrow(`reads ${url}, not s3://${other}`);
+  await expect(open(true)).rejects.toThrow(`has tables on s3://${other}`);
+});

@@ -1,0 +1,175 @@
+// slow: it opens an archive for each case
+import { readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { gunzipSync, gzipSync } from 'node:zlib';
+import fc from 'fast-check';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { writeLog } from '../../../../bench/log.js';
+import { DeniedError } from '../../../../lambda/errors.js';
+import { decodeHeader, encodeBatch } from '../../../../lambda/log/header.js';
+import { batchKey, dayFileKey, dayIndexKey } from '../../../../lambda/log/keys.js';
+import { FolderArchive } from '../../../../lambda/stores/folder/archive.js';
+import { DAY, dayOf, HOUR, MINUTE } from '../../../../lambda/time.js';
+import { folderWorld } from '../../../support/archives.js';
+import { compactFolder, eventAt, importLate, liveDays } from '../../../support/compaction.js';
+import { all, openInTest } from '../../../support/reader.js';
+import { scratchFolder } from '../../../support/scratch.js';
+
+const START = Date.parse('2026-03-01');
+const day = (index) => dayOf(START + index * DAY);
+const COUNT = 'SELECT count(*) AS n FROM events';
+
+/** Four closed days, compacted, and an open one. Day n has the batches 4n + 1 to 4n + 4. */
+async function fiveDays() {
+  const { folder, world } = folderWorld();
+  await liveDays(world, START, 5);
+  await compactFolder(folder);
+  return { folder, world, path: (key) => join(folder, key) };
+}
+
+/** The keys of the objects that are fetched whole from now on, in any folder. */
+function watchFetches() {
+  const spies = ['read', 'stream'].map((name) => vi.spyOn(FolderArchive.prototype, name));
+  onTestFinished(() => spies.map((spy) => spy.mockRestore()));
+  return () => spies.flatMap((spy) => spy.mock.calls.flatMap(([key, length]) => (length ? [] : key)));
+}
+
+async function answersOf(options) {
+  const reader = await openInTest(options);
+  const answers = [
+    reader.events({ columns: ['event_name', 'count', 'last_seen', 'node'] }),
+    reader.events({ types: ['Warning'], allVersions: true }),
+    reader.events({ tail: 2 }),
+    reader.occurrences(),
+    reader.query('SELECT * FROM events_raw ORDER BY uid, count'),
+  ];
+  const rows = await Promise.all(answers.map(all));
+  await reader.close();
+  return { rows, warnings: reader.coverage.warnings };
+}
+
+test('any range gives the same answers with days/ deleted', async () => {
+  const { folder, world } = folderWorld();
+  await liveDays(world, START, 5);
+  await importLate(world.archive, 'before', START + DAY + HOUR);
+  const hours = fc.option(fc.integer({ min: -10, max: 130 }), { nil: undefined });
+  const ranges = fc.sample(fc.tuple(hours, hours), 6).map((ends) => {
+    const [since, until] = ends.includes(undefined) ? ends : ends.sort((a, b) => a - b);
+    const date = (it) => (it === undefined ? undefined : new Date(START + it * HOUR));
+    return { archive: folder, since: date(since), until: date(until) };
+  });
+  await compactFolder(folder);
+  await importLate(world.archive, 'after', START + 2 * DAY + HOUR);
+  const withFiles = [];
+  for (const range of ranges) withFiles.push((await answersOf(range)).rows);
+  rmSync(join(folder, 'days'), { recursive: true });
+  for (const [index, range] of ranges.entries()) expect((await answersOf(range)).rows).toEqual(withFiles[index]);
+  expect(withFiles.flat(2).map(({ event_name }) => event_name)).toEqual(expect.arrayContaining(['before', 'after']));
+});
+
+describe('a reader fetches', () => {
+  const closedBatches = (keys) => keys.filter((key) => key.startsWith('events/') && !key.includes(day(4)));
+
+  test('no batch of a compacted day, and for raw only those of its answer', async () => {
+    const { folder } = await fiveDays();
+    const fetched = watchFetches();
+    const reader = await openInTest({ archive: folder });
+    expect(await all(reader.query('SELECT sum(occurrences) AS n FROM occurrences'))).toEqual([{ n: 45 }]);
+    expect(closedBatches(fetched())).toEqual([]);
+    const [first] = await all(reader.events({ for: 'pod/cart-7d9c6b5f4-x2k8q', reasons: ['Pulled'], tail: 5 }));
+    expect(JSON.parse(first.raw).metadata.name).toBe('once-3-1');
+    expect(closedBatches(fetched()).sort()).toEqual([14, 15].map((batch) => batchKey('prod', { day: day(3), batch })));
+  });
+
+  test('no day file whose times miss the range', async () => {
+    const { folder } = await fiveDays();
+    const fetched = watchFetches();
+    const reader = await openInTest({ archive: folder, since: new Date(START + 3 * DAY) });
+    expect(await all(reader.query(COUNT))).toEqual([{ n: 12 }]);
+    expect(fetched().filter((key) => key.endsWith('.parquet'))).toEqual([dayFileKey('prod', day(3))]);
+  });
+
+  test('about an hour and a half of batches for the last hour of twelve', async () => {
+    const folder = scratchFolder();
+    const start = START + 12 * HOUR;
+    const archive = new FolderArchive(folder);
+    await writeLog({ start: START, runs: 720, records: 1 }, (key, body) => archive.putIfAbsent(key, body));
+    const fetched = watchFetches();
+    const reader = await openInTest({ archive: folder, since: new Date(start - HOUR) });
+    expect(await all(reader.query(COUNT))).toEqual([{ n: 60 }]);
+    expect(fetched().length).toBeLessThan(105);
+  });
+});
+
+test.each([
+  ['20 minutes', 20 * MINUTE],
+  ['nine hours', 9 * HOUR],
+  ['a century', 36_500 * DAY],
+])("an Event that a node's clock dates %s ahead is found by its time", async (_, lead) => {
+  const { folder, world } = folderWorld();
+  world.now = START;
+  const time = START + lead;
+  world.source.create('ahead', eventAt('ahead', time));
+  for (let run = 0; run < 24; run++) {
+    await world.run();
+    world.now += 29 * MINUTE;
+    world.source.create(`e${run}`, eventAt(`e${run}`, world.now));
+  }
+  const reader = await openInTest({ archive: folder, since: new Date(Math.min(time, world.now)) });
+  expect(await all(reader.query(`${COUNT} WHERE event_name = 'ahead'`))).toEqual([{ n: 1 }]);
+});
+
+describe('the answer is right', () => {
+  const flip = (path, at) =>
+    writeFileSync(
+      path,
+      readFileSync(path).map((byte, index) => (index === at ? byte ^ 1 : byte)),
+    );
+  const file = dayFileKey('prod', day(1));
+  async function ask(folder) {
+    const reader = await openInTest({ archive: folder, until: new Date(START + 4.5 * DAY) });
+    const [{ n }] = await all(reader.query(`${COUNT} WHERE dt < '${day(4)}'`));
+    return [n, reader.coverage.warnings];
+  }
+
+  test.each([
+    ['a flipped bit in a day file', ({ path }) => flip(path(file), 200), 24, [`${file} is damaged`]],
+    ['an empty day file', ({ path }) => writeFileSync(path(file), ''), 24, [`${file} is damaged`]],
+    ['a wrong digit in the index', ({ path }) => flip(path(dayIndexKey('prod')), 37), 24, ['_index.json is damaged']],
+    ['a day file that is gone', ({ path }) => rmSync(path(file)), 24, []],
+    ["a later release's index", ({ path }) => writeFileSync(path(dayIndexKey('prod')), '{"format":2}'), 24, []],
+    ['an import since', ({ world }) => importLate(world.archive, 'late', START, { marks: false }), 25, []],
+    [
+      'a batch deleted since',
+      ({ path }) => rmSync(path(batchKey('prod', { day: day(2), batch: 10 }))),
+      22,
+      ['batch 10'],
+    ],
+  ])('after %s', async (_, change, count, warnings) => {
+    const archive = await fiveDays();
+    await change(archive);
+    expect(await ask(archive.folder)).toEqual([count, warnings.map((it) => expect.stringContaining(it))]);
+  });
+
+  test('for a role that may not read days/', async () => {
+    const { folder } = await fiveDays();
+    const { read } = FolderArchive.prototype;
+    const spy = vi.spyOn(FolderArchive.prototype, 'read').mockImplementation(function (key, length) {
+      return key.startsWith('days/') ? Promise.reject(new DeniedError('denied')) : read.call(this, key, length);
+    });
+    onTestFinished(() => spy.mockRestore());
+    expect(await ask(folder)).toEqual([24, []]);
+  });
+
+  test('or comes with a word, after a batch was edited and zipped under its old header', async () => {
+    const { folder, path } = await fiveDays();
+    const key = batchKey('prod', { day: day(1), batch: 6 });
+    const bytes = readFileSync(path(key));
+    writeFileSync(
+      path(key),
+      encodeBatch(decodeHeader(bytes, 6, key), [gzipSync(String(gunzipSync(bytes)).replace(/.*\n/, ''))]),
+    );
+    await compactFolder(folder);
+    expect(await ask(folder)).toEqual([23, [expect.stringContaining(`${key} is damaged`)]]);
+  });
+});
