@@ -1,7 +1,7 @@
 import { App } from 'aws-cdk-lib';
 import { LogbookError } from '../lambda/errors.js';
 import { guardSettings } from './app/guard.js';
-import { contextOf, createStack } from './stack.js';
+import { contextOf, createStack } from './app/stack.js';
 
 try {
   const app = new App();

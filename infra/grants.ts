@@ -6,7 +6,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { PARAMETER_PATH, parameterName } from '../lambda/deployment.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/log/keys.js';
-import type { IEventArchive } from './archive-types.js';
+import type { IEventArchive } from './archive/types.js';
 import { viaServices } from './key.js';
 
 export interface Right {

@@ -1,11 +1,11 @@
 export type { RoutesDocument } from '../lambda/forward/routes/document.js';
 export type { RuleEntry, RulesDocument } from '../lambda/rules/parse.js';
-export type { EventArchiveAttributes, IEventArchive, Writer } from './archive-types.js';
-export type { Compactor } from './compactor.js';
-export { EventArchive } from './event-archive.js';
-export type { EventCollectorProps } from './event-collector.js';
-export { EventCollector } from './event-collector.js';
-export type { EventForwarderProps } from './event-forwarder.js';
-export { EventForwarder } from './event-forwarder.js';
+export type { Compactor } from './archive/compactor.js';
+export { EventArchive } from './archive/event-archive.js';
+export type { EventArchiveAttributes, IEventArchive, Writer } from './archive/types.js';
+export type { EventCollectorProps } from './collector/event-collector.js';
+export { EventCollector } from './collector/event-collector.js';
+export type { EventForwarderProps } from './forwarder/event-forwarder.js';
+export { EventForwarder } from './forwarder/event-forwarder.js';
 export type { ArchiveOptions, CollectorOptions, EventArchiveProps } from './props.js';
 export type { AlarmOptions, StandardsOptions } from './shared-props.js';

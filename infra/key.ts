@@ -6,7 +6,7 @@ import { AccountPrincipal, type IPrincipal, PolicyStatement, ServicePrincipal } 
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
-import { ResourcePolicy } from './resource-policy.js';
+import { ResourcePolicy } from './archive/resource-policy.js';
 
 export const USE = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
 

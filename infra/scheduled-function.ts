@@ -9,11 +9,11 @@ import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
+import { addStatementsOutput } from './archive/resource-policy.js';
 import { makeAssetsReadable } from './assets.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
 import { allowFunctions, USE, viaServices } from './key.js';
 import { packagePath } from './names.js';
-import { addStatementsOutput } from './resource-policy.js';
 import { applyStandards, type Standards } from './standards.js';
 
 /** Whose rules a function follows, and where `doctor` finds it. `EventArchive._job` gives this for the archive's own. */

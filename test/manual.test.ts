@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { createProgram } from '../cli/program.js';
-import { CONTEXT_KEYS } from '../infra/stack.js';
+import { CONTEXT_KEYS } from '../infra/app/stack.js';
 import { COLLECT_METRICS } from '../lambda/collect/telemetry.js';
 import { GAP_REASONS } from '../lambda/log/gap.js';
 import { checkRules } from '../lambda/rules/parse.js';

@@ -8,7 +8,7 @@ import { API, SymbolFlags } from 'typescript/sync';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { parse } from 'yaml';
 import { createProgram } from '../cli/program.js';
-import { CONTEXT_KEYS, createStack } from '../infra/stack.js';
+import { CONTEXT_KEYS, createStack } from '../infra/app/stack.js';
 import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
 import { handlerSettings } from '../lambda/collect/settings.js';
 import { emptySummary } from '../lambda/collect/summary.js';

@@ -1,7 +1,7 @@
 // slow: it synthesizes many stacks
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FORWARDER_KEYS } from '../infra/forwarder-settings.js';
+import { FORWARDER_KEYS } from '../infra/forwarder/settings.js';
 import { SETTINGS } from '../lambda/forward/routes/destinations.js';
 import { checkRoutes } from '../lambda/forward/routes/document.js';
 import { FORWARD_METRICS } from '../lambda/forward/telemetry.js';

@@ -5,8 +5,8 @@ import { Stack, Validations } from 'aws-cdk-lib';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { AwsSolutionsChecks } from 'cdk-nag';
 import { expect, test } from 'vitest';
+import { createStack } from '../../infra/app/stack.js';
 import { EventArchive, EventForwarder } from '../../infra/index.js';
-import { createStack } from '../../infra/stack.js';
 import { deployed, newApp, synth } from '../support/template.js';
 
 const routesTo = (out, alert?) => ({ destinations: { out }, routes: [{ name: 'a', alert, to: ['out'] }] });

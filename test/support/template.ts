@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { App, Validations } from 'aws-cdk-lib';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { createStack } from '../../infra/stack.js';
+import { createStack } from '../../infra/app/stack.js';
 import { scratchFolder } from './scratch.js';
 
 export const newApp = (context = {}) =>

@@ -2,11 +2,11 @@ import { Annotations } from 'aws-cdk-lib';
 import { Alarm, ComparisonOperator, type Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import { maxLag } from '../lambda/log/checkpoint.js';
-import { formatDuration, SECOND } from '../lambda/time.js';
-import { resourceName } from './names.js';
-import type { CollectorSettings } from './settings.js';
-import { alarmTopics, NOTIFY_NOBODY, notify, type TopicProps } from './topics.js';
+import { maxLag } from '../../lambda/log/checkpoint.js';
+import { formatDuration, SECOND } from '../../lambda/time.js';
+import { resourceName } from '../names.js';
+import type { CollectorSettings } from '../settings.js';
+import { alarmTopics, NOTIFY_NOBODY, notify, type TopicProps } from '../topics.js';
 
 export interface CollectorAlarmsProps {
   recipients: TopicProps;

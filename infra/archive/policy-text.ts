@@ -2,7 +2,7 @@ import { Stack, Token } from 'aws-cdk-lib';
 import type { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { RegionInfo } from 'aws-cdk-lib/region-info';
 import type { Construct } from 'constructs';
-import { isFields } from '../lambda/settings.js';
+import { isFields } from '../../lambda/settings.js';
 
 /** Statements as JSON, for before a deploy. `standIn` gives the text for a name that only the deploy will settle. */
 export function policyText(

@@ -1,10 +1,10 @@
 // Reading the app's context: the `-c` flags, and cdk.json.
 
 import * as z from 'zod';
-import { UsageError } from '../lambda/errors.js';
-import { clusterName } from '../lambda/log/location.js';
-import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } from '../lambda/settings.js';
-import { printable } from '../lambda/text.js';
+import { UsageError } from '../../lambda/errors.js';
+import { clusterName } from '../../lambda/log/location.js';
+import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } from '../../lambda/settings.js';
+import { printable } from '../../lambda/text.js';
 
 /** Where cdk.json keeps the keys of each cluster, and of each archive. */
 const SECTIONS = { cluster: 'clusters', archive: 'archives' } as const;

@@ -4,10 +4,10 @@ import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { SAVED_QUERIES, type Scope } from '../lambda/catalog/saved-queries.js';
-import { VIEWS } from '../lambda/catalog/views.js';
-import { LOOK_BACK_DAYS } from '../lambda/model/node.js';
-import { viaServices } from './key.js';
+import { SAVED_QUERIES, type Scope } from '../../lambda/catalog/saved-queries.js';
+import { VIEWS } from '../../lambda/catalog/views.js';
+import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
+import { viaServices } from '../key.js';
 import { DISCARD_PARTS, privateBucket } from './storage.js';
 
 export interface WorkgroupProps {

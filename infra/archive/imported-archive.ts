@@ -5,13 +5,13 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import type { Deployment } from '../lambda/deployment.js';
-import { UsageError } from '../lambda/errors.js';
-import type { EventArchiveAttributes, IEventArchive } from './archive-types.js';
+import type { Deployment } from '../../lambda/deployment.js';
+import { UsageError } from '../../lambda/errors.js';
+import { archiveRights, grantAll } from '../grants.js';
+import { bucketName, tableArn } from '../organisation-settings.js';
+import { parseWithTokens } from '../setting-types.js';
 import { granteeKindOf } from './grantee.js';
-import { archiveRights, grantAll } from './grants.js';
-import { bucketName, tableArn } from './organisation-settings.js';
-import { parseWithTokens } from './setting-types.js';
+import type { EventArchiveAttributes, IEventArchive } from './types.js';
 
 const attributesSchema = z.object({ bucketName: bucketName.optional(), tableArn: tableArn.optional() });
 

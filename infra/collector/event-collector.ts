@@ -4,25 +4,25 @@ import { type Grant, type IGrantable, type IRole, Role } from 'aws-cdk-lib/aws-i
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import type { CollectMetricName } from '../lambda/collect/telemetry.js';
-import { UsageError } from '../lambda/errors.js';
-import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/metrics.js';
+import type { CollectMetricName } from '../../lambda/collect/telemetry.js';
+import { UsageError } from '../../lambda/errors.js';
+import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../../lambda/metrics.js';
+import { EventArchive } from '../archive/event-archive.js';
+import { granteeKindOf } from '../archive/grantee.js';
+import { describeImported, grantImported } from '../archive/imported-archive.js';
+import type { IEventArchive } from '../archive/types.js';
+import { DeploymentParameter } from '../deployment-parameter.js';
+import { archiveRights, grantAll, parameterRight, statementOf } from '../grants.js';
+import { resourceName } from '../names.js';
+import type { CollectorOptions } from '../props.js';
+import { addScheduledFunction } from '../scheduled-function.js';
+import { type CollectorSettings, parseCollectorSettings } from '../settings.js';
+import { resolveStandards } from '../standards.js';
+import { addSecurityGroup, placeInVpc } from '../vpc.js';
 import { addClusterAccess } from './access.js';
-import type { IEventArchive } from './archive-types.js';
-import { CollectorAlarms } from './collector-alarms.js';
-import { environmentOf } from './collector-environment.js';
+import { CollectorAlarms } from './alarms.js';
 import { addDashboard } from './dashboard.js';
-import { DeploymentParameter } from './deployment-parameter.js';
-import { EventArchive } from './event-archive.js';
-import { granteeKindOf } from './grantee.js';
-import { archiveRights, grantAll, parameterRight, statementOf } from './grants.js';
-import { describeImported, grantImported } from './imported-archive.js';
-import { resourceName } from './names.js';
-import type { CollectorOptions } from './props.js';
-import { addScheduledFunction } from './scheduled-function.js';
-import { type CollectorSettings, parseCollectorSettings } from './settings.js';
-import { resolveStandards } from './standards.js';
-import { addSecurityGroup, placeInVpc } from './vpc.js';
+import { environmentOf } from './environment.js';
 
 export interface EventCollectorProps extends CollectorOptions {
   /** Where the Events go. For an archive in another account or region, use `EventArchive.fromAttributes`. */

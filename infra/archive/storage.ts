@@ -15,9 +15,9 @@ import {
   type LifecycleRule,
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
-import { DAYS_PREFIX, EVENTS_PREFIX } from '../lambda/log/keys.js';
+import { DAYS_PREFIX, EVENTS_PREFIX } from '../../lambda/log/keys.js';
+import type { ArchiveSettings } from '../settings.js';
 import { ResourcePolicy } from './resource-policy.js';
-import type { ArchiveSettings } from './settings.js';
 
 /** It outlives the stack, but a first deploy that fails takes its empty one away again. */
 const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;

@@ -1,15 +1,15 @@
 import { Annotations, type App, Stack } from 'aws-cdk-lib';
 import type * as z from 'zod';
-import { UsageError } from '../lambda/errors.js';
-import { asKey, type Fields, parseSettings } from '../lambda/settings.js';
+import { UsageError } from '../../lambda/errors.js';
+import { asKey, type Fields, parseSettings } from '../../lambda/settings.js';
+import { EventArchive } from '../archive/event-archive.js';
+import { EventCollector } from '../collector/event-collector.js';
+import { EventForwarder } from '../forwarder/event-forwarder.js';
+import { FORWARDER_KEYS, forwarderFromContext } from '../forwarder/settings.js';
+import { resourceName } from '../names.js';
+import { alarmSchema, stackSchema, standardsSchema } from '../organisation-settings.js';
+import { archiveSchema, collectorSchema } from '../settings.js';
 import { type Context, readContext } from './context.js';
-import { EventArchive } from './event-archive.js';
-import { EventCollector } from './event-collector.js';
-import { EventForwarder } from './event-forwarder.js';
-import { FORWARDER_KEYS, forwarderFromContext } from './forwarder-settings.js';
-import { resourceName } from './names.js';
-import { alarmSchema, stackSchema, standardsSchema } from './organisation-settings.js';
-import { archiveSchema, collectorSchema } from './settings.js';
 
 const keysOf = (...schemas: z.ZodObject[]): string[] => schemas.flatMap(({ shape }) => Object.keys(shape));
 

@@ -10,7 +10,7 @@ import {
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { Construct } from 'constructs';
-import { resourceName } from './names.js';
+import { resourceName } from '../names.js';
 
 /** What the dashboard shows of a collector. */
 interface Collector extends Construct {

@@ -3,11 +3,11 @@ import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { RBAC_GROUP } from '../lambda/deployment.js';
-import { secretArns } from './grants.js';
-import { packagePath } from './names.js';
-import type { ScheduledFunction } from './scheduled-function.js';
-import type { CollectorSettings } from './settings.js';
+import { RBAC_GROUP } from '../../lambda/deployment.js';
+import { secretArns } from '../grants.js';
+import { packagePath } from '../names.js';
+import type { ScheduledFunction } from '../scheduled-function.js';
+import type { CollectorSettings } from '../settings.js';
 
 /** Gives the role what it needs to log in to the cluster, and tells the user the step that is left. */
 export function addClusterAccess(scope: Construct, job: ScheduledFunction, settings: CollectorSettings): void {

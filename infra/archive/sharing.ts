@@ -1,13 +1,13 @@
 import type { Table } from 'aws-cdk-lib/aws-dynamodb';
 import { AccountPrincipal, AnyPrincipal, Effect, type IPrincipal, PolicyStatement } from 'aws-cdk-lib/aws-iam';
-import { UsageError } from '../lambda/errors.js';
-import { GAPS_PREFIX } from '../lambda/log/keys.js';
-import { formatCount } from '../lambda/text.js';
-import type { IEventArchive, Writer } from './archive-types.js';
-import { type Access, bucketRights, keysOf, keyUse, type Right, tableRight } from './grants.js';
-import { addToKeyPolicy } from './key.js';
+import { UsageError } from '../../lambda/errors.js';
+import { GAPS_PREFIX } from '../../lambda/log/keys.js';
+import { formatCount } from '../../lambda/text.js';
+import { type Access, bucketRights, keysOf, keyUse, type Right, tableRight } from '../grants.js';
+import { addToKeyPolicy } from '../key.js';
 import { policyText } from './policy-text.js';
 import { bucketPolicyOf } from './storage.js';
+import type { IEventArchive, Writer } from './types.js';
 
 /** S3's limit. DynamoDB's is the same, and the table's policy is always the shorter. */
 const MAX_POLICY_BYTES = 20 * 1024;

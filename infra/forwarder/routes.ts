@@ -6,18 +6,18 @@ import { ArnFormat, FileSystem, Stack, Token } from 'aws-cdk-lib';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { UsageError } from '../lambda/errors.js';
-import { readRoutesFile } from '../lambda/forward/routes/compile.js';
+import { UsageError } from '../../lambda/errors.js';
+import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
 import {
   type DestinationType,
   type PlacedValue,
   type ResourceName,
   VALUE_RULES,
   valuesOf,
-} from '../lambda/forward/routes/destination-settings.js';
-import { checkRoutes, type RoutesDocument } from '../lambda/forward/routes/document.js';
-import { isCredential, plainCredentials } from '../lambda/forward/routes/plain-credentials.js';
-import { secretArns } from './grants.js';
+} from '../../lambda/forward/routes/destination-settings.js';
+import { checkRoutes, type RoutesDocument } from '../../lambda/forward/routes/document.js';
+import { isCredential, plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
+import { secretArns } from '../grants.js';
 
 const FILE = 'routes.json';
 

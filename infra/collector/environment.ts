@@ -1,12 +1,12 @@
 import { Token } from 'aws-cdk-lib';
-import type { HandlerSettings } from '../lambda/collect/settings.js';
-import { UsageError } from '../lambda/errors.js';
-import { readRulesFile } from '../lambda/rules/file.js';
-import { checkRules } from '../lambda/rules/parse.js';
-import { asVariable } from '../lambda/settings.js';
-import { unicodeEscape } from '../lambda/text.js';
-import { SECOND } from '../lambda/time.js';
-import type { CollectorSettings } from './settings.js';
+import type { HandlerSettings } from '../../lambda/collect/settings.js';
+import { UsageError } from '../../lambda/errors.js';
+import { readRulesFile } from '../../lambda/rules/file.js';
+import { checkRules } from '../../lambda/rules/parse.js';
+import { asVariable } from '../../lambda/settings.js';
+import { unicodeEscape } from '../../lambda/text.js';
+import { SECOND } from '../../lambda/time.js';
+import type { CollectorSettings } from '../settings.js';
 
 /** Lambda's limit on all variables together. */
 const MAX_BYTES = 4096;

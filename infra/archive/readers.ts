@@ -1,13 +1,13 @@
 import { Annotations, CfnOutput, Stack, Validations } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
-import { VIEWS } from '../lambda/catalog/views.js';
-import type { IEventArchive } from './archive-types.js';
+import { VIEWS } from '../../lambda/catalog/views.js';
+import { archiveRights, grantAll, parameterRight, type Right, statementOf } from '../grants.js';
 import type { Catalog } from './catalog.js';
 import { granteeKindOf, principalOf } from './grantee.js';
-import { archiveRights, grantAll, parameterRight, type Right, statementOf } from './grants.js';
 import { addStatementsOutput } from './resource-policy.js';
 import type { Sharing } from './sharing.js';
+import type { IEventArchive } from './types.js';
 import type { Workgroup } from './workgroup.js';
 
 export interface ReadersProps {

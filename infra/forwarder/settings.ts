@@ -1,9 +1,9 @@
 import * as z from 'zod';
-import { UsageError } from '../lambda/errors.js';
-import type { RoutesDocument } from '../lambda/forward/routes/document.js';
-import { type Fields, isFields, type Naming } from '../lambda/settings.js';
-import { parseWithTokens } from './setting-types.js';
-import { collectorSchema } from './settings.js';
+import { UsageError } from '../../lambda/errors.js';
+import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
+import { type Fields, isFields, type Naming } from '../../lambda/settings.js';
+import { parseWithTokens } from '../setting-types.js';
+import { collectorSchema } from '../settings.js';
 
 export interface ForwarderOptions {
   /** The path of a routes file, or the routes. */

@@ -2,7 +2,7 @@ import { Annotations, Stack } from 'aws-cdk-lib';
 import type { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
-import { alarmTopics, NOTIFY_NOBODY, notify, type TopicProps } from './topics.js';
+import { alarmTopics, NOTIFY_NOBODY, notify, type TopicProps } from '../topics.js';
 
 /** Whom the alarms of an archive's own jobs notify. */
 export class ArchiveAlarms {

@@ -11,16 +11,16 @@ import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { UsageError } from '../lambda/errors.js';
-import { FORWARD_KEY_PREFIX } from '../lambda/forward/state/progress.js';
-import type { ForwardMetricName } from '../lambda/forward/telemetry.js';
-import { ARCHIVE_DIMENSION, METRIC_NAMESPACE } from '../lambda/metrics.js';
-import { asKey, asVariable } from '../lambda/settings.js';
-import type { EventArchive } from './event-archive.js';
-import { deployableRoutes, destinationRights, ROUTES_PATH, routesLayer } from './forwarder-routes.js';
-import { type ForwarderOptions, parseForwarderSettings } from './forwarder-settings.js';
-import { addScheduledFunction } from './scheduled-function.js';
-import { placeInVpc } from './vpc.js';
+import { UsageError } from '../../lambda/errors.js';
+import { FORWARD_KEY_PREFIX } from '../../lambda/forward/state/progress.js';
+import type { ForwardMetricName } from '../../lambda/forward/telemetry.js';
+import { ARCHIVE_DIMENSION, METRIC_NAMESPACE } from '../../lambda/metrics.js';
+import { asKey, asVariable } from '../../lambda/settings.js';
+import type { EventArchive } from '../archive/event-archive.js';
+import { addScheduledFunction } from '../scheduled-function.js';
+import { placeInVpc } from '../vpc.js';
+import { deployableRoutes, destinationRights, ROUTES_PATH, routesLayer } from './routes.js';
+import { type ForwarderOptions, parseForwarderSettings } from './settings.js';
 
 export interface EventForwarderProps extends ForwarderOptions {
   /** Whose clusters' Events are forwarded. An archive has one forwarder. */

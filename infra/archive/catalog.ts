@@ -9,8 +9,8 @@ import {
   daysParameter,
   encodeView,
   UNCOMPACTED_PARAMETER,
-} from '../lambda/catalog/projection.js';
-import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../lambda/catalog/views.js';
+} from '../../lambda/catalog/projection.js';
+import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../../lambda/catalog/views.js';
 import {
   compactedDayPrefix,
   DAYS_PREFIX,
@@ -18,8 +18,8 @@ import {
   EVENTS_PREFIX,
   GAPS_PREFIX,
   gapsPrefix,
-} from '../lambda/log/keys.js';
-import type { Column } from '../lambda/model/columns.js';
+} from '../../lambda/log/keys.js';
+import type { Column } from '../../lambda/model/columns.js';
 
 export interface CatalogProps {
   databaseName: string;

@@ -1,7 +1,7 @@
-import { UsageError } from '../lambda/errors.js';
-import { asKey, parseSettings } from '../lambda/settings.js';
-import type { Writer } from './archive-types.js';
-import { writerSchema } from './organisation-settings.js';
+import { UsageError } from '../../lambda/errors.js';
+import { asKey, parseSettings } from '../../lambda/settings.js';
+import { writerSchema } from '../organisation-settings.js';
+import type { Writer } from './types.js';
 
 /** Who writes each cluster of an archive. Two who wrote one log would each take the other for a replaced cluster. */
 export class Members {
