@@ -1,8 +1,9 @@
 import { DeniedError } from '../../lambda/errors.js';
 import { activeKeys } from '../../lambda/forward/state/declared.js';
+import { type DestinationStatus, destinationStatuses } from '../../lambda/forward/state/status.js';
 import { describeUnreplayed } from '../../lambda/log/checkpoint.js';
 import { describeGap } from '../../lambda/log/gap.js';
-import { type ClusterStatus, clusterStatus, destinationStatuses } from '../../lambda/log/status.js';
+import { type ClusterStatus, clusterStatus } from '../../lambda/log/status.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatCount, printable } from '../../lambda/text.js';
@@ -12,12 +13,15 @@ import { Columns } from '../output/columns.js';
 import { inspectionFlags } from '../storage-flags.js';
 import { note, print, printJson } from '../terminal.js';
 
+/** It has no `destinations` where nothing of the cluster was ever forwarded. */
+type Status = ClusterStatus & { destinations?: DestinationStatus[] };
+
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(inspectionFlags, options, asFlag);
   const storage = await openStorage(flags);
   const clusters = await selectClusters(storage, flags.cluster);
 
-  const statuses: ClusterStatus[] = [];
+  const statuses: Status[] = [];
   for (const cluster of clusters) {
     const status = await clusterStatus(storage, cluster, Date.now());
     if (status) statuses.push(status);
@@ -37,7 +41,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   return 0;
 }
 
-async function addDestinations(statuses: ClusterStatus[], storage: Storage, table: string | undefined): Promise<void> {
+async function addDestinations(statuses: Status[], storage: Storage, table: string | undefined): Promise<void> {
   const { state } = await openState(storage, table);
   if (!state) return;
   try {
@@ -55,7 +59,7 @@ async function addDestinations(statuses: ClusterStatus[], storage: Storage, tabl
   }
 }
 
-function printDestinations(statuses: ClusterStatus[]): void {
+function printDestinations(statuses: Status[]): void {
   const all = statuses.flatMap(({ cluster, destinations = [] }) => destinations.map((it) => ({ cluster, ...it })));
   if (all.length === 0) return;
   const rows = all.map(({ cluster, destination, lagSeconds, skipped, error }) => [
@@ -73,7 +77,7 @@ function printDestinations(statuses: ClusterStatus[]): void {
   }
 }
 
-function printStatuses(statuses: ClusterStatus[]): void {
+function printStatuses(statuses: Status[]): void {
   const rows = statuses.map((status) => [
     status.cluster,
     formatDuration(status.lagSeconds * SECOND),

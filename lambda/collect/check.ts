@@ -3,9 +3,9 @@
 import pMap from 'p-map';
 import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
-import type { EventSource } from '../log/ports.js';
 import { SECOND } from '../time.js';
 import { groupOf, KNOWN_KINDS, type Lookup, type ObjectSource } from './enrich/object-source.js';
+import type { EventSource } from './event-source.js';
 import type { Mode } from './settings.js';
 
 /** The event that has the function check and not collect. It logs the same, which tells that call from a run. */

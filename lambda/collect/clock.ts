@@ -1,5 +1,5 @@
 import { LogbookError } from '../errors.js';
-import type { Clock } from '../log/ports.js';
+import type { Clock } from '../time.js';
 import { formatDuration, SECOND } from '../time.js';
 import type { Run } from './context.js';
 

@@ -1,10 +1,18 @@
 import type { Checkpoint } from '../log/checkpoint.js';
 import type { Trigger } from '../log/header.js';
-import type { Clock, Ports } from '../log/ports.js';
+import type { Archive, CheckpointStore } from '../log/ports.js';
 import type { Rules } from '../rules/apply.js';
+import type { Clock } from '../time.js';
 import type { Enricher, EnrichOptions } from './enrich/enricher.js';
+import type { EventSource } from './event-source.js';
 import type { Mode, StartFrom } from './settings.js';
 import type { RunSummary } from './summary.js';
+
+export interface Ports {
+  source: EventSource;
+  archive: Archive;
+  checkpoints: CheckpointStore;
+}
 
 export interface RunRequest {
   cluster: string;

@@ -1,7 +1,6 @@
 import type { Checkpoint } from '../log/checkpoint.js';
 import type { GapReason } from '../log/gap.js';
 import { type Lines, LineWriter } from '../log/line-writer.js';
-import type { Page } from '../log/ports.js';
 import { isNewer, type KubeEvent, revisionOf } from '../model/event.js';
 import { type Origin, type Provenance, toLine, toRecord } from '../model/record.js';
 import { applyRules } from '../rules/apply.js';
@@ -9,6 +8,7 @@ import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
 import type { EnrichmentSummary } from './enrich/enricher.js';
 import { HeldRecords } from './enrich/held-records.js';
+import type { Page } from './event-source.js';
 
 const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;
 

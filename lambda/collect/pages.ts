@@ -2,11 +2,11 @@
 
 import { LogbookError, TransientError } from '../errors.js';
 import { type NextPage, newerThan, type Pass } from '../log/checkpoint.js';
-import type { ListFailure, ListRequest, Page } from '../log/ports.js';
 import { isNewer } from '../model/event.js';
 import type { Origin } from '../model/record.js';
 import type { Reader } from './context.js';
 import { Draft } from './draft.js';
+import type { ListFailure, ListRequest, Page } from './event-source.js';
 
 const ATTEMPTS = 3;
 

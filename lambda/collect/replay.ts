@@ -1,10 +1,10 @@
 // Reading a watch into a draft, and where that leaves the checkpoint.
 
-import type { Patience } from '../log/ports.js';
 import { isNewer, revisionOf, revisionsBetween } from '../model/event.js';
 import type { Reader } from './context.js';
 import { heardUntil, provenUntil } from './coverage.js';
 import { Draft, type Found } from './draft.js';
+import type { Patience } from './event-source.js';
 
 /** etcd's cost to replay a watch grows with the square of the backlog. Past this, a list alone is kinder. */
 const MAX_REVISIONS = 50_000n;

@@ -1,9 +1,9 @@
 import { LogbookError } from '../errors.js';
 import type { Checkpoint } from '../log/checkpoint.js';
-import type { Clock, Ports } from '../log/ports.js';
+import type { Clock } from '../time.js';
 import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
-import type { Run, RunObserver, RunRequest } from './context.js';
+import type { Ports, Run, RunObserver, RunRequest } from './context.js';
 import { Enricher } from './enrich/enricher.js';
 import { type Identity, type Reading, read } from './read.js';
 import { emptySummary, RunFailure, type RunSummary } from './summary.js';

@@ -1,6 +1,7 @@
 import { type Checkpoint, lagSeconds } from '../log/checkpoint.js';
-import type { CheckpointStore, Clock } from '../log/ports.js';
+import type { CheckpointStore } from '../log/ports.js';
 import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../metrics.js';
+import type { Clock } from '../time.js';
 import type { RunObserver } from './context.js';
 import { RunFailure, type RunSummary } from './summary.js';
 

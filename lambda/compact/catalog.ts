@@ -1,6 +1,7 @@
 // Keeps Athena's catalog in step with the bucket.
 
 import pMap from 'p-map';
+import type { Catalog, CatalogTable } from '../catalog/port.js';
 import {
   CLUSTERS_PARAMETER,
   clustersParameter,
@@ -15,7 +16,6 @@ import {
 } from '../catalog/projection.js';
 import { columnNames, EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../catalog/views.js';
 import { readDayFiles, readyEntry } from '../days/files.js';
-import type { Catalog, CatalogTable } from '../days/ports.js';
 import { LogbookError, NewerFormatError, TransientError } from '../errors.js';
 import { EARLIEST_PROJECTED_DAY } from '../log/keys.js';
 import { listDays } from '../log/listing.js';

@@ -1,5 +1,7 @@
-import type { Catalog, DayStore } from '../days/ports.js';
-import type { Archive, Clock } from '../log/ports.js';
+import type { Catalog } from '../catalog/port.js';
+import type { DayStore } from '../days/port.js';
+import type { Archive } from '../log/ports.js';
+import type { Clock } from '../time.js';
 import type { ClusterDay, CompactSummary } from './summary.js';
 
 export interface CompactRequest {

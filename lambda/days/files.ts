@@ -14,7 +14,7 @@ import {
 } from '../log/keys.js';
 import type { Archive, StoredObject } from '../log/ports.js';
 import { type DayEntry, type DayIndex, decodeIndex, derivedObject } from './index-file.js';
-import type { DayStore } from './ports.js';
+import type { DayStore } from './port.js';
 
 export interface DayFiles {
   index: DayIndex;

@@ -1,5 +1,5 @@
 import { LogbookError } from '../errors.js';
-import type { Clock } from '../log/ports.js';
+import type { Clock } from '../time.js';
 import { MINUTE } from '../time.js';
 import type { Destination, Outcome } from './destination.js';
 import type { Target } from './routes/compile.js';

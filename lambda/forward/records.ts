@@ -1,6 +1,7 @@
 // Sending the records themselves.
 
-import type { RecordColumns, RecordLine } from '../log/record-lines.js';
+import type { RecordLine } from '../log/record-lines.js';
+import type { RecordColumns } from '../model/record.js';
 import { formatTime } from '../time.js';
 import { countLost, type Delivery } from './delivery.js';
 import type { RecordMessage } from './destination.js';

@@ -1,8 +1,8 @@
 // Most Events of a list were archived by an earlier run. Finding an item's end and its resourceVersion in the bytes
 // is several times cheaper than parsing it, and makes no garbage. Whatever is used still goes through JSON.parse.
 
+import type { Page } from '../collect/event-source.js';
 import { LogbookError } from '../errors.js';
-import type { Page } from '../log/ports.js';
 import { isNewer, isRevision, type KubeEvent } from '../model/event.js';
 import { CLOSE_ARRAY, CLOSE_OBJECT, JsonCursor, OPEN_ARRAY, OPEN_OBJECT } from './json-cursor.js';
 

@@ -1,6 +1,6 @@
+import type { ListRequest, Page } from '../collect/event-source.js';
 import { LogbookError } from '../errors.js';
 import type { NextPage } from '../log/checkpoint.js';
-import type { ListRequest, Page } from '../log/ports.js';
 import { MIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import { BodyBuffer } from './body.js';

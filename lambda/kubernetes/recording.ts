@@ -1,4 +1,4 @@
-import type { Change, EventSource, ListFailure, ListRequest, Page } from '../log/ports.js';
+import type { Change, EventSource, ListFailure, ListRequest, Page } from '../collect/event-source.js';
 import { isNewer, type KubeEvent, revisionOf } from '../model/event.js';
 
 /** A line of a watch's reply. */

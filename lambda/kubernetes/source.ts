@@ -1,6 +1,6 @@
 import { json } from 'node:stream/consumers';
+import type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from '../collect/event-source.js';
 import type { LogbookError } from '../errors.js';
-import type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from '../log/ports.js';
 import { MIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import { ApiClient, DEFAULT_TIMING, type Timing } from './client.js';

@@ -1,7 +1,7 @@
 import type { Readable } from 'node:stream';
 import { setImmediate } from 'node:timers/promises';
+import type { Change, Patience } from '../collect/event-source.js';
 import { LineSplitter } from '../lines.js';
-import type { Change, Patience } from '../log/ports.js';
 import { isRevision, revisionOf } from '../model/event.js';
 import { StatusError } from './failures.js';
 

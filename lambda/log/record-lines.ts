@@ -2,12 +2,10 @@
 
 import { createHash } from 'node:crypto';
 import { StringDecoder } from 'node:string_decoder';
-import type { EventRecord } from '../model/record.js';
+import type { EventRecord, RecordColumns } from '../model/record.js';
 import { MIB } from '../sizes.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from './format.js';
 import { type OpenObject, unzip } from './objects.js';
-
-export type RecordColumns = Omit<EventRecord, 'raw'>;
 
 export interface RecordLine {
   record: RecordColumns;

@@ -1,5 +1,3 @@
-import { DamagedError, NewerFormatError } from '../errors.js';
-import { type ForwardStore, forwardLagSeconds, type Progress, readProgress } from '../forward/state/progress.js';
 import { type Checkpoint, isReplayed, lagSeconds, type Unreplayed } from './checkpoint.js';
 import type { Gap } from './gap.js';
 import { newestBatch, readGaps } from './listing.js';
@@ -18,23 +16,9 @@ export interface ClusterStatus {
   replayed: boolean;
   /** The latest span with no replay, for a week. */
   unreplayed?: Unreplayed;
-  /** Absent where nothing of the cluster was ever forwarded. */
-  destinations?: DestinationStatus[];
 }
 
-export interface DestinationStatus {
-  destination: string;
-  /** Null where its state cannot be read. */
-  lagSeconds: number | null;
-  /** Messages that it refused, since its first run. */
-  skipped: number;
-  lastSkip: string | null;
-  lostBatches: number;
-  /** Why its last try failed. */
-  error: string | null;
-}
-
-interface Stores {
+export interface Stores {
   archive: Archive;
   checkpoints?: CheckpointStore;
 }
@@ -62,39 +46,4 @@ export async function clusterStatus(stores: Stores, cluster: string, now: number
     replayed: isReplayed(checkpoint),
     unreplayed: checkpoint.unreplayed,
   };
-}
-
-export async function destinationStatuses(
-  stores: Stores & { state: ForwardStore },
-  { cluster, destinations }: { cluster: string; destinations: string[] },
-  now: number,
-): Promise<DestinationStatus[]> {
-  const end = await latestCheckpoint(stores, cluster);
-  const statuses: DestinationStatus[] = [];
-  for (const destination of destinations) {
-    let progress: Progress | undefined;
-    try {
-      ({ progress } = await readProgress(stores.state, { cluster, destination }));
-    } catch (error) {
-      if (!(error instanceof DamagedError || error instanceof NewerFormatError)) throw error;
-      statuses.push({
-        destination,
-        lagSeconds: null,
-        skipped: 0,
-        lastSkip: null,
-        lostBatches: 0,
-        error: error.message,
-      });
-    }
-    if (!end || !(progress?.records || progress?.alerts)) continue;
-    statuses.push({
-      destination,
-      lagSeconds: await forwardLagSeconds(stores.archive, cluster, { progress, end }, now),
-      skipped: progress.skipped,
-      lastSkip: progress.lastSkip?.why ?? null,
-      lostBatches: progress.lostBatches,
-      error: progress.failure?.why ?? null,
-    });
-  }
-  return statuses;
 }

@@ -1,6 +1,7 @@
 import { pMapIterable } from 'p-map';
 import type { DayFileCheck } from '../days/verify.js';
 import { DamagedError, NewerFormatError } from '../errors.js';
+import type { Clock } from '../time.js';
 import { type Checkpoint, describeFuture, nextPlace } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
 import { type Inspected, inspectBatch, inspectGapRecord, readImport, strayObject } from './inspect.js';
@@ -8,7 +9,7 @@ import { type BatchPlace, dayPrefix, gapKey, gapsPrefix, isImportKey, placeOfBat
 import { listDays, listObjects } from './listing.js';
 import { Numbering } from './numbering.js';
 import { type OpenObject, openObject } from './objects.js';
-import type { Archive, CheckpointStore, Clock, StoredObject } from './ports.js';
+import type { Archive, CheckpointStore, StoredObject } from './ports.js';
 
 const READ_AHEAD = 8;
 

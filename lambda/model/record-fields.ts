@@ -1,6 +1,6 @@
 // What one record says beyond its plain columns.
 
-import type { RecordColumns } from '../log/record-lines.js';
+import type { RecordColumns } from './record.js';
 
 const SCHEDULED = /^Successfully assigned [^ ]+ to(?: node)? "?([A-Za-z0-9._-]*[A-Za-z0-9])/;
 const PREEMPTED = /^Preempted by .*? on node "?([A-Za-z0-9._-]*[A-Za-z0-9])/s;

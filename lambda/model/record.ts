@@ -88,3 +88,5 @@ function withoutManagedFields(event: KubeEvent): KubeEvent {
   if (event.metadata?.managedFields === undefined) return event;
   return { ...event, metadata: { ...event.metadata, managedFields: undefined } };
 }
+
+export type RecordColumns = Omit<EventRecord, 'raw'>;

@@ -1,7 +1,7 @@
-import type { Clock } from '../../log/ports.js';
 import type { EventRecord } from '../../model/record.js';
 import type { Rules } from '../../rules/apply.js';
 import { labelPicker } from '../../rules/labels.js';
+import type { Clock } from '../../time.js';
 import { SECOND } from '../../time.js';
 import { type Described, describe, type Outcome } from './describe.js';
 import { type LookupCache, Lookups } from './lookups.js';

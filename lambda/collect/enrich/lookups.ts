@@ -1,5 +1,5 @@
-import type { Clock } from '../../log/ports.js';
 import type { Labels } from '../../rules/labels.js';
+import type { Clock } from '../../time.js';
 import { MINUTE, SECOND } from '../../time.js';
 import { groupOf, type Lookup, type ObjectFacts, type ObjectReference, type ObjectSource } from './object-source.js';
 

@@ -1,6 +1,7 @@
 // What one batch brings to the alerts. It is gathered apart, so that a batch that cannot be read changes nothing.
 
-import type { RecordColumns, RecordLine } from '../../log/record-lines.js';
+import type { RecordLine } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { Latest } from '../destination.js';

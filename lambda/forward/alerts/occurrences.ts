@@ -1,6 +1,6 @@
 // How often something happened, from the running counts of an Event's versions.
 
-import type { RecordColumns } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { OBJECT_SILENCE } from '../../model/silence.js';
 import { MINUTE } from '../../time.js';
 import { hashOf } from '../ids.js';

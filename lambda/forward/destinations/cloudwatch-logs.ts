@@ -5,7 +5,7 @@ import {
   PutLogEventsCommand,
   type RejectedLogEventsInfo,
 } from '@aws-sdk/client-cloudwatch-logs';
-import type { RecordColumns } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { nodeOf } from '../../model/record-fields.js';
 import { workloadOf } from '../../model/workload.js';
 import { MIB } from '../../sizes.js';

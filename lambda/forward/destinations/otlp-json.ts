@@ -1,7 +1,8 @@
 // Records as an OTLP request in JSON, under the names that OpenTelemetry's Kubernetes Events receiver gives them.
 // It is written as text: building the objects first takes several times as long.
 
-import type { RecordColumns, RecordLine } from '../../log/record-lines.js';
+import type { RecordLine } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { labelsOf, nodeOf } from '../../model/record-fields.js';
 import { workloadOf } from '../../model/workload.js';
 import { inTimeOrder, isLate, nanosecondsOf, type Timed } from './log-time.js';

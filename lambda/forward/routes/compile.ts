@@ -1,7 +1,7 @@
 // Routes, ready to run.
 
 import { LogbookError } from '../../errors.js';
-import type { RecordColumns } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { readTextUpTo } from '../../rules/file.js';
 import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';

@@ -1,6 +1,6 @@
 // The fields by which routes match and group records.
 
-import type { RecordColumns } from '../../log/record-lines.js';
+import type { RecordColumns } from '../../model/record.js';
 import { labelsOf, nodeOf } from '../../model/record-fields.js';
 import { workloadOf } from '../../model/workload.js';
 

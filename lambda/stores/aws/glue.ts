@@ -5,7 +5,7 @@ import {
   type Table,
   UpdateTableCommand,
 } from '@aws-sdk/client-glue';
-import type { Catalog, CatalogTable } from '../../days/ports.js';
+import type { Catalog, CatalogTable } from '../../catalog/port.js';
 import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
 
 export function createGlueClient(): GlueClient {

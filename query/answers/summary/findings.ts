@@ -1,6 +1,6 @@
 // Holding a group's count against its baseline.
 
-import type { RecordColumns } from '../../../lambda/log/record-lines.js';
+import type { RecordColumns } from '../../../lambda/model/record.js';
 import { labelsOf } from '../../../lambda/model/record-fields.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';

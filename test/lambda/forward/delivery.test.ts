@@ -1,8 +1,8 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { destinationStatuses } from '../../../lambda/forward/state/status.js';
 import { metricsOf } from '../../../lambda/forward/telemetry.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
-import { destinationStatuses } from '../../../lambda/log/status.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 import { Feed } from '../../support/feed.js';

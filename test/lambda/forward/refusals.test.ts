@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { destinationStatuses } from '../../../lambda/forward/state/status.js';
 import { hasFailed } from '../../../lambda/forward/summary.js';
 import { metricsOf } from '../../../lambda/forward/telemetry.js';
-import { destinationStatuses } from '../../../lambda/log/status.js';
 import { down, Forwarding } from '../../support/fakes/forward.js';
 import { opened } from '../../support/messages.js';
 import { startJudging } from '../../support/servers/receivers.js';

@@ -1,5 +1,3 @@
-// The ports for what is derived from the log: the objects under `days/`, and Athena's catalog.
-
 import type { StoredObject } from '../log/ports.js';
 
 /** The part of an archive in which objects are replaced and removed. `Archive` reads them. */
@@ -16,18 +14,3 @@ export interface DayStore {
 }
 
 export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
-
-/** The tables and views of one archive's database. */
-export interface Catalog {
-  /** Undefined where there is none of that name. */
-  load(name: string): Promise<CatalogTable | undefined>;
-}
-
-export interface CatalogTable {
-  location?: string;
-  parameters: Record<string, string>;
-  /** Of a view. */
-  viewText?: string;
-  /** Changes these, and keeps all else. `moved` says that the table has changed since it was loaded, and is left so. */
-  update(change: Partial<Pick<CatalogTable, 'parameters' | 'viewText'>>): Promise<'written' | 'moved'>;
-}
