@@ -1,6 +1,8 @@
 // What the functions of the three jobs have in common. The ids are released logical ids, and must not change.
 
-import { Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
+import { chmodSync, readdirSync, statSync } from 'node:fs';
+import { join } from 'node:path';
+import { AssetStaging, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { Alarm } from 'aws-cdk-lib/aws-cloudwatch';
 import { type IRole, PolicyStatement, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
@@ -8,9 +10,8 @@ import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, R
 import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
-import type { Construct } from 'constructs';
+import type { Construct, Construct } from 'constructs';
 import { addStatementsOutput } from './archive/resource-policy.js';
-import { makeAssetsReadable } from './assets.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
 import { allowFunctions, USE, viaServices } from './key.js';
 import { packagePath } from './names.js';
@@ -131,4 +132,16 @@ function addSchedule(scope: Construct, lambda: LambdaFunction, props: ScheduledF
     // The CDK lets the role decrypt with it.
     key: props.job.standards.key,
   });
+}
+
+/** Lambda runs code as another user. The CDK zips the modes that it finds, which under `umask 077` lock that user out. */
+export function makeAssetsReadable(scope: Construct): void {
+  for (const it of scope.node.findAll()) if (it instanceof AssetStaging) makeReadable(it.absoluteStagedPath);
+}
+
+function makeReadable(path: string): void {
+  const stats = statSync(path);
+  const wanted = stats.isDirectory() ? 0o555 : 0o444;
+  if ((stats.mode & wanted) !== wanted) chmodSync(path, stats.mode | wanted);
+  if (stats.isDirectory()) for (const name of readdirSync(path)) makeReadable(join(path, name));
 }

@@ -3,7 +3,7 @@ import { UsageError } from '../lambda/errors.js';
 import { clusterName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
 import { archiveLocation, athenaSetting, isBucket } from '../lambda/stores/open.js';
-import { aboutUnlabelled } from './answers/unlabelled.js';
+import { aboutUnlabelled } from './answers/hints.js';
 import { callback } from './engines/engine.js';
 import { parseSelector, selectorText } from './engines/selector.js';
 import { checkRange, EARLIEST, LATEST } from './plan/range.js';

@@ -1,15 +1,14 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf } from '../../lambda/errors.js';
-import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../lambda/log/checkpoint.js';
+import { type Checkpoint, type Checkpoint, describeFuture, describeUnreplayed, isReplayed, lagSeconds, maxLag } from '../../lambda/log/checkpoint.js';
 import { newestBatch } from '../../lambda/log/listing.js';
 import { explainFileError } from '../../lambda/stores/folder/files.js';
 import { isBucket, type Storage } from '../../lambda/stores/open.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
 import type { CollectFlags } from '../collect-flags.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
-import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
-import { checkReplay } from './replay.js';
+import { type Checklist, type Checklist, type Finding, fail, ok, ok, warn, warn } from './checklist.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */
 export async function checkArchive(
@@ -63,4 +62,12 @@ async function checkWritable(folder: string): Promise<void> {
     if (codeOf(error) !== 'ENOENT' || dirname(folder) === folder) throw explainFileError(error, 'write', folder);
     await checkWritable(dirname(folder));
   }
+}
+
+/** Says nothing where every run of the last week had its replay. */
+export function checkReplay(list: Checklist, cluster: string, checkpoint: Checkpoint | undefined): void {
+  if (!checkpoint?.unreplayed) return;
+  const told = describeUnreplayed(checkpoint.unreplayed);
+  if (isReplayed(checkpoint)) list.add('replay', ok(`${cluster} has its replay again, but ${told}`));
+  else list.add('replay', warn(`${cluster}'s latest run had only a list, so ${told}`));
 }

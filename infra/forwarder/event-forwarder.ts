@@ -13,7 +13,7 @@ import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import { UsageError } from '../../lambda/errors.js';
 import { FORWARD_KEY_PREFIX } from '../../lambda/forward/state/progress.js';
-import type { ForwardMetricName } from '../../lambda/forward/telemetry.js';
+import type { ForwardMetricName } from '../../lambda/forward/summary.js';
 import { ARCHIVE_DIMENSION, METRIC_NAMESPACE } from '../../lambda/metrics.js';
 import { asKey, asVariable } from '../../lambda/settings.js';
 import type { EventArchive } from '../archive/event-archive.js';

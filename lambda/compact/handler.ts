@@ -8,8 +8,7 @@ import { S3DayStore } from '../stores/aws/day-store.js';
 import { createGlueClient, GlueCatalog } from '../stores/aws/glue.js';
 import { createS3Client, S3Archive } from '../stores/aws/s3.js';
 import { compact } from './run.js';
-import { type CompactSummary, describeFault } from './summary.js';
-import { metricsOf } from './telemetry.js';
+import { type CompactSummary, describeFault, metricsOf } from './summary.js';
 
 const handlerSettings = z.object({ archive: bucketLocation, database: z.string('must name a Glue database') });
 

@@ -1,3 +1,5 @@
+import { ARCHIVE_DIMENSION, metricsLine } from '../metrics.js';
+
 export interface ClusterDay {
   cluster: string;
   day: string;
@@ -27,4 +29,14 @@ export interface CompactSummary {
 export function describeFault({ cluster, day, message }: Fault): string {
   const place = [cluster, day].filter(Boolean).join(' ');
   return place === '' ? message : `${place}: ${message}`;
+}
+
+export const COMPACT_METRICS = { CompactionLagSeconds: 'Seconds' } as const;
+
+export type CompactMetricName = keyof typeof COMPACT_METRICS;
+
+/** A run that cannot tell the lag reports none. The alarm takes that silence as breaching. */
+export function metricsOf({ lagSeconds }: CompactSummary, bucket: string, now: number): object | undefined {
+  if (lagSeconds === null) return undefined;
+  return metricsLine(now, { [ARCHIVE_DIMENSION]: bucket }, COMPACT_METRICS, { CompactionLagSeconds: lagSeconds });
 }

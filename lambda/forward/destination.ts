@@ -1,5 +1,6 @@
 // The port behind which every destination stands, and what goes through it.
 
+import { createHash } from 'node:crypto';
 import type { RecordLine } from '../log/record-lines.js';
 
 export const SEVERITIES = ['critical', 'error', 'warning', 'info'] as const;
@@ -120,4 +121,14 @@ export function alertData(alert: Alert): AlertData {
     ...(alert.routeChanged && { routeChanged: true }),
     ...(Object.keys(others).length > 0 && { group: others }),
   };
+}
+
+/** 128 bits, in hex. */
+export function hashOf(parts: unknown[]): string {
+  return createHash('sha256').update(JSON.stringify(parts)).digest('hex').slice(0, 32);
+}
+
+/** It depends only on what the message is about, so every retry, by any run, repeats it. */
+export function messageId(parts: unknown[]): string {
+  return `msg_${hashOf(parts)}`;
 }

@@ -13,7 +13,7 @@ import { openDestination } from './destinations/open.js';
 import { compileRoutes, type Routes, readRoutesFile } from './routes/compile.js';
 import { forward } from './run.js';
 import type { ForwardSummary } from './summary.js';
-import { metricsOf } from './telemetry.js';
+import { metricsOf } from './summary.js';
 
 const handlerSettings = z.object({
   archive: bucketLocation,

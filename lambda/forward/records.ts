@@ -5,7 +5,7 @@ import type { RecordColumns } from '../model/record.js';
 import { formatTime } from '../time.js';
 import { countLost, type Delivery } from './delivery.js';
 import type { RecordMessage } from './destination.js';
-import { hashOf, messageId } from './ids.js';
+import { hashOf, messageId } from './destination.js';
 import type { Route, Target } from './routes/compile.js';
 import { type Others, Sender } from './sender.js';
 import { type Position, type Progress, runTimeOf } from './state/progress.js';

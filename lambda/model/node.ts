@@ -1,5 +1,6 @@
 // Which node an Event belongs to: the one that it names, else the one that its Pod was on.
 
+import type { RecordColumns } from './record.js';
 import { RECORD_TIME, sqlList } from './sql.js';
 import { sqlNamedAfter } from './workload.js';
 
@@ -67,3 +68,23 @@ const PENDING_REASONS = ['FailedScheduling', 'Scheduling', 'Nominated', 'Trigger
 
 /** On the rows of `sqlPlaced`: the Event may belong to any node's story. */
 export const IS_UNPLACED = `kind = 'Pod' AND node IS NULL AND coalesce(reason, '') NOT IN ${sqlList(PENDING_REASONS)}`;
+
+const SCHEDULED = /^Successfully assigned [^ ]+ to(?: node)? "?([A-Za-z0-9._-]*[A-Za-z0-9])/;
+const PREEMPTED = /^Preempted by .*? on node "?([A-Za-z0-9._-]*[A-Za-z0-9])/s;
+
+/** What `NODE` gives for this record. */
+export function nodeOf({
+  node_name,
+  kind,
+  name,
+  reason,
+  message = '',
+  component,
+  host,
+}: RecordColumns): string | undefined {
+  if (node_name !== undefined) return node_name;
+  if (kind === 'Node') return name;
+  if (reason === 'Scheduled') return SCHEDULED.exec(message)?.[1];
+  const preempted = reason === 'Preempted' ? PREEMPTED.exec(message)?.[1] : undefined;
+  return preempted ?? (component === 'kubelet' ? host : undefined);
+}

@@ -90,3 +90,7 @@ function withoutManagedFields(event: KubeEvent): KubeEvent {
 }
 
 export type RecordColumns = Omit<EventRecord, 'raw'>;
+
+export function labelsOf({ labels }: RecordColumns): Map<string, string> {
+  return new Map(labels === undefined ? [] : Object.entries(JSON.parse(labels)));
+}

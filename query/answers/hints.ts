@@ -1,13 +1,19 @@
 // Why an answer is empty, where the cause is a value and not a quiet cluster.
 
 import { USUAL_TYPES } from '../../lambda/model/event.js';
+import { EVENT_IDENTITY } from '../../lambda/model/identity.js';
+import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
 import { sqlList, sqlText } from '../../lambda/model/sql.js';
 import { closestName } from '../../lambda/settings.js';
-import type { AskAll } from '../engines/engine.js';
-import { HISTORY } from '../engines/tables.js';
-import type { Hint } from '../types.js';
-import type { Filters } from './filters.js';
+import { counted, counted, formatCount, formatCount } from '../../lambda/text.js';
+import type { AskAll, AskAll, Engine } from '../engines/engine.js';
+import { type Selector, sqlLabel } from '../engines/selector.js';
+import { HISTORY, WIDER_EVENTS } from '../engines/tables.js';
+import { type Range, sqlInRange } from '../plan/range.js';
+import type { Hint, Note, PodName } from '../types.js';
+import type { Filters, Filters } from './filters.js';
 import { isAboutNode, parseSubject, sqlAbout, USUAL_KINDS } from './object-filter.js';
+import { sqlUnplaced } from './statements.js';
 
 const WILDCARD = /[*?%]/;
 const REGEX_SYNTAX = /[*|^$]|\.\+/;
@@ -92,4 +98,44 @@ function noSuch(option: Hint['option'], noun: string, value: string, known: stri
 async function valuesOf(ask: AskAll, column: string, where = 'true'): Promise<string[]> {
   const rows = await ask(`SELECT DISTINCT ${column} FROM events WHERE ${column} IS NOT NULL AND ${where} ORDER BY 1`);
   return rows.map((row) => String(row[column]));
+}
+
+const MAX_NAMED = 5;
+
+/** For a question about a node. A story that may lack a Pod must not pass for a whole one. */
+export async function unplacedPods(ask: AskAll, filters: Filters): Promise<Note[]> {
+  const pods = (await ask(sqlUnplaced(filters))) as PodName[];
+  if (pods.length === 0) return [];
+  const names = pods.slice(0, MAX_NAMED).map(({ namespace, name }) => [namespace ?? [], name ?? []].flat().join('/'));
+  const more = pods.length > MAX_NAMED ? ` and ${formatCount(pods.length - MAX_NAMED)} more` : '';
+  const message =
+    `${counted(pods.length, 'Pod')} could not be placed on a node, so Events may be missing: ${names.join(', ')}${more}. ` +
+    `No Event of the range, or of the ${LOOK_BACK_DAYS} days before it, names the node. An earlier start looks further back.`;
+  return [{ type: 'unplaced-pods', message, pods }];
+}
+
+/** What a selector cannot tell. An Event whose labels were never stored must not pass for another team's. */
+export async function aboutUnlabelled(engine: Engine, selector: Selector, range: Range): Promise<string[]> {
+  if (selector.length === 0) return [];
+  const keys = [...new Set(selector.map(({ key }) => key))];
+  const { blocks } = await engine.ask(`
+    SELECT count(*) AS events, count(CASE WHEN known = 0 THEN 1 END) AS unknown,
+      ${keys.map((_, index) => `max(with_${index}) AS with_${index}`).join(', ')}
+    FROM (
+      SELECT count(coalesce(labels, owner_kind)) AS known,
+        ${keys.map((key, index) => `count(${sqlLabel(key)}) AS with_${index}`).join(', ')}
+      FROM ${WIDER_EVENTS} WHERE ${sqlInRange(range, WIDER_EVENTS)} GROUP BY ${EVENT_IDENTITY}
+    ) AS each_event`);
+
+  const warnings: string[] = [];
+  for await (const [counts = {}] of blocks) {
+    const absent = keys.filter((_, index) => counts[`with_${index}`] === 0);
+    for (const key of absent) {
+      warnings.push(`no Event in the range has the label "${key}". Only those that --labels names can be selected.`);
+    }
+    if (absent.length === keys.length || counts.unknown === 0) continue;
+    const share = `${formatCount(Number(counts.unknown))} of the range's ${counted(Number(counts.events), 'Event')}`;
+    warnings.push(`the labels of ${share} are unknown, so the selector takes them to have none.`);
+  }
+  return warnings;
 }

@@ -12,7 +12,6 @@ import {
   ORDINAL,
   SUFFIX,
 } from '../../lambda/model/workload.js';
-import { SHORT_NAMES } from './short-names.js';
 
 /**
  * What a controller adds to its own name for the objects that it makes. These are the endings that `workload` drops,
@@ -115,3 +114,34 @@ function cutPodNames(controller: string, name: string): string[] {
   }
   return patterns;
 }
+
+/** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
+export const SHORT_NAMES = new Map(
+  Object.entries({
+    cj: 'cronjob',
+    cm: 'configmap',
+    crd: 'customresourcedefinition',
+    csr: 'certificatesigningrequest',
+    deploy: 'deployment',
+    ds: 'daemonset',
+    ep: 'endpoints',
+    hpa: 'horizontalpodautoscaler',
+    ing: 'ingress',
+    limits: 'limitrange',
+    netpol: 'networkpolicy',
+    no: 'node',
+    ns: 'namespace',
+    pdb: 'poddisruptionbudget',
+    po: 'pod',
+    pv: 'persistentvolume',
+    pvc: 'persistentvolumeclaim',
+    quota: 'resourcequota',
+    rc: 'replicationcontroller',
+    ro: 'rollout',
+    rs: 'replicaset',
+    sa: 'serviceaccount',
+    sc: 'storageclass',
+    sts: 'statefulset',
+    svc: 'service',
+  }),
+);

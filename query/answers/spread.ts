@@ -1,7 +1,7 @@
 // When a version's occurrences happened. Kubernetes keeps only a running count, so they are taken to be evenly spaced.
 
 import { EARLIEST_PROJECTED_DAY } from '../../lambda/log/keys.js';
-import { OBJECT_SILENCE } from '../../lambda/model/silence.js';
+import { OBJECT_SILENCE } from '../../lambda/model/event.js';
 import { RECORD_TIME } from '../../lambda/model/sql.js';
 import { WIDER_EVENTS } from '../engines/tables.js';
 import { sqlEpochMs, sqlTime } from '../plan/range.js';

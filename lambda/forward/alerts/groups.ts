@@ -2,7 +2,7 @@
 
 import { formatTime, MINUTE } from '../../time.js';
 import type { Alert, Latest, Severity } from '../destination.js';
-import { hashOf } from '../ids.js';
+import { hashOf } from '../destination.js';
 import { type Arrival, horizonOf, newer } from './arrivals.js';
 import { type Hit, partSince, total } from './occurrences.js';
 

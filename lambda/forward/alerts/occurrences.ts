@@ -1,9 +1,9 @@
 // How often something happened, from the running counts of an Event's versions.
 
+import { OBJECT_SILENCE } from '../../model/event.js';
 import type { RecordColumns } from '../../model/record.js';
-import { OBJECT_SILENCE } from '../../model/silence.js';
 import { MINUTE } from '../../time.js';
-import { hashOf } from '../ids.js';
+import { hashOf } from '../destination.js';
 
 /** So many occurrences, the last at `to` and the others some time since `from`. */
 export type Hit = [from: number, to: number, count: number];

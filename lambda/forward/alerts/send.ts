@@ -3,7 +3,7 @@
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../delivery.js';
 import type { Alert, AlertMessage } from '../destination.js';
-import { messageId } from '../ids.js';
+import { messageId } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';
 import { tail } from '../tail.js';

@@ -2,7 +2,7 @@
 
 import { counted } from '../../text.js';
 import type { Alert } from '../destination.js';
-import { hashOf } from '../ids.js';
+import { hashOf } from '../destination.js';
 
 export interface Storm {
   alert: Alert;

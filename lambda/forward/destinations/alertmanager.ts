@@ -1,8 +1,8 @@
 import { formatTime, HOUR, MINUTE } from '../../time.js';
 import type { Alert, AlertMessage, Destination, Outcome } from '../destination.js';
-import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
 import { usualOutcome, withPath } from './replies.js';
+import type { DestinationContext } from './values.js';
 import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
 
 /** Each run says it again. This long an outage of ours is not taken for the end of an alert. */

@@ -5,15 +5,15 @@ import {
   PutLogEventsCommand,
   type RejectedLogEventsInfo,
 } from '@aws-sdk/client-cloudwatch-logs';
+import { nodeOf } from '../../model/node.js';
 import type { RecordColumns } from '../../model/record.js';
-import { nodeOf } from '../../model/record-fields.js';
 import { workloadOf } from '../../model/workload.js';
 import { MIB } from '../../sizes.js';
 import { CLIENT_CONFIG, nameOf } from '../../stores/aws/call.js';
 import type { Destination, Outcome, RecordMessage } from '../destination.js';
 import { awsOutcome } from './aws-outcome.js';
-import type { DestinationContext } from './context.js';
 import { inTimeOrder } from './log-time.js';
+import type { DestinationContext } from './values.js';
 
 const MAX_BYTES = MIB;
 const BYTES_PER_EVENT = 26;

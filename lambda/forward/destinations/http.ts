@@ -10,7 +10,7 @@ import { throughProxy } from '../../kubernetes/login/tunnel.js';
 import { KIB } from '../../sizes.js';
 import { parseRetryAfter, SECOND } from '../../time.js';
 import { type Outcome, SEND_TIMEOUT_MS } from '../destination.js';
-import type { DestinationContext } from './context.js';
+import type { DestinationContext } from './values.js';
 
 export interface Reply {
   status: number;

@@ -1,11 +1,11 @@
 import type { Destination } from '../destination.js';
 import type { DestinationSettings } from '../routes/destination-settings.js';
 import { alertmanager } from './alertmanager.js';
-import type { DestinationContext } from './context.js';
 import { otlp } from './otlp.js';
 import { pagerDuty } from './pagerduty.js';
 import { slack } from './slack.js';
 import { stdout } from './stdout.js';
+import type { DestinationContext } from './values.js';
 import { withValues } from './values.js';
 import { webhook } from './webhook.js';
 

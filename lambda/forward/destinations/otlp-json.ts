@@ -2,8 +2,9 @@
 // It is written as text: building the objects first takes several times as long.
 
 import type { RecordLine } from '../../log/record-lines.js';
+import { nodeOf } from '../../model/node.js';
 import type { RecordColumns } from '../../model/record.js';
-import { labelsOf, nodeOf } from '../../model/record-fields.js';
+import { labelsOf } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
 import { inTimeOrder, isLate, nanosecondsOf, type Timed } from './log-time.js';
 

@@ -2,10 +2,10 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { counted } from '../../text.js';
 import type { Destination, Outcome, RecordMessage } from '../destination.js';
-import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
 import { LogsEncoder } from './otlp-json.js';
 import { usualOutcome, withPath } from './replies.js';
+import type { DestinationContext } from './values.js';
 
 interface Settings {
   url: string;

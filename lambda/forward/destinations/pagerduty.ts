@@ -1,8 +1,8 @@
 import { cut } from '../../text.js';
 import { type AlertMessage, alertData, type Destination, type Outcome } from '../destination.js';
-import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
 import { usualOutcome } from './replies.js';
+import type { DestinationContext } from './values.js';
 import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
 
 const DEFAULT_URL = 'https://events.pagerduty.com/v2/enqueue';

@@ -2,9 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cut } from '../../text.js';
 import { SECOND } from '../../time.js';
 import type { AlertMessage, Destination, Outcome } from '../destination.js';
-import type { DestinationContext } from './context.js';
 import { Endpoint, type Reply } from './http.js';
 import { usualOutcome } from './replies.js';
+import type { DestinationContext } from './values.js';
 import { defanged, wordingOf } from './wording.js';
 
 const MAX_SECTION = 3000;

@@ -3,7 +3,7 @@ import { CLIENT_CONFIG, regionOfArn } from '../../stores/aws/call.js';
 import { cut } from '../../text.js';
 import type { AlertMessage, Destination } from '../destination.js';
 import { awsOutcome } from './aws-outcome.js';
-import type { DestinationContext } from './context.js';
+import type { DestinationContext } from './values.js';
 import { unlinked, type Wording, wordingOf } from './wording.js';
 
 interface Settings {

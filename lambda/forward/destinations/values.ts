@@ -10,7 +10,6 @@ import {
   type Value,
   valuesOf,
 } from '../routes/destination-settings.js';
-import type { DestinationContext } from './context.js';
 
 type Fetched<T> = T extends string | undefined
   ? T
@@ -74,4 +73,13 @@ function fieldOf(json: string | undefined, key: string, source: string): string 
   const text = isFields(fields) ? fields[key] : undefined;
   if (typeof text !== 'string') throw new LogbookError(`${source} has no text in a field "${key}". Correct key.`);
   return text;
+}
+
+/** What every destination is opened with. */
+export interface DestinationContext {
+  env: NodeJS.ProcessEnv;
+  /** For the command that a message ends with. */
+  archiveUrl: string;
+  /** Ends every request. */
+  signal: AbortSignal;
 }

@@ -1,9 +1,9 @@
 import { createHmac } from 'node:crypto';
 import { SECOND } from '../../time.js';
 import { alertData, type Destination, type Message } from '../destination.js';
-import type { DestinationContext } from './context.js';
 import { Endpoint } from './http.js';
 import { isHtml, usualOutcome } from './replies.js';
+import type { DestinationContext } from './values.js';
 
 interface Settings {
   url: string;

@@ -7,7 +7,7 @@ import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';
 import { MIB } from '../../sizes.js';
 import type { Severity } from '../destination.js';
-import { hashOf } from '../ids.js';
+import { hashOf } from '../destination.js';
 import type { DestinationSettings } from './destination-settings.js';
 import { TRAITS, type Traits } from './destinations.js';
 import {

@@ -1,7 +1,7 @@
 // Holding a group's count against its baseline.
 
 import type { RecordColumns } from '../../../lambda/model/record.js';
-import { labelsOf } from '../../../lambda/model/record-fields.js';
+import { labelsOf } from '../../../lambda/model/record.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { Spaced } from '../evenly-spread.js';

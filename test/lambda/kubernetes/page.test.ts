@@ -1,8 +1,8 @@
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { BodyBuffer } from '../../../lambda/kubernetes/body.js';
 import { parsePage } from '../../../lambda/kubernetes/page.js';
+import { BodyBuffer } from '../../../lambda/kubernetes/pager.js';
 import { isNewer, revisionOf } from '../../../lambda/model/event.js';
 import { Dice } from '../../simulation/dice.js';
 import { anyEvent, anyText } from '../../support/arbitraries.js';
