@@ -10,7 +10,7 @@ import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
 import { openStorage } from '../lambda/stores/open.js';
 import { runAndExit } from './exit.js';
-import { describeRun } from './output/run-summary.js';
+import { describeRun } from './output/run-result.js';
 import { createProgram } from './program.js';
 import { storageFlags } from './storage-flags.js';
 import { note, print } from './terminal.js';

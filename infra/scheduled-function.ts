@@ -10,7 +10,7 @@ import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, R
 import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
-import type { Construct, Construct } from 'constructs';
+import type { Construct } from 'constructs';
 import { addStatementsOutput } from './archive/resource-policy.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
 import { allowFunctions, USE, viaServices } from './key.js';

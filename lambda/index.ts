@@ -1,9 +1,9 @@
 export type { Ports, RunObserver, RunRequest } from './collect/context.js';
 export type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from './collect/event-source.js';
+export type { RunResult as RunSummary } from './collect/result.js';
+export { RunFailure } from './collect/result.js';
 export { collect } from './collect/run.js';
 export type { Mode, StartFrom } from './collect/settings.js';
-export type { RunSummary } from './collect/summary.js';
-export { RunFailure } from './collect/summary.js';
 export type { AlertData } from './forward/destination.js';
 export type { RouteDocument, RouteEntry, RoutesDocument } from './forward/routes/document.js';
 export type { Checkpoint, NextPage, Pass, Unconfirmed, Unreplayed } from './log/checkpoint.js';

@@ -7,7 +7,7 @@ import { HOUR, SECOND } from '../lambda/time.js';
 import { type Filters, filtersSchema, sqlFilters } from './answers/filters.js';
 import { hintsForFilters, hintsForLike, unplacedPods } from './answers/hints.js';
 import { isAboutNode } from './answers/object-filter.js';
-import { straddlingCounts } from './answers/range-edges.js';
+import { countsAcrossEdges } from './answers/range-edges.js';
 import { type Asking, askerOf, type Question, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
 import { savedQuery, sqlEvents, sqlNewEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
@@ -67,7 +67,7 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
   }
 
   function notesOfCounts(sql: string): Rows<unknown>['notes'] | undefined {
-    return /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => straddlingCounts(askAll, range) : undefined;
+    return /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => countsAcrossEdges(askAll, range) : undefined;
   }
 
   return {
@@ -92,7 +92,7 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
       const where = sqlFilters(selection);
       return {
         ...rows,
-        notes: async () => [...(await rows.notes()), ...(await straddlingCounts(askAll, range, where))],
+        notes: async () => [...(await rows.notes()), ...(await countsAcrossEdges(askAll, range, where))],
       };
     },
     summary: (options = {}) =>

@@ -18,29 +18,53 @@ const SOURCES = ['lambda', 'query', 'cli', 'infra']
 
 const JOBS = ['collect', 'compact', 'forward'];
 
-/** A folder of `lambda`, a job's handler, `lambda` for the files that all its folders share, or a top folder. */
+/** What all adapters share, and touches the clock, the network or the process. */
+const RUNTIME = ['deadline.ts', 'invocation.ts', 'http'];
+
+/** A folder of `lambda` or of `query`, a job's handler, or a top folder. */
 function partOf(file) {
   const [top, folder, name] = file.split('/');
   if (file === 'lambda/index.ts') return 'library';
-  if (file.startsWith('infra/app')) return 'app';
-  if (top !== 'lambda' || name === undefined) return top;
+  if (top === 'infra' && /^app\b/.test(folder)) return 'app';
+  if (top === 'query' && name !== undefined) return folder;
+  if (top !== 'lambda') return top;
+  if (RUNTIME.includes(folder)) return 'runtime';
+  if (name === undefined) return top;
+  if (name === 'destinations') return name;
   return name === 'handler.ts' ? `${folder} handler` : folder;
 }
 
-const BELOW_JOBS = ['lambda', 'archive', 'rules'];
+const BELOW_JOBS = ['lambda', 'model', 'log', 'catalog', 'days', 'rules'];
+const ADAPTERS = ['runtime', 'stores', 'kubernetes', 'destinations'];
+const QUERY = ['plan', 'engines', 'answers', 'query'];
 const MAY_IMPORT = {
   lambda: [],
-  archive: ['lambda'],
-  rules: ['lambda', 'archive'],
-  adapters: ['lambda', 'archive'],
+  model: ['lambda'],
+  log: ['lambda', 'model'],
+  catalog: ['lambda', 'model', 'log'],
+  days: ['lambda', 'model', 'log', 'catalog'],
+  rules: ['lambda', 'model'],
   ...Object.fromEntries(JOBS.map((job) => [job, BELOW_JOBS])),
-  ...Object.fromEntries(JOBS.map((job) => [`${job} handler`, [...BELOW_JOBS, job, 'adapters']])),
-  library: [...BELOW_JOBS, ...JOBS],
-  query: [...BELOW_JOBS, 'adapters'],
-  cli: [...BELOW_JOBS, ...JOBS, 'adapters', 'query', 'package.json'],
+  runtime: ['lambda', 'log'],
+  // An adapter imports the job whose port it fills.
+  stores: [...BELOW_JOBS, 'runtime', 'forward'],
+  kubernetes: [...BELOW_JOBS, 'runtime', 'stores', 'collect'],
+  destinations: [...BELOW_JOBS, 'runtime', 'stores', 'forward'],
+  ...Object.fromEntries(JOBS.map((job) => [`${job} handler`, [...BELOW_JOBS, job, ...ADAPTERS]])),
+  library: [...BELOW_JOBS, ...JOBS, ...ADAPTERS],
+  plan: [...BELOW_JOBS, 'stores'],
+  engines: [...BELOW_JOBS, 'runtime', 'stores', 'plan'],
+  answers: [...BELOW_JOBS, 'stores', 'plan', 'engines'],
+  query: [...BELOW_JOBS, 'runtime', 'stores', ...QUERY],
+  cli: [...BELOW_JOBS, ...JOBS, ...ADAPTERS, ...QUERY, 'package.json'],
   infra: [...BELOW_JOBS, ...JOBS],
-  app: [...BELOW_JOBS, 'infra', 'adapters', 'cli'],
+  app: [...BELOW_JOBS, ...JOBS, 'infra', 'stores', 'cli'],
 };
+
+test('no folder holds more than twenty files of source', () => {
+  const folders = SOURCES.map(({ file }) => dirname(file));
+  expect([...new Set(folders)].filter((folder) => folders.filter((it) => it === folder).length > 20)).toEqual([]);
+});
 
 test('every source file has a place in the layout', () => {
   expect(SOURCES.length).toBeGreaterThan(50);
@@ -85,7 +109,7 @@ test('a job and what lies below it use no SDK, network, clock, chance or environ
 });
 
 test('the query library prints nothing and installs no process handler', () => {
-  expect(filesWith(['query'], /console\.|process\.(on|once|exit|kill|stdout|stderr)\b/)).toEqual([]);
+  expect(filesWith(QUERY, /console\.|process\.(on|once|exit|kill|stdout|stderr)\b/)).toEqual([]);
 });
 
 test('no command holds SQL', () => {

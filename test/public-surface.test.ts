@@ -10,11 +10,11 @@ import { parse } from 'yaml';
 import { createProgram } from '../cli/program.js';
 import { CONTEXT_KEYS, createStack } from '../infra/app/stack.js';
 import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
+import { emptyResult } from '../lambda/collect/result.js';
 import { handlerSettings } from '../lambda/collect/settings.js';
-import { emptySummary } from '../lambda/collect/summary.js';
 import { Telemetry } from '../lambda/collect/telemetry.js';
-import { metricsOf as compactMetrics } from '../lambda/compact/summary.js';
-import { metricsOf as forwardMetrics } from '../lambda/forward/summary.js';
+import { metricsOf as compactMetrics } from '../lambda/compact/result.js';
+import { metricsOf as forwardMetrics } from '../lambda/forward/result.js';
 import { asVariable } from '../lambda/settings.js';
 import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
@@ -125,7 +125,7 @@ test('each metric keeps its namespace and its dimension', () => {
     (line) => lines.push(line),
   );
   telemetry.onCheckpoint({ createdAt: '2026-03-04T10:00:00.000Z' });
-  telemetry.onEnd(emptySummary({}));
+  telemetry.onEnd(emptyResult({}));
   const metrics = {};
   for (const { Namespace, Dimensions, Metrics } of lines.flatMap((it) => it._aws?.CloudWatchMetrics ?? [])) {
     const heading = `${Namespace} by ${Dimensions}`;

@@ -2,9 +2,9 @@
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FORWARDER_KEYS } from '../infra/forwarder/settings.js';
+import { FORWARD_METRICS } from '../lambda/forward/result.js';
 import { SETTINGS } from '../lambda/forward/routes/destinations.js';
 import { checkRoutes } from '../lambda/forward/routes/document.js';
-import { FORWARD_METRICS } from '../lambda/forward/summary.js';
 import { blocksOf, textOf } from './support/manual.js';
 import { scratchFile } from './support/scratch.js';
 import { synth } from './support/template.js';

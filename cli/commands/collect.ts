@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LookupCache } from '../../lambda/collect/enrich/lookups.js';
+import { asRunFailure, RunFailure, type RunInfo, type RunResult } from '../../lambda/collect/result.js';
 import { collect } from '../../lambda/collect/run.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels, sizeLimits } from '../../lambda/collect/settings.js';
-import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from '../../lambda/collect/summary.js';
 import { Deadline } from '../../lambda/deadline.js';
 import { UsageError } from '../../lambda/errors.js';
 import { KubernetesObjects } from '../../lambda/kubernetes/objects.js';
@@ -23,7 +23,7 @@ import {
   loadContext,
   parseCollectFlags,
 } from '../collect-flags.js';
-import { describeRun } from '../output/run-summary.js';
+import { describeRun } from '../output/run-result.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
@@ -67,7 +67,7 @@ async function repeat(job: Job, interval: number): Promise<number> {
   return status;
 }
 
-async function runOnce(job: Job, deadline: Deadline): Promise<RunSummary | RunFailure> {
+async function runOnce(job: Job, deadline: Deadline): Promise<RunResult | RunFailure> {
   const info: RunInfo = { cluster: job.cluster, runId: randomUUID(), trigger: 'cli', mode: job.mode };
   if (job.timeout !== undefined) deadline.endWithin(job.timeout, `its --timeout of ${formatDuration(job.timeout)}`);
   try {
@@ -79,7 +79,7 @@ async function runOnce(job: Job, deadline: Deadline): Promise<RunSummary | RunFa
   }
 }
 
-async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): Promise<RunSummary> {
+async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): Promise<RunResult> {
   const { cluster, startFrom, eventTtl = DEFAULT_EVENT_TTL, rules } = job;
   const { maxPageBytes, maxBatchBytes } = sizeLimits();
   const request = {
@@ -114,7 +114,7 @@ async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): 
 }
 
 /** Gives the exit status. */
-function report({ cluster, json }: Job, outcome: RunSummary | RunFailure): number {
+function report({ cluster, json }: Job, outcome: RunResult | RunFailure): number {
   if (json) printJson(outcome);
   if (!(outcome instanceof RunFailure)) {
     if (!json) print(describeRun(outcome));

@@ -1,7 +1,7 @@
 import * as z from 'zod';
+import type { CompactResult } from '../../lambda/compact/result.js';
+import { describeFault } from '../../lambda/compact/result.js';
 import { compact } from '../../lambda/compact/run.js';
-import type { CompactSummary } from '../../lambda/compact/summary.js';
-import { describeFault } from '../../lambda/compact/summary.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { clusterName } from '../../lambda/log/location.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
@@ -20,7 +20,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(compactFlags, options, asFlag);
   const storage = await openStorage(flags);
   const clusters = await selectClusters(storage, flags.cluster);
-  const summary = await compact(
+  const result = await compact(
     {
       cluster: flags.cluster,
       checkAll: true,
@@ -32,15 +32,15 @@ export async function run(options: Record<string, unknown>): Promise<number> {
     Date.now,
   );
   // Day files can outlast the whole of their log.
-  if (clusters.length === 0 && summary.removed.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
+  if (clusters.length === 0 && result.removed.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
 
-  if (flags.json) printJson(summary);
-  else printSummary(summary);
-  for (const fault of [...summary.repaired, ...summary.problems]) note(describeFault(fault));
-  return summary.problems.length === 0 ? 0 : 1;
+  if (flags.json) printJson(result);
+  else printSummary(result);
+  for (const fault of [...result.repaired, ...result.problems]) note(describeFault(fault));
+  return result.problems.length === 0 ? 0 : 1;
 }
 
-function printSummary({ compacted, removed, waiting, problems }: CompactSummary): void {
+function printSummary({ compacted, removed, waiting, problems }: CompactResult): void {
   for (const { cluster, day, records, bytes } of compacted) {
     print(`${cluster} ${day}: compacted ${counted(records, 'record')} into ${formatBytes(bytes)}`);
   }

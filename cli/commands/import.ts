@@ -16,7 +16,7 @@ import { describeUnread, EventsFile, type Unread } from '../import/events-file.j
 import { ExporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
 import { warnOfEncoding, warnOfLabels, warnOfMisfiled, warnOfTimeless, warnOfUnprojected } from '../import/warnings.js';
-import { describeCounts } from '../output/run-summary.js';
+import { describeCounts } from '../output/run-result.js';
 import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 

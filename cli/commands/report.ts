@@ -7,8 +7,8 @@ import { counted, formatCount } from '../../lambda/text.js';
 import { baselineSetting } from '../../query/answers/summary/summary.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
-import { changesAbout, type Subject } from '../report/changes.js';
-import { toChange, toGap, toSubject, toSummary, toVersion } from '../report/convert.js';
+import { changesAbout, type WorkloadOnNode } from '../report/changes.js';
+import { toChange, toGap, toSummary, toVersion, toWorkloadOnNode } from '../report/convert.js';
 import { encodeVersions, type ReportSummary, type Version } from '../report/data.js';
 import { renderReport } from '../report/html.js';
 import { note } from '../terminal.js';
@@ -29,9 +29,9 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const versions = await readVersions(answer);
   const namespaces = flags.namespace === undefined ? undefined : [flags.namespace].flat();
   const isSelective = flags.for !== undefined || flags.selector !== undefined;
-  const subjects = namespaces || isSelective ? await subjectsOf(reader, filters, versions) : [];
+  const workloads = namespaces || isSelective ? await workloadsOf(reader, filters, versions) : [];
   // The file is handed on, so it must not even hold the changes that its filters leave out.
-  const changes = changesAbout((await reader.changes()).map(toChange), subjects, { namespaces, isSelective });
+  const changes = changesAbout((await reader.changes()).map(toChange), workloads, { namespaces, isSelective });
   const html = await renderReport({
     title: `Events of ${options.for ? `${options.for} in ` : ''}${reader.clusters.join(', ')}`,
     filters: ['namespace', 'for', 'types', 'reason', 'grep', 'selector'].flatMap((key) =>
@@ -76,16 +76,16 @@ async function readSummary(
 }
 
 /** The workloads and nodes that the report is about. A Pod's warnings may name no node, where its other Events do. */
-async function subjectsOf(reader: ArchiveReader, filters: Filters, versions: Version[]): Promise<Subject[]> {
+async function workloadsOf(reader: ArchiveReader, filters: Filters, versions: Version[]): Promise<WorkloadOnNode[]> {
   const { namespace, for: subject, types, reasons, grep } = filters;
   if (!(types || reasons || grep)) return versions;
-  const subjects = new Map<string, Subject>();
+  const workloads = new Map<string, WorkloadOnNode>();
   const columns = ['cluster', 'namespace', 'workload', 'node'] as const;
   for await (const row of reader.events({ namespace, for: subject, columns })) {
-    const keys = toSubject(row);
-    subjects.set(JSON.stringify(keys), keys);
+    const keys = toWorkloadOnNode(row);
+    workloads.set(JSON.stringify(keys), keys);
   }
-  return [...subjects.values()];
+  return [...workloads.values()];
 }
 
 async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {

@@ -1,14 +1,21 @@
 import { access, constants } from 'node:fs/promises';
 import { dirname } from 'node:path';
 import { codeOf } from '../../lambda/errors.js';
-import { type Checkpoint, type Checkpoint, describeFuture, describeUnreplayed, isReplayed, lagSeconds, maxLag } from '../../lambda/log/checkpoint.js';
+import {
+  type Checkpoint,
+  describeFuture,
+  describeUnreplayed,
+  isReplayed,
+  lagSeconds,
+  maxLag,
+} from '../../lambda/log/checkpoint.js';
 import { newestBatch } from '../../lambda/log/listing.js';
 import { explainFileError } from '../../lambda/stores/folder/files.js';
 import { isBucket, type Storage } from '../../lambda/stores/open.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
 import type { CollectFlags } from '../collect-flags.js';
 import { NEEDS_TABLE } from '../storage-flags.js';
-import { type Checklist, type Checklist, type Finding, fail, ok, ok, warn, warn } from './checklist.js';
+import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */
 export async function checkArchive(

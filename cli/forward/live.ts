@@ -7,10 +7,10 @@ import type { ForwardPorts } from '../../lambda/forward/context.js';
 import { hashOf } from '../../lambda/forward/destination.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import { fetchValue } from '../../lambda/forward/destinations/values.js';
+import { type ForwardResult, hasFailed } from '../../lambda/forward/result.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
 import { valuesOf } from '../../lambda/forward/routes/destination-settings.js';
 import { forward } from '../../lambda/forward/run.js';
-import { type ForwardSummary, hasFailed } from '../../lambda/forward/summary.js';
 import { isRunning } from '../../lambda/stores/folder/files.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { MINUTE } from '../../lambda/time.js';
@@ -30,10 +30,10 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
   for (let isFirst = true; !stop.signal.aborted; isFirst = false) {
     const due = performance.now() + (flags.every ?? 0);
     try {
-      const summary = await runOnce(flags, routes, stop.signal);
-      summary.errors.push(...unreported(faults, summary));
-      printSummary(summary, { flags, routes, isFirst });
-      status = hasFailed(summary) ? 1 : 0;
+      const result = await runOnce(flags, routes, stop.signal);
+      result.errors.push(...unreported(faults, result));
+      printSummary(result, { flags, routes, isFirst });
+      status = hasFailed(result) ? 1 : 0;
     } catch (error) {
       if (isFirst) throw error;
       note(messageOf(error));
@@ -60,12 +60,12 @@ async function variableErrors(file: string, { targets }: Routes): Promise<Map<st
 }
 
 /** A destination that had something to send has failed with its fault already. */
-function unreported(faults: Map<string, string>, { deliveries }: ForwardSummary): string[] {
+function unreported(faults: Map<string, string>, { deliveries }: ForwardResult): string[] {
   const failed = new Set(deliveries.filter(({ error }) => error).map(({ destination }) => destination));
   return [...faults].filter(([name]) => !failed.has(name)).map(([, fault]) => fault);
 }
 
-async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): Promise<ForwardSummary> {
+async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): Promise<ForwardResult> {
   const storage = await openStorage(flags);
   const { state, close } = await openState(storage, flags.table);
   try {

@@ -1,5 +1,5 @@
+import type { DeliveryResult, ForwardResult } from '../../lambda/forward/result.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
-import type { DeliverySummary, ForwardSummary } from '../../lambda/forward/summary.js';
 import { counted } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
 import { asJson, note, print } from '../terminal.js';
@@ -11,13 +11,13 @@ export function printerFor({ targets }: Routes): (line: string) => void {
 }
 
 export function printSummary(
-  summary: ForwardSummary,
+  result: ForwardResult,
   { flags, routes, isFirst }: { flags: ForwardFlags; routes: Routes; isFirst: boolean },
 ): void {
   const say = printerFor(routes);
-  if (flags.json) say(asJson(summary));
-  for (const error of summary.errors) note(error);
-  for (const delivery of summary.deliveries) {
+  if (flags.json) say(asJson(result));
+  for (const error of result.errors) note(error);
+  for (const delivery of result.deliveries) {
     const { cluster, destination, error, skipped, skipReason, lostBatches, isNew } = delivery;
     const name = `${cluster} → ${destination}`;
     if (!flags.json) say(`${name}: ${describe(delivery, flags.since !== undefined)}`);
@@ -30,7 +30,7 @@ export function printSummary(
   }
 }
 
-function describe(delivery: DeliverySummary, hasSince: boolean): string {
+function describe(delivery: DeliveryResult, hasSince: boolean): string {
   const { state, records, alerts, messages, lagSeconds, isNew } = delivery;
   const parts = [records > 0 && counted(records, 'record'), alerts > 0 && counted(alerts, 'alert')].filter(Boolean);
   const sent = messages > 0 ? `sent ${parts.join(' and ')} in ${counted(messages, 'message')}` : 'sent nothing';

@@ -1,6 +1,6 @@
 import { nodeKey, type ReportChange, type Version, workloadKey } from './data.js';
 
-export type Subject = Pick<Version, 'workloadKey' | 'nodeKey'>;
+export type WorkloadOnNode = Pick<Version, 'workloadKey' | 'nodeKey'>;
 
 /** What a report, or a view of it, was narrowed to. */
 export interface Scope {
@@ -13,7 +13,7 @@ export interface Scope {
  * The changes that may explain these versions. Any rollout in their namespaces may, even of a workload that is quiet
  * itself. A node's trouble may if they were on it.
  */
-export function changesAbout(changes: ReportChange[], versions: Subject[], scope: Scope): ReportChange[] {
+export function changesAbout(changes: ReportChange[], versions: WorkloadOnNode[], scope: Scope): ReportChange[] {
   const { namespaces, isSelective } = scope;
   if (!namespaces && !isSelective) return changes;
   const workloads = new Set(versions.map((it) => it.workloadKey));

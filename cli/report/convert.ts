@@ -2,7 +2,7 @@
 
 import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
-import type { Subject } from './changes.js';
+import type { WorkloadOnNode } from './changes.js';
 import {
   type Happening,
   nodeKey,
@@ -42,11 +42,11 @@ export function toVersion(row: Occurrence): Version {
     owner: [row.owner_kind, row.owner_name].filter(Boolean).join(' '),
     labels: describeLabels(row.labels),
     exit: describeExit(row.exit_reason, row.exit_code),
-    ...toSubject(row),
+    ...toWorkloadOnNode(row),
   };
 }
 
-export function toSubject(row: Pick<Occurrence, 'cluster' | 'namespace' | 'workload' | 'node'>): Subject {
+export function toWorkloadOnNode(row: Pick<Occurrence, 'cluster' | 'namespace' | 'workload' | 'node'>): WorkloadOnNode {
   return { workloadKey: workloadKey(toWorkload(row)), nodeKey: nodeKey(row.cluster, row.node ?? '') };
 }
 

@@ -13,7 +13,7 @@ import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../../lambda/catalog/views.js';
-import type { CompactMetricName } from '../../lambda/compact/summary.js';
+import type { CompactMetricName } from '../../lambda/compact/result.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../../lambda/log/keys.js';
 import { ARCHIVE_DIMENSION, METRIC_NAMESPACE } from '../../lambda/metrics.js';
 import { asVariable } from '../../lambda/settings.js';

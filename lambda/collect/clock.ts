@@ -6,13 +6,13 @@ import type { Run } from './context.js';
 /** The server tells its time to the second, so a smaller difference is none. */
 const PRECISION = 2 * SECOND;
 
-/** How far the run's clock is ahead of the server's, in milliseconds. It goes into the summary too. */
-export async function measureSkew({ source, clock, summary }: Run): Promise<number> {
+/** How far the run's clock is ahead of the server's, in milliseconds. It goes into the result too. */
+export async function measureSkew({ source, clock, result }: Run): Promise<number> {
   const serverTime = await source.time();
   if (serverTime === undefined) return 0;
   const difference = clock() - serverTime;
   const skew = Math.abs(difference) <= PRECISION ? 0 : difference;
-  summary.clockSkewSeconds = Math.round(skew / SECOND);
+  result.clockSkewSeconds = Math.round(skew / SECOND);
   return skew;
 }
 

@@ -67,10 +67,10 @@ export async function commit(
   const { lines, gap, seen, filtered, next } = reading;
   const { nextBatch, coveredUntil } = checkpoint;
   const isFirstRead = checkpoint.resourceVersion === undefined;
-  if (reading.enrichment) run.summary.enrichment = reading.enrichment;
+  if (reading.enrichment) run.result.enrichment = reading.enrichment;
   assertNoSilentLoss(run.eventTtl, checkpoint, next, reading);
   const count = (archived: number): void => {
-    Object.assign(run.summary, { seen, archived, alreadyArchived: seen - archived - filtered, filtered });
+    Object.assign(run.result, { seen, archived, alreadyArchived: seen - archived - filtered, filtered });
   };
 
   if (lines.count === 0 && !gap && !isFirstRead) {
@@ -86,7 +86,7 @@ export async function commit(
   }
   const outcome = await put(run, checkpoint, next, lines, gap);
   count(outcome.kind === 'committed' ? lines.count : 0);
-  run.summary.initialSync = isFirstRead && outcome.kind === 'committed';
+  run.result.initialSync = isFirstRead && outcome.kind === 'committed';
   return outcome;
 }
 
@@ -95,7 +95,7 @@ export async function settle(run: Run, { place, header }: Batch, expected: Expec
   const { gap, checkpoint } = header;
   if (gap) {
     const result = await run.archive.putIfAbsent(gapKey(run.cluster, place), encodeGap(gap));
-    if (result === 'created') run.summary.gaps.push(gap);
+    if (result === 'created') run.result.gaps.push(gap);
   }
   await run.checkpoints.write(run.cluster, checkpoint, expected);
   notePosition(run, checkpoint);
@@ -124,7 +124,7 @@ async function put(run: Run, from: Checkpoint, to: Checkpoint, lines: Lines, gap
     throw new LogbookError(`${archive.url}/${key} was taken, and then was gone. Stop whatever deletes new batches.`);
   }
   if (header.runId !== runId) return { kind: 'taken', place, header };
-  run.summary.batches.push(key);
+  run.result.batches.push(key);
   return { kind: 'committed', place, header };
 }
 
@@ -134,9 +134,9 @@ async function hasMoved(run: Run, checkpoint: Checkpoint): Promise<boolean> {
   return !isDeepStrictEqual(current, checkpoint);
 }
 
-function notePosition({ summary, observer }: Run, checkpoint: Checkpoint): void {
-  summary.resourceVersion = checkpoint.resourceVersion ?? null;
-  summary.coveredUntil = checkpoint.coveredUntil ?? null;
-  summary.caughtUp = checkpoint.pass === undefined;
+function notePosition({ result, observer }: Run, checkpoint: Checkpoint): void {
+  result.resourceVersion = checkpoint.resourceVersion ?? null;
+  result.coveredUntil = checkpoint.coveredUntil ?? null;
+  result.caughtUp = checkpoint.pass === undefined;
   observer.onCheckpoint?.(checkpoint);
 }

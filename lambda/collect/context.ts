@@ -5,8 +5,8 @@ import type { Rules } from '../rules/apply.js';
 import type { Clock } from '../time.js';
 import type { Enricher, EnrichOptions } from './enrich/enricher.js';
 import type { EventSource } from './event-source.js';
+import type { RunResult } from './result.js';
 import type { Mode, StartFrom } from './settings.js';
-import type { RunSummary } from './summary.js';
 
 export interface Ports {
   source: EventSource;
@@ -49,14 +49,14 @@ export interface RunObserver {
   onProgress?(seen: number): void;
 }
 
-/** What the steps of one run share. Each step notes in `summary` what it has stored. */
+/** What the steps of one run share. Each step notes in `result` what it has stored. */
 export interface Run extends RunRequest, Ports {
   clock: Clock;
   timeLeft(): number;
   /** @internal */
   enricher?: Enricher;
   observer: RunObserver;
-  summary: RunSummary;
+  result: RunResult;
 }
 
 /** What one read starts from. */

@@ -6,7 +6,7 @@ import { type Origin, type Provenance, toLine, toRecord } from '../model/record.
 import { applyRules } from '../rules/apply.js';
 import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
-import type { EnrichmentSummary } from './enrich/enricher.js';
+import type { EnrichmentCounts } from './enrich/enricher.js';
 import { HeldRecords } from './enrich/held-records.js';
 import type { Page } from './event-source.js';
 
@@ -16,7 +16,7 @@ export interface Tally {
   lines: Lines;
   seen: number;
   filtered: number;
-  enrichment?: EnrichmentSummary;
+  enrichment?: EnrichmentCounts;
 }
 
 /** What one way of reading found, and where that leaves the checkpoint. */
@@ -76,7 +76,7 @@ export class Draft {
   async finish(): Promise<Tally> {
     await this.#writeHeld({ isLast: true });
     const lines = await this.#writer.finish();
-    return { lines, seen: this.older + this.#newer, filtered: this.#filtered, enrichment: this.#held?.summary };
+    return { lines, seen: this.older + this.#newer, filtered: this.#filtered, enrichment: this.#held?.result };
   }
 
   async #writeHeld(when: { isLast: boolean }): Promise<void> {

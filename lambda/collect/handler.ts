@@ -14,6 +14,7 @@ import { createS3Client, S3Archive } from '../stores/aws/s3.js';
 import { SECOND } from '../time.js';
 import { attempt, CHECK_EVENT, type CheckFinding, type CheckReport, checkRights, isCheckEvent } from './check.js';
 import type { LookupCache } from './enrich/lookups.js';
+import { asRunFailure, RunFailure, type RunInfo, type RunResult } from './result.js';
 import { collect } from './run.js';
 import {
   DEFAULT_EVENT_TTL,
@@ -22,7 +23,6 @@ import {
   parseHandlerSettings,
   sizeLimits,
 } from './settings.js';
-import { asRunFailure, RunFailure, type RunInfo, type RunSummary } from './summary.js';
 import { Telemetry } from './telemetry.js';
 
 /** What one invocation gives its run. */
@@ -34,7 +34,7 @@ interface Invocation {
 }
 
 interface Collector extends Pick<RunInfo, 'cluster' | 'mode'> {
-  run(invocation: Invocation): Promise<RunSummary>;
+  run(invocation: Invocation): Promise<RunResult>;
   /** Reads as a run would, and writes nothing. */
   check(signal: AbortSignal): Promise<CheckFinding[]>;
   checkpoints?(signal: AbortSignal): CheckpointStore;
@@ -45,7 +45,7 @@ const CHECK_TIME = 18 * SECOND;
 
 const collector = await start(process.env);
 
-export async function handler(event: unknown, context: LambdaContext): Promise<RunSummary | CheckReport> {
+export async function handler(event: unknown, context: LambdaContext): Promise<RunResult | CheckReport> {
   if (isCheckEvent(event)) return check(context);
   const { cluster, mode } = collector;
   // Not Lambda's request id, which a second delivery of one invocation shares.
@@ -105,7 +105,7 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
   const checkpointsUntil = (signal: AbortSignal): CheckpointStore =>
     new DynamoCheckpointStore(dynamo, settings.table, bucketUrl(settings.archive), signal);
 
-  async function run({ info, telemetry, deadline, memoryMb }: Invocation): Promise<RunSummary> {
+  async function run({ info, telemetry, deadline, memoryMb }: Invocation): Promise<RunResult> {
     const archive = new S3Archive(s3, settings.archive, deadline.storing);
     const checkpoints = checkpointsUntil(deadline.storing);
     const opened = await access.open(deadline.reading).catch(async (error: unknown) => {

@@ -6,7 +6,7 @@ import { commit, load, rollOverDay, settle } from './commit.js';
 import type { Ports, Run, RunObserver, RunRequest } from './context.js';
 import { Enricher } from './enrich/enricher.js';
 import { type Identity, type Reading, read } from './read.js';
-import { emptySummary, RunFailure, type RunSummary } from './summary.js';
+import { emptyResult, RunFailure, type RunResult } from './result.js';
 
 /** Archives what lies past a cluster's checkpoint. Any number of runs may overlap, and any may die at any point. */
 export async function collect(
@@ -14,15 +14,15 @@ export async function collect(
   ports: Ports,
   clock: Clock,
   observer: RunObserver = {},
-): Promise<RunSummary> {
+): Promise<RunResult> {
   const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
-  const run: Run = { ...request, ...ports, timeLeft, clock, observer, summary: emptySummary(request) };
+  const run: Run = { ...request, ...ports, timeLeft, clock, observer, result: emptyResult(request) };
   run.enricher = request.enrich && new Enricher(run, request.enrich);
   try {
     await steps(run);
-    return run.summary;
+    return run.result;
   } catch (error) {
-    throw new RunFailure({ ...run.summary, caughtUp: false }, error);
+    throw new RunFailure({ ...run.result, caughtUp: false }, error);
   } finally {
     run.enricher?.stop();
   }
@@ -44,14 +44,14 @@ async function steps(run: Run): Promise<void> {
   if (outcome.kind === 'committed' || outcome.kind === 'taken') {
     await settle(run, outcome, { nextBatch: checkpoint.nextBatch });
   }
-  run.summary.caughtUp &&= reading.caughtUp;
+  run.result.caughtUp &&= reading.caughtUp;
   const hasStored = outcome.kind === 'committed' || outcome.kind === 'heartbeat';
-  if (hasStored && checkpoint.resourceVersion !== undefined) noteReplay(run.summary, reading);
+  if (hasStored && checkpoint.resourceVersion !== undefined) noteReplay(run.result, reading);
 }
 
-function noteReplay(summary: RunSummary, { whyNotReplayed }: Reading): void {
-  summary.replayed = whyNotReplayed === undefined;
-  if (whyNotReplayed) summary.whyNotReplayed = whyNotReplayed;
+function noteReplay(result: RunResult, { whyNotReplayed }: Reading): void {
+  result.replayed = whyNotReplayed === undefined;
+  if (whyNotReplayed) result.whyNotReplayed = whyNotReplayed;
 }
 
 async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Identity> {

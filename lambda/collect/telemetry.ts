@@ -3,7 +3,7 @@ import type { CheckpointStore } from '../log/ports.js';
 import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../metrics.js';
 import type { Clock } from '../time.js';
 import type { RunObserver } from './context.js';
-import { RunFailure, type RunSummary } from './summary.js';
+import { RunFailure, type RunResult } from './result.js';
 
 export const COLLECT_METRICS = {
   CheckpointLagSeconds: 'Seconds',
@@ -41,7 +41,7 @@ export class Telemetry implements RunObserver {
   }
 
   /** A run that never loaded the checkpoint reports no lag. The alarm takes that silence as breaching. */
-  onEnd(outcome: RunSummary | RunFailure): void {
+  onEnd(outcome: RunResult | RunFailure): void {
     const { seen, archived, gaps } = outcome instanceof RunFailure ? outcome.summary : outcome;
     const checkpoint = this.#checkpoint;
     const hasLag = checkpoint && (hasRead(checkpoint) || !(outcome instanceof RunFailure));

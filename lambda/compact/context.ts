@@ -2,7 +2,7 @@ import type { Catalog } from '../catalog/port.js';
 import type { DayStore } from '../days/port.js';
 import type { Archive } from '../log/ports.js';
 import type { Clock } from '../time.js';
-import type { ClusterDay, CompactSummary } from './summary.js';
+import type { ClusterDay, CompactResult } from './result.js';
 
 export interface CompactRequest {
   /** @default - every cluster */
@@ -27,5 +27,5 @@ export interface CompactPorts {
 export interface Run extends CompactPorts, Omit<CompactRequest, 'timeLeft'> {
   timeLeft(): number;
   clock: Clock;
-  summary: CompactSummary;
+  result: CompactResult;
 }

@@ -8,7 +8,7 @@ import { formatTime } from '../time.js';
 import type { Run } from './context.js';
 import { PartJoiner } from './part-writer.js';
 import { makeParts, type Part, readParts } from './parts.js';
-import type { ClusterDay } from './summary.js';
+import type { ClusterDay } from './result.js';
 import { updateIndex } from './update-index.js';
 
 /**
@@ -17,7 +17,7 @@ import { updateIndex } from './update-index.js';
  * so an older listing never overwrites a newer one.
  */
 export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> {
-  const { archive, days, summary } = run;
+  const { archive, days, result } = run;
   const { cluster, day } = place;
   const files = await readDayFiles(archive, days, cluster);
   if (readyEntry(files, day)) return true;
@@ -39,7 +39,7 @@ export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> 
   if (!parts || !file) return readyEntry(await readDayFiles(archive, days, cluster), day) !== undefined;
 
   await saveEntry(run, place, { ...entry, file }, file.tag);
-  summary.compacted.push({ ...place, records: file.records, bytes: file.size });
+  result.compacted.push({ ...place, records: file.records, bytes: file.size });
   const obsolete = [...stored.marks, ...stored.parts, ...parts.filter(({ bytes }) => !bytes)];
   for (const key of new Set(obsolete.map((it) => it.key))) await days.remove(key);
   return true;

@@ -7,8 +7,8 @@ import { parseVariables } from '../settings.js';
 import { S3DayStore } from '../stores/aws/day-store.js';
 import { createGlueClient, GlueCatalog } from '../stores/aws/glue.js';
 import { createS3Client, S3Archive } from '../stores/aws/s3.js';
+import { type CompactResult, describeFault, metricsOf } from './result.js';
 import { compact } from './run.js';
-import { type CompactSummary, describeFault, metricsOf } from './summary.js';
 
 const handlerSettings = z.object({ archive: bucketLocation, database: z.string('must name a Glue database') });
 
@@ -16,11 +16,11 @@ const s3 = createS3Client(process.env);
 const glue = createGlueClient();
 
 /** As in the collector's log line, `error` names the cause and the fix. */
-export async function handler(_event: unknown, context: LambdaContext): Promise<CompactSummary> {
+export async function handler(_event: unknown, context: LambdaContext): Promise<CompactResult> {
   const deadline = deadlineOf(context);
-  let summary: CompactSummary;
+  let result: CompactResult;
   try {
-    summary = await run(deadline);
+    result = await run(deadline);
   } catch (error) {
     logLine({ error: messageOf(error) });
     // Not the error itself: Lambda would log it whole, and an SDK's can hold the signed request.
@@ -28,21 +28,21 @@ export async function handler(_event: unknown, context: LambdaContext): Promise<
   } finally {
     deadline.clear();
   }
-  const [error] = summary.problems.map(describeFault);
-  logLine({ ...summary, error });
+  const [error] = result.problems.map(describeFault);
+  logLine({ ...result, error });
   if (error !== undefined) throw new LogbookError(error);
-  return summary;
+  return result;
 }
 
-async function run({ storing, timeLeft }: Deadline): Promise<CompactSummary> {
+async function run({ storing, timeLeft }: Deadline): Promise<CompactResult> {
   const settings = parseVariables(handlerSettings, process.env);
   const ports = {
     archive: new S3Archive(s3, settings.archive, storing),
     days: new S3DayStore(s3, settings.archive, storing),
     catalog: new GlueCatalog(glue, settings.database, storing),
   };
-  const summary = await compact({ timeLeft }, ports, Date.now);
-  const metrics = metricsOf(summary, settings.archive.bucket, Date.now());
+  const result = await compact({ timeLeft }, ports, Date.now);
+  const metrics = metricsOf(result, settings.archive.bucket, Date.now());
   if (metrics) logLine(metrics);
-  return summary;
+  return result;
 }

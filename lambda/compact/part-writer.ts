@@ -8,7 +8,7 @@ import type { DayFile } from '../days/index-file.js';
 import { type Cell, DAY_FILE_SCHEMA, toCells } from '../days/parquet.js';
 import { type EventRecord, recordTime } from '../model/record.js';
 import { formatTime } from '../time.js';
-import type { ClusterDay } from './summary.js';
+import type { ClusterDay } from './result.js';
 
 /** A row group is held as JavaScript values until it is written, so these two set the memory of a run. */
 const GROUP_ROWS = 10_000;

@@ -13,7 +13,7 @@ import type { EventRecord } from '../model/record.js';
 import { MIB } from '../sizes.js';
 import type { Run } from './context.js';
 import { PartWriter } from './part-writer.js';
-import type { ClusterDay } from './summary.js';
+import type { ClusterDay } from './result.js';
 
 const DEFAULT_PART_BYTES = 8 * MIB;
 const READ_AHEAD = 16;

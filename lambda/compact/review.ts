@@ -10,7 +10,7 @@ import { listDays, listObjects, nearestBatches, readableHeader } from '../log/li
 import type { StoredObject } from '../log/ports.js';
 import { DAY, dayOf, formatTime, HOUR } from '../time.js';
 import type { Run } from './context.js';
-import type { ClusterDay } from './summary.js';
+import type { ClusterDay } from './result.js';
 import { updateIndex } from './update-index.js';
 
 /** Only listing a day shows what retention, a person or an import of release 0.1.0 has done to it. */
@@ -41,12 +41,12 @@ export interface Review {
 
 /** `mayCheck` says whether there is time for the checks that could wait for a later run. */
 export async function review(run: Run, cluster: string, mayCheck: () => boolean): Promise<Review> {
-  const { archive, days, summary } = run;
+  const { archive, days, result } = run;
   // An import's mark follows its object, so a day whose mark is seen here is in the listing below.
   const files = await readDayFiles(archive, days, cluster);
   const logDays = await listDays(archive, cluster);
   const openDay = await firstOpenDay(run, cluster, logDays);
-  if (files.damage) summary.repaired.push({ cluster, message: files.damage.message });
+  if (files.damage) result.repaired.push({ cluster, message: files.damage.message });
 
   const all = [...new Set([...logDays, ...files.stored.keys(), ...files.index.keys()])].sort();
   const reviewOne = (day: string): Promise<Reviewed> | Reviewed => {
@@ -58,21 +58,21 @@ export async function review(run: Run, cluster: string, mayCheck: () => boolean)
   const reviewed = await pMap(all, reviewOne, { concurrency: PARALLEL_DAYS });
   await saveEntries(run, cluster, files, reviewed);
 
-  const result: Review = { waiting: [], withdrawn: [] };
+  const found: Review = { waiting: [], withdrawn: [] };
   for (const { day, state, entry, obsolete, withdrawn } of reviewed) {
     const { file, strays } = files.stored.get(day) ?? NOTHING_STORED;
     for (const { key } of obsolete) await days.remove(key);
     for (const { key } of strays) {
-      summary.repaired.push({ cluster, day, message: `${archive.url}/${key} was not ours, and is removed.` });
+      result.repaired.push({ cluster, day, message: `${archive.url}/${key} was not ours, and is removed.` });
     }
-    if (state === 'gone' && file) summary.removed.push({ cluster, day });
-    if (state === 'stopped') summary.problems.push({ cluster, day, message: entry?.problem ?? '' });
-    if (withdrawn) result.withdrawn.push(withdrawn);
+    if (state === 'gone' && file) result.removed.push({ cluster, day });
+    if (state === 'stopped') result.problems.push({ cluster, day, message: entry?.problem ?? '' });
+    if (withdrawn) found.withdrawn.push(withdrawn);
     if (state === 'stopped' || state === 'needs-file') {
-      result.waiting.push({ cluster, day, isStopped: state === 'stopped' });
+      found.waiting.push({ cluster, day, isStopped: state === 'stopped' });
     }
   }
-  return result;
+  return found;
 }
 
 /** The first day that may still get a batch. A log of imports alone has no header to turn it, so the clock does. */
@@ -114,7 +114,7 @@ async function reviewClosed(run: Run, place: ClusterDay, files: DayFiles, mayChe
 
 /** The entry, unless its file is missing or damaged. A new tag alone, as after a copy, is no damage. */
 async function withSoundFile(
-  { archive, summary }: Run,
+  { archive, result }: Run,
   place: ClusterDay,
   entry: DayEntry | undefined,
   listed: StoredObject | undefined,
@@ -126,7 +126,7 @@ async function withSoundFile(
     return { ...entry, file: { ...entry.file, tag: listed.tag } };
   } catch (error) {
     if (!(error instanceof DamagedError)) throw error;
-    summary.repaired.push({ ...place, message: error.message });
+    result.repaired.push({ ...place, message: error.message });
     return undefined;
   }
 }

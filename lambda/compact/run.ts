@@ -6,14 +6,14 @@ import { DAY, SECOND } from '../time.js';
 import { updateCatalog } from './catalog.js';
 import type { CompactPorts, CompactRequest, Run } from './context.js';
 import { compactDay } from './day.js';
+import type { ClusterDay, CompactResult, Fault } from './result.js';
 import { type Review, review } from './review.js';
-import type { ClusterDay, CompactSummary, Fault } from './summary.js';
 
-/** One run of compaction. A failure of one day, one cluster or the catalog is in its summary, and stops nothing else. */
-export async function compact(request: CompactRequest, ports: CompactPorts, clock: Clock): Promise<CompactSummary> {
-  const summary: CompactSummary = { compacted: [], removed: [], repaired: [], problems: [], waiting: 0, lagSeconds: 0 };
+/** One run of compaction. A failure of one day, one cluster or the catalog is in its result, and stops nothing else. */
+export async function compact(request: CompactRequest, ports: CompactPorts, clock: Clock): Promise<CompactResult> {
+  const result: CompactResult = { compacted: [], removed: [], repaired: [], problems: [], waiting: 0, lagSeconds: 0 };
   const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
-  const run: Run = { ...request, ...ports, timeLeft, clock, summary };
+  const run: Run = { ...request, ...ports, timeLeft, clock, result };
   const logged = request.cluster === undefined ? await listClusters(run.archive) : [request.cluster];
 
   const { waiting, withdrawn, isWhole } = await reviewAll(run, logged);
@@ -25,7 +25,7 @@ export async function compact(request: CompactRequest, ports: CompactPorts, cloc
   if (left.length < waiting.length) await updateAthena(run, logged);
 
   const lag = left[0] ? Math.max(0, clock() - Date.parse(left[0].day) - DAY) : 0;
-  return { ...summary, waiting: left.length, lagSeconds: isWhole ? Math.round(lag / SECOND) : null };
+  return { ...result, waiting: left.length, lagSeconds: isWhole ? Math.round(lag / SECOND) : null };
 }
 
 /** Also of the clusters that are gone from the log. The checks that can wait get half of the run's time. */
@@ -78,6 +78,6 @@ async function attempt<T>(run: Run, about: Partial<ClusterDay>, step: () => Prom
   }
 }
 
-function report({ summary }: Run, problem: Fault): void {
-  if (!summary.problems.some(({ message }) => message === problem.message)) summary.problems.push(problem);
+function report({ result }: Run, problem: Fault): void {
+  if (!result.problems.some(({ message }) => message === problem.message)) result.problems.push(problem);
 }

@@ -2,10 +2,10 @@ import { LogbookError } from '../errors.js';
 import type { Clock } from '../time.js';
 import { MINUTE } from '../time.js';
 import type { Destination, Outcome } from './destination.js';
+import type { DeliveryResult } from './result.js';
 import type { Target } from './routes/compile.js';
 import type { Lease } from './state/lease.js';
 import type { ForwardStore } from './state/progress.js';
-import type { DeliverySummary } from './summary.js';
 import type { Log } from './tail.js';
 
 /** One destination's turn at one cluster's log. */
@@ -15,7 +15,7 @@ export interface Delivery {
   store: ForwardStore;
   lease: Lease;
   clock: Clock;
-  summary: DeliverySummary;
+  result: DeliveryResult;
   hasTime(): boolean;
   /** Its secrets are fetched only when there is something to send. */
   destination(): Promise<Destination>;
@@ -34,7 +34,7 @@ export class SendFailure extends LogbookError {
   }
 }
 
-export function countLost({ lease, summary }: Delivery, batches: number): void {
+export function countLost({ lease, result }: Delivery, batches: number): void {
   lease.progress.lostBatches += batches;
-  summary.lostBatches += batches;
+  result.lostBatches += batches;
 }

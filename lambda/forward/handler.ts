@@ -10,10 +10,10 @@ import { DynamoForwardStore } from '../stores/aws/forward-store.js';
 import { createS3Client, S3Archive } from '../stores/aws/s3.js';
 import type { ForwardPorts } from './context.js';
 import { openDestination } from './destinations/open.js';
+import type { ForwardResult } from './result.js';
+import { metricsOf } from './result.js';
 import { compileRoutes, type Routes, readRoutesFile } from './routes/compile.js';
 import { forward } from './run.js';
-import type { ForwardSummary } from './summary.js';
-import { metricsOf } from './summary.js';
 
 const handlerSettings = z.object({
   archive: bucketLocation,
@@ -26,14 +26,14 @@ const dynamo = createDynamoClient();
 let routes: Routes | undefined;
 
 /** A destination that is down does not fail the function: its lag tells, and the next run is the retry. */
-export async function handler(event: unknown, context: LambdaContext): Promise<ForwardSummary> {
+export async function handler(event: unknown, context: LambdaContext): Promise<ForwardResult> {
   const runId = randomUUID();
   const trigger = triggerOf(event);
   const deadline = deadlineOf(context);
   try {
-    const summary = await run(runId, deadline);
-    logLine({ ...summary, trigger });
-    return summary;
+    const result = await run(runId, deadline);
+    logLine({ ...result, trigger });
+    return result;
   } catch (error) {
     logLine({ runId, trigger, deliveries: [], errors: [messageOf(error)] });
     // Not the error itself: Lambda would log it whole, and an SDK's can hold the signed request.
@@ -43,7 +43,7 @@ export async function handler(event: unknown, context: LambdaContext): Promise<F
   }
 }
 
-async function run(runId: string, { storing: signal, timeLeft }: Deadline): Promise<ForwardSummary> {
+async function run(runId: string, { storing: signal, timeLeft }: Deadline): Promise<ForwardResult> {
   const settings = parseVariables(handlerSettings, process.env);
   routes ??= compileRoutes(readRoutesFile(settings.routes));
 
@@ -55,7 +55,7 @@ async function run(runId: string, { storing: signal, timeLeft }: Deadline): Prom
     open: (target) => openDestination(target, { env: process.env, archiveUrl, signal }),
   };
   const clusters = await ports.checkpoints.clusters();
-  const summary = await forward({ runId, routes, source: 'function', clusters, timeLeft }, ports, Date.now);
-  logLine(metricsOf(summary, settings.archive.bucket, Date.now()));
-  return summary;
+  const result = await forward({ runId, routes, source: 'function', clusters, timeLeft }, ports, Date.now);
+  logLine(metricsOf(result, settings.archive.bucket, Date.now()));
+  return result;
 }

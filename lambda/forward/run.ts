@@ -1,16 +1,16 @@
 import { messageOf } from '../errors.js';
 import type { Clock } from '../time.js';
 import { MINUTE } from '../time.js';
+import { catchUp } from './catch-up.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
 import type { Destination } from './destination.js';
+import type { DeliveryResult, ForwardResult } from './result.js';
 import type { Target } from './routes/compile.js';
 import { type Bookmark, openBookmarks, saveBookmarks } from './state/bookmarks.js';
 import { recordDestinations } from './state/declared.js';
-import type { DeliverySummary, ForwardSummary } from './summary.js';
-import { takeTurn } from './turn.js';
 
 /** Sends each destination what it is owed. Any number of runs may overlap, and any may die at any point. */
-export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardSummary> {
+export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardResult> {
   const { runId, source } = request;
   const { targets } = request.routes;
   const errors: string[] = [];
@@ -21,7 +21,7 @@ export async function forward(request: ForwardRequest, ports: ForwardPorts, cloc
       };
       const served = await serve(target, request, ports, clock).catch(report);
       if (served) await saveBookmarks(ports.state, target.name, served.reached).catch(report);
-      return served?.summaries ?? [];
+      return served?.results ?? [];
     }),
   );
   if (source !== undefined) {
@@ -37,7 +37,7 @@ async function serve(
   request: ForwardRequest,
   ports: ForwardPorts,
   clock: Clock,
-): Promise<{ summaries: DeliverySummary[]; reached: Bookmark[] }> {
+): Promise<{ results: DeliveryResult[]; reached: Bookmark[] }> {
   const { clusters, timeLeft = () => Number.POSITIVE_INFINITY } = request;
   const bookmarks = await openBookmarks(ports.state, target.name, clock());
   let opened: Promise<Destination> | undefined;
@@ -49,16 +49,16 @@ async function serve(
   // Each minute another goes first, and each has a share of the time, so that no backlog starves the others.
   const first = Math.floor(clock() / MINUTE) % clusters.length;
   const order = [...clusters.slice(first), ...clusters.slice(0, first)];
-  const summaries: DeliverySummary[] = [];
+  const results: DeliveryResult[] = [];
   const reached: Bookmark[] = [];
   for (const [index, cluster] of order.entries()) {
     const until = clock() + timeLeft() / Math.min(4, order.length - index);
     const hasTime = (): boolean => timeLeft() > 0 && clock() < until;
-    const turn = { request, ports, target, cluster, clock, hasTime, destination, bookmarks };
-    const { summary, bookmark } = await takeTurn(turn);
-    if (summary) summaries.push(summary);
+    const task = { request, ports, target, cluster, clock, hasTime, destination, bookmarks };
+    const { result, bookmark } = await catchUp(task);
+    if (result) results.push(result);
     if (bookmark) reached.push(bookmark);
   }
   (await opened?.catch(() => undefined))?.close?.();
-  return { summaries: summaries.sort((a, b) => (a.cluster < b.cluster ? -1 : 1)), reached };
+  return { results: results.sort((a, b) => (a.cluster < b.cluster ? -1 : 1)), reached };
 }

@@ -165,7 +165,7 @@ export class Sender<M extends Message> {
 
   /** Undefined if the destination has kept it, or some of it. */
   async #send(message: M): Promise<Refusal | undefined> {
-    const { lease, summary } = this.#delivery;
+    const { lease, result } = this.#delivery;
     const destination = await this.#delivery.destination();
     await lease.keep();
     const outcome = await destination.send(message);
@@ -177,8 +177,8 @@ export class Sender<M extends Message> {
     else {
       this.#queue.parts[message.id] = 'done';
       this.#accepted.add(message.id);
-      summary.messages += 1;
-      summary[message.kind] += message.kind === 'alerts' ? message.alerts.length : message.records.length;
+      result.messages += 1;
+      result[message.kind] += message.kind === 'alerts' ? message.alerts.length : message.records.length;
     }
     return undefined;
   }
@@ -202,11 +202,11 @@ export class Sender<M extends Message> {
   }
 
   #skip({ id }: M, why: string): void {
-    const { lease, summary, clock } = this.#delivery;
+    const { lease, result, clock } = this.#delivery;
     this.#queue.parts[id] = 'done';
     lease.progress.skipped += 1;
     lease.progress.lastSkip = { why, at: clock() };
-    summary.skipped += 1;
-    summary.skipReason = why;
+    result.skipped += 1;
+    result.skipReason = why;
   }
 }

@@ -2,7 +2,7 @@ import type { Readable } from 'node:stream';
 import type { ListRequest, Page } from '../collect/event-source.js';
 import { LogbookError } from '../errors.js';
 import type { NextPage } from '../log/checkpoint.js';
-import { MIB, MIB } from '../sizes.js';
+import { MIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import type { ApiClient, Query } from './client.js';
 import { countEventsIn, parsePage } from './page.js';

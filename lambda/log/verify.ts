@@ -1,6 +1,6 @@
 import { pMapIterable } from 'p-map';
-import type { DayFileCheck } from '../days/verify.js';
 import { DamagedError, NewerFormatError } from '../errors.js';
+import type { EventRecord } from '../model/record.js';
 import type { Clock } from '../time.js';
 import { type Checkpoint, describeFuture, nextPlace } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
@@ -30,19 +30,27 @@ export interface Verdict {
   problems: { key: string; message: string }[];
 }
 
+/** Holds what is derived from the log against it, a day at a time. */
+export interface DayCheck extends Pick<Verdict, 'problems'> {
+  readonly counts: Verdict['dayFiles'];
+  begin(day: string, objects: StoredObject[]): void;
+  add(records: EventRecord[]): void;
+  end(day: { isLogSound: boolean }): Promise<void>;
+}
+
 /** Walks one cluster's log. It holds a day's listing and a few objects at a time, however long the log is. */
 export class Verification {
   readonly #archive: Archive;
   readonly #clock: Clock;
   readonly #numbering: Numbering;
   readonly #verdict: Verdict;
-  readonly #dayFiles: DayFileCheck | undefined;
+  readonly #dayFiles: DayCheck | undefined;
   #checkpoint: Checkpoint | undefined;
   /** The batch that was last seen. It is not `inspected` if it was damaged. */
   #last: (BatchPlace & { inspected?: Inspected }) | undefined;
   #isInFuture = false;
 
-  constructor(archive: Archive, cluster: string, clock: Clock, dayFiles?: DayFileCheck) {
+  constructor(archive: Archive, cluster: string, clock: Clock, dayFiles?: DayCheck) {
     this.#archive = archive;
     this.#dayFiles = dayFiles;
     this.#clock = clock;

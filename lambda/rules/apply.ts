@@ -5,11 +5,11 @@ import { mayHoldCredential, type Redactor, redactByDefault, redactEvent } from '
 export const RULE_FIELDS = ['namespace', 'kind', 'name', 'type', 'reason', 'component', 'message'] as const;
 
 /** What a rule sees of one version: the record's fields before any redaction, with the message whole. */
-export type Subject = Pick<EventRecord, (typeof RULE_FIELDS)[number]>;
+export type RuleFields = Pick<EventRecord, (typeof RULE_FIELDS)[number]>;
 
 /** Rules, ready to run. They keep no state. */
 export interface Rules {
-  keeps(subject: Subject): boolean;
+  keeps(subject: RuleFields): boolean;
   redactors: Redactor[];
   defaultRedaction: boolean;
 }

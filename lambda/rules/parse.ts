@@ -1,7 +1,7 @@
 import { RE2JS } from 're2js';
 import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
-import { RULE_FIELDS, type Rules, type Subject } from './apply.js';
+import { RULE_FIELDS, type RuleFields, type Rules } from './apply.js';
 import { MASK } from './credentials/values.js';
 import { type Condition, compileFilter } from './match.js';
 import { compilePattern } from './patterns.js';
@@ -9,7 +9,7 @@ import { entryOf, fields, globs, list, typed } from './schema.js';
 import { readDocument } from './yaml.js';
 
 /** Matches when all its fields do. A list of globs matches when any does. */
-export type RuleEntry = { [Field in keyof Subject]?: string | string[] };
+export type RuleEntry = { [Field in keyof RuleFields]?: string | string[] };
 
 /** Rules as they are written. */
 export interface RulesDocument {
@@ -61,9 +61,9 @@ export function parseRules(input: string | RulesDocument, source = 'rules'): Rul
   return { keeps: compileFilter({ include, exclude }, conditionsOf), redactors, defaultRedaction };
 }
 
-function conditionsOf(entry: RuleEntry): Condition<Subject>[] {
+function conditionsOf(entry: RuleEntry): Condition<RuleFields>[] {
   return RULE_FIELDS.flatMap((field) => {
     const globs = entry[field];
-    return globs === undefined ? [] : [{ read: (subject: Subject) => subject[field], globs }];
+    return globs === undefined ? [] : [{ read: (subject: RuleFields) => subject[field], globs }];
   });
 }

@@ -2,7 +2,7 @@
 
 import * as z from 'zod';
 import { didYouMean } from '../settings.js';
-import type { Subject } from './apply.js';
+import type { RuleFields } from './apply.js';
 import { isPlain, MAX_GLOB_LENGTH } from './globs.js';
 import { likelyTypo } from './typos.js';
 
@@ -31,7 +31,7 @@ export const typed = (rule: string): z.ZodString =>
 
 const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, payments].';
 
-export function globs(field: keyof Subject): z.ZodType<string[] | undefined> {
+export function globs(field: keyof RuleFields): z.ZodType<string[] | undefined> {
   const glob = typed(GLOBS).superRefine((text, context) => {
     if (text.length > MAX_GLOB_LENGTH && !isPlain(text))
       context.addIssue(`is over ${MAX_GLOB_LENGTH} characters. Put a * for a part of it.`);

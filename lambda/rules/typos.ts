@@ -1,13 +1,13 @@
 import { USUAL_TYPES } from '../model/event.js';
 import { closestName } from '../settings.js';
-import type { Subject } from './apply.js';
+import type { RuleFields } from './apply.js';
 import { isPlain } from './globs.js';
 
 /**
  * Why a glob is most likely a typo, which would match nothing: in `include`, that loses Events for good and in silence.
  * A backslash in front says that it is meant.
  */
-export function likelyTypo(field: keyof Subject, glob: string): string | undefined {
+export function likelyTypo(field: keyof RuleFields, glob: string): string | undefined {
   if (field === 'message' || glob.startsWith('\\')) return undefined;
   if (glob !== glob.trim()) return 'starts or ends with a space. Remove it';
   if (isRegularExpression(field, glob)) return `is a regular expression, but this field takes globs. ${listFor(glob)}`;
@@ -22,7 +22,7 @@ export function likelyTypo(field: keyof Subject, glob: string): string | undefin
   return type === undefined || type === glob ? undefined : `is not quite ${type}. Correct it`;
 }
 
-function isRegularExpression(field: keyof Subject, glob: string): boolean {
+function isRegularExpression(field: keyof RuleFields, glob: string): boolean {
   const unescaped = glob.replace(/\\[^dws]/g, '_');
   if (/[|^$[\]{}+]|^\(|\)[?*]|\\[dws]/.test(unescaped)) return true;
   // `ip-10-0-1-5.*` and `ebs.csi.*` are good globs, but no name has a dot at its start or after a hyphen.

@@ -1,13 +1,13 @@
 // Occurrences that are evenly spaced in time. The summary and the report's page must cut them alike, so it is said here.
 
-export interface Spaced {
+export interface EvenlySpread {
   first: number;
   last: number;
   count: number;
 }
 
 /** A whole number, so that the parts of any span of time add up to `count`. */
-export function countBefore({ first, last, count }: Spaced, time: number): number {
+export function countBefore({ first, last, count }: EvenlySpread, time: number): number {
   if (time <= first) return 0;
   return time > last ? count : Math.ceil(((time - first) * (count - 1)) / (last - first));
 }

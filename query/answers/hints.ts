@@ -5,14 +5,14 @@ import { EVENT_IDENTITY } from '../../lambda/model/identity.js';
 import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
 import { sqlList, sqlText } from '../../lambda/model/sql.js';
 import { closestName } from '../../lambda/settings.js';
-import { counted, counted, formatCount, formatCount } from '../../lambda/text.js';
-import type { AskAll, AskAll, Engine } from '../engines/engine.js';
+import { counted, formatCount } from '../../lambda/text.js';
+import type { AskAll, Engine } from '../engines/engine.js';
 import { type Selector, sqlLabel } from '../engines/selector.js';
 import { HISTORY, WIDER_EVENTS } from '../engines/tables.js';
 import { type Range, sqlInRange } from '../plan/range.js';
 import type { Hint, Note, PodName } from '../types.js';
-import type { Filters, Filters } from './filters.js';
-import { isAboutNode, parseSubject, sqlAbout, USUAL_KINDS } from './object-filter.js';
+import type { Filters } from './filters.js';
+import { isAboutNode, parseObjectName, sqlAbout, USUAL_KINDS } from './object-filter.js';
 import { sqlUnplaced } from './statements.js';
 
 const WILDCARD = /[*?%]/;
@@ -47,7 +47,7 @@ export async function hintsForLike(ask: AskAll, column: string, like: string): P
 }
 
 async function hintsForSubject(ask: AskAll, subject: string): Promise<Hint[]> {
-  const { kinds, name } = parseSubject(subject);
+  const { kinds, name } = parseObjectName(subject);
   const about = (hint: Hint): Hint[] => [{ ...hint, value: subject }];
   if (isAboutNode(subject)) {
     const rows = await ask(`SELECT DISTINCT node FROM ${HISTORY} WHERE node IS NOT NULL ORDER BY 1`);

@@ -13,6 +13,37 @@ import {
   SUFFIX,
 } from '../../lambda/model/workload.js';
 
+/** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
+const SHORT_NAMES = new Map(
+  Object.entries({
+    cj: 'cronjob',
+    cm: 'configmap',
+    crd: 'customresourcedefinition',
+    csr: 'certificatesigningrequest',
+    deploy: 'deployment',
+    ds: 'daemonset',
+    ep: 'endpoints',
+    hpa: 'horizontalpodautoscaler',
+    ing: 'ingress',
+    limits: 'limitrange',
+    netpol: 'networkpolicy',
+    no: 'node',
+    ns: 'namespace',
+    pdb: 'poddisruptionbudget',
+    po: 'pod',
+    pv: 'persistentvolume',
+    pvc: 'persistentvolumeclaim',
+    quota: 'resourcequota',
+    rc: 'replicationcontroller',
+    ro: 'rollout',
+    rs: 'replicaset',
+    sa: 'serviceaccount',
+    sc: 'storageclass',
+    sts: 'statefulset',
+    svc: 'service',
+  }),
+);
+
 /**
  * What a controller adds to its own name for the objects that it makes. These are the endings that `workload` drops,
  * but here the owner's name is known, so the Pods of a Job `migrate-2` are not taken for those of `migrate`.
@@ -37,7 +68,7 @@ export const USUAL_KINDS = [...SHORT_NAMES.values(), ...Object.keys(OWNED), 'wor
 const NAMESAKES = ['HorizontalPodAutoscaler', 'Service', 'Ingress'];
 
 /** The object of the filter `for`. `kinds` are the spellings that its kind may have, in lower case. */
-interface Subject {
+interface NamedObject {
   kinds: string[];
   name: string;
 }
@@ -46,7 +77,7 @@ const RULE = 'must be KIND/NAME, such as deploy/web, pod/web-0 or node/node-a';
 
 export const kindAndName = z.string(RULE).regex(/^[A-Za-z][\w.-]*\/./, RULE);
 
-export function parseSubject(text: string): Subject {
+export function parseObjectName(text: string): NamedObject {
   const kind = text.replace(/[./].*/s, '').toLowerCase();
   const singulars = [kind.replace(/s$/, ''), kind.replace(/es$/, ''), kind.replace(/ies$/, 'y')];
   return {
@@ -56,12 +87,12 @@ export function parseSubject(text: string): Subject {
 }
 
 export function isAboutNode(subject: string | undefined): boolean {
-  return subject !== undefined && parseSubject(subject).kinds.includes('node');
+  return subject !== undefined && parseObjectName(subject).kinds.includes('node');
 }
 
 /** A condition on `events`: the object itself, and what it made or ran. For a node, its Pods must have been placed. */
 export function sqlAbout(subject: string): string {
-  const { kinds, name } = parseSubject(subject);
+  const { kinds, name } = parseObjectName(subject);
   const text = sqlText(name);
   const conditions = [
     `lower(kind) IN ${sqlList(kinds)} AND name = ${text}`,
@@ -114,34 +145,3 @@ function cutPodNames(controller: string, name: string): string[] {
   }
   return patterns;
 }
-
-/** kubectl's short names. Any other kind is matched as it is written, in any case, singular or plural. */
-export const SHORT_NAMES = new Map(
-  Object.entries({
-    cj: 'cronjob',
-    cm: 'configmap',
-    crd: 'customresourcedefinition',
-    csr: 'certificatesigningrequest',
-    deploy: 'deployment',
-    ds: 'daemonset',
-    ep: 'endpoints',
-    hpa: 'horizontalpodautoscaler',
-    ing: 'ingress',
-    limits: 'limitrange',
-    netpol: 'networkpolicy',
-    no: 'node',
-    ns: 'namespace',
-    pdb: 'poddisruptionbudget',
-    po: 'pod',
-    pv: 'persistentvolume',
-    pvc: 'persistentvolumeclaim',
-    quota: 'resourcequota',
-    rc: 'replicationcontroller',
-    ro: 'rollout',
-    rs: 'replicaset',
-    sa: 'serviceaccount',
-    sc: 'storageclass',
-    sts: 'statefulset',
-    svc: 'service',
-  }),
-);

@@ -14,7 +14,7 @@ const MIN_OCCURRENCES = 10;
 const MIN_SHARE = 0.1;
 
 /** For an answer that sums `occurrences`. `where` is a condition on them. */
-export async function straddlingCounts(ask: AskAll, range: Range, where = 'true'): Promise<Note[]> {
+export async function countsAcrossEdges(ask: AskAll, range: Range, where = 'true'): Promise<Note[]> {
   if (range.since === undefined && range.until === undefined) return [];
   const [bounds = {}] = await ask(sqlBounds(range, where));
   if (!matters(Number(bounds.most_misplaced ?? 0), Number(bounds.least_total))) return [];

@@ -5,7 +5,6 @@ import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listBatches } from '../../lambda/log/listing.js';
 import type { Archive, Listing } from '../../lambda/log/ports.js';
 import type { Storage } from '../../lambda/stores/open.js';
-import type { Scope } from '../engines/engine.js';
 
 /** An archive as one reader sees it. Its coverage and its answers rest on the same listings. */
 export interface Snapshot {
@@ -35,7 +34,7 @@ export async function batchesOf({ archive, trusted }: Snapshot, cluster: string,
 export async function orWithoutDayFiles<Files extends Pick<DayFiles, 'damage'>>(
   reading: Promise<Files>,
   cluster: string,
-  onWarning: Scope['onWarning'],
+  onWarning: ((message: string) => void) | undefined,
 ): Promise<Files | undefined> {
   try {
     const files = await reading;

@@ -20,7 +20,7 @@ export interface EnrichOptions {
 }
 
 /** How many of a run's records had each outcome, and how many objects it asked for. */
-export type EnrichmentSummary = Record<Outcome | 'requests', number>;
+export type EnrichmentCounts = Record<Outcome | 'requests', number>;
 
 /** A record that waits for its columns. It is `late` until it has been described. */
 export interface Task extends Described {

@@ -1,6 +1,6 @@
 import type { EventRecord } from '../../model/record.js';
 import { MIB } from '../../sizes.js';
-import type { Enricher, EnrichmentSummary, Task } from './enricher.js';
+import type { Enricher, EnrichmentCounts, Task } from './enricher.js';
 
 /** How much waits for its columns at most: a storm must not fill the memory. */
 const MAX_RECORDS = 10_000;
@@ -21,7 +21,7 @@ export class HeldRecords {
     return this.#held.length >= MAX_RECORDS || this.#length >= MAX_LENGTH;
   }
 
-  get summary(): EnrichmentSummary {
+  get result(): EnrichmentCounts {
     return { ...this.#counts, requests: this.#enricher.requests };
   }
 

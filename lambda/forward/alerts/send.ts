@@ -177,7 +177,7 @@ async function refresh(delivery: Delivery, open: Alert[], justSent: Notice[]): P
     fresh: [],
   });
   // What is only said again is not counted as sent.
-  const uncounted = { ...delivery, summary: { ...delivery.summary } };
+  const uncounted = { ...delivery, result: { ...delivery.result } };
   const sender = new Sender(uncounted, { parts: {}, halvesOf, others });
   try {
     for (const message of messages) {
@@ -185,8 +185,8 @@ async function refresh(delivery: Delivery, open: Alert[], justSent: Notice[]): P
       if (!delivery.hasTime()) return;
     }
   } finally {
-    const { skipped, skipReason } = uncounted.summary;
-    Object.assign(delivery.summary, { skipped, skipReason });
+    const { skipped, skipReason } = uncounted.result;
+    Object.assign(delivery.result, { skipped, skipReason });
   }
 }
 

@@ -7,44 +7,44 @@ import { checksumOf } from '../../log/format.js';
 import { type ForwardStore, PROGRESS_FORMAT, type StateKey } from './progress.js';
 
 /** In a key, where no cluster can have this name. */
-const ROSTERS = '_routes';
+const ROUTES_FILES = '_routes';
 
-const rosterSchema = z.object({
+const declaredSchema = z.object({
   format: z.literal(PROGRESS_FORMAT),
   current: z.array(z.string()),
   removed: z.array(z.string()),
 });
 
-type Roster = z.output<typeof rosterSchema>;
+type Declared = z.output<typeof declaredSchema>;
 
 /** Writes only where the names have changed. A removed destination keeps its state, and carries on if it comes back. */
 export async function recordDestinations(store: ForwardStore, source: string, names: string[]): Promise<void> {
-  const key = { cluster: ROSTERS, destination: checksumOf({ source }) };
+  const key = { cluster: ROUTES_FILES, destination: checksumOf({ source }) };
   const found = await store.read(key);
-  const before = parseRoster(found?.text);
+  const before = parseDeclared(found?.text);
   const current = names.toSorted();
   if (isDeepStrictEqual(before.current, current)) return;
   const removed = [...before.removed, ...before.current].filter((name) => !current.includes(name));
-  const roster: Roster = { format: PROGRESS_FORMAT, current, removed };
-  await store.write(key, { version: (found?.version ?? 0) + 1, text: JSON.stringify(roster) });
+  const declared: Declared = { format: PROGRESS_FORMAT, current, removed };
+  await store.write(key, { version: (found?.version ?? 0) + 1, text: JSON.stringify(declared) });
 }
 
 /** The store's keys, less those of destinations that a routes file has lost and that no other has. */
 export async function activeKeys(store: ForwardStore): Promise<StateKey[]> {
   const keys = await store.keys();
-  const rosters: Roster[] = [];
-  for (const key of keys.filter(({ cluster }) => cluster === ROSTERS)) {
-    rosters.push(parseRoster((await store.read(key))?.text));
+  const files: Declared[] = [];
+  for (const key of keys.filter(({ cluster }) => cluster === ROUTES_FILES)) {
+    files.push(parseDeclared((await store.read(key))?.text));
   }
-  const current = new Set(rosters.flatMap((it) => it.current));
-  const removed = new Set(rosters.flatMap((it) => it.removed));
+  const current = new Set(files.flatMap((it) => it.current));
+  const removed = new Set(files.flatMap((it) => it.removed));
   return keys.filter(({ destination }) => current.has(destination) || !removed.has(destination));
 }
 
-/** A roster only decides what `status` leaves out, so one that cannot be read counts as empty. */
-function parseRoster(text: string | undefined): Roster {
+/** This only decides what `status` leaves out, so one that cannot be read counts as empty. */
+function parseDeclared(text: string | undefined): Declared {
   try {
-    return rosterSchema.parse(JSON.parse(text ?? ''));
+    return declaredSchema.parse(JSON.parse(text ?? ''));
   } catch {
     return { format: PROGRESS_FORMAT, current: [], removed: [] };
   }

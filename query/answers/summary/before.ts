@@ -6,7 +6,7 @@ import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import { readChanges } from './changes.js';
-import { indexed, nodesOf, subjectKey, type Visit } from './nodes.js';
+import { indexed, nodesOf, type Visit, workloadKey } from './nodes.js';
 import type { ClusterChange, Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
@@ -65,10 +65,10 @@ export async function withChanges(
 
 /** A workload is a guess from a name, or an owner that was looked up. Either can differ from what tells of the rollout. */
 function subjectsOf({ type, cluster, namespace, workload, name, message }: ClusterChange): string[] {
-  if (type === 'node') return [subjectKey({ cluster, workload: name })];
+  if (type === 'node') return [workloadKey({ cluster, workload: name })];
   const [, pod, claim] = /^(?:Created|Deleted) pod: (\S+)|^create Claim (\S+)/i.exec(message ?? '') ?? [];
   const names = [name, workload, claim, workloadOf({ kind: 'Pod', name: pod })];
-  return names.flatMap((it) => (it ? subjectKey({ cluster, namespace, workload: it }) : []));
+  return names.flatMap((it) => (it ? workloadKey({ cluster, namespace, workload: it }) : []));
 }
 
 function changesBefore(
@@ -78,7 +78,7 @@ function changesBefore(
 ): ClusterChange[] {
   const { cluster, namespace, reason } = onset.finding;
   const found = [onset.finding, ...nodes.map((workload) => ({ cluster, workload }))]
-    .flatMap((subject) => bySubject.get(subjectKey(subject)) ?? [])
+    .flatMap((subject) => bySubject.get(workloadKey(subject)) ?? [])
     .filter((change) => isJustBefore(change, onset) && !(namespace === null && change.reason === reason))
     .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
   // Of a change that repeats, the last time is enough.

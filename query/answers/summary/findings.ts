@@ -4,7 +4,7 @@ import type { RecordColumns } from '../../../lambda/model/record.js';
 import { labelsOf } from '../../../lambda/model/record.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
-import type { Spaced } from '../evenly-spread.js';
+import type { EvenlySpread } from '../evenly-spread.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
 import { burstsOf, keyOf, PAUSE, riseOf } from './onset.js';
@@ -44,7 +44,7 @@ export function judge(group: GroupCounts, { baseline, range }: Covered): Verdict
 export function onsetsOf(
   group: GroupCounts,
   { status, rate }: Verdict,
-  { series, since }: { series: Spaced[]; since: number },
+  { series, since }: { series: EvenlySpread[]; since: number },
 ): { began?: number; bursts: number[] } {
   const began = {
     new: () => group.first_ms,

@@ -13,7 +13,7 @@ import type { Span } from '../../plan/spans.js';
 const BIN = 30 * MINUTE;
 
 /** A node is a workload with no namespace. */
-interface Subject {
+interface WorkloadName {
   cluster: string;
   namespace?: string | null;
   workload?: string | null;
@@ -21,17 +21,17 @@ interface Subject {
 
 /** A workload, and the time in which an Event of one of its Pods shows where it was. */
 export interface Visit extends Span {
-  finding: Subject;
+  finding: WorkloadName;
 }
 
 /** A workload had a Pod on this node. With no `node`, on one that no Event names. */
-interface Stay extends Subject {
+interface Stay extends WorkloadName {
   node?: string;
   first_ms: number;
   last_ms: number;
 }
 
-export function subjectKey({ cluster, namespace, workload }: Subject): string {
+export function workloadKey({ cluster, namespace, workload }: WorkloadName): string {
   return JSON.stringify([cluster, namespace, workload]);
 }
 
@@ -44,9 +44,9 @@ export async function nodesOf(
   if (visits.length === 0) return new Map();
   const span = { start: (visits[0] as Visit).start, end: (visits.at(-1) as Visit).end };
   const placeBy = async (history: string): Promise<Map<Visit, (string | undefined)[]>> => {
-    const stays = indexed((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], (it) => [subjectKey(it)]);
+    const stays = indexed((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], (it) => [workloadKey(it)]);
     const entries = visits.map((visit) => {
-      const all = stays.get(subjectKey(visit.finding)) ?? [];
+      const all = stays.get(workloadKey(visit.finding)) ?? [];
       const then = all.filter((it) => it.last_ms >= visit.start && it.first_ms <= visit.end);
       return [visit, [...new Set(then.map(({ node }) => node))].sort()] as const;
     });

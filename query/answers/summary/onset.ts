@@ -4,7 +4,7 @@ import { sqlList } from '../../../lambda/model/sql.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import type { Span } from '../../plan/spans.js';
-import { countBefore, type Spaced } from '../evenly-spread.js';
+import { countBefore, type EvenlySpread } from '../evenly-spread.js';
 import { type Counting, GROUP, type Part, sqlShares } from './counts.js';
 
 /** Quiet for longer than this, and what follows is another incident. */
@@ -26,7 +26,7 @@ export async function seriesOf(
   ask: AskAll,
   counting: Counting,
   { worse, parts, range }: { worse: Group[]; parts: Part[]; range: Span },
-): Promise<Map<string, Spaced[]>> {
+): Promise<Map<string, EvenlySpread[]>> {
   const width = Math.max(MINUTE, Math.ceil((range.end - range.start) / MAX_BINS_IN_RANGE));
   const bin = (time: string): string =>
     `CASE WHEN ${time} < ${range.start - DAY} THEN -floor(${time} / ${HOUR}) ELSE floor(${time} / ${width}) END`;
@@ -41,7 +41,7 @@ export async function seriesOf(
     WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
     GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
     ORDER BY 5, 6, 7`);
-  const series = new Map<string, Spaced[]>();
+  const series = new Map<string, EvenlySpread[]>();
   for (const row of rows) {
     const key = keyOf(row as Group);
     if (!series.has(key)) series.set(key, []);
@@ -51,7 +51,7 @@ export async function seriesOf(
 }
 
 /** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */
-export function riseOf(series: Spaced[], since: number, usualRate: number): number {
+export function riseOf(series: EvenlySpread[], since: number, usualRate: number): number {
   const inRange = series.filter(({ first }) => first >= since);
   const { start, rate } = likeliestRise(inRange, usualRate);
   if (start !== inRange[0]?.first || rate <= usualRate) return start;
@@ -61,11 +61,11 @@ export function riseOf(series: Spaced[], since: number, usualRate: number): numb
 
 /** The start of each stretch that has at least `size` more occurrences than `threshold` times the usual rate gives. */
 export function burstsOf(
-  series: Spaced[],
+  series: EvenlySpread[],
   usualRate: number,
   { threshold, size }: Record<'threshold' | 'size', number>,
 ): number[] {
-  const stretches: { series: Spaced[]; end: number; excess: number; peak: number }[] = [];
+  const stretches: { series: EvenlySpread[]; end: number; excess: number; peak: number }[] = [];
   const allowed = (length: number): number => threshold * usualRate * Math.max(0, length);
   for (const spaced of series) {
     let stretch = stretches.at(-1);
@@ -83,7 +83,7 @@ export function burstsOf(
 }
 
 /** The start from which these occurrences are least likely at the usual rate, and their rate from then on. */
-function likeliestRise(series: Spaced[], usualRate: number): { start: number; rate: number } {
+function likeliestRise(series: EvenlySpread[], usualRate: number): { start: number; rate: number } {
   const end = series.reduce((latest, { last }) => Math.max(latest, last), Number.NEGATIVE_INFINITY);
   const rises = [...new Set(series.map(({ first }) => first))].map((start) => {
     const count = countBetween(series, start, Number.POSITIVE_INFINITY);
@@ -95,7 +95,7 @@ function likeliestRise(series: Spaced[], usualRate: number): { start: number; ra
   return rises.reduce((best, rise) => (rise.surprise > best.surprise ? rise : best));
 }
 
-function walkBack(series: Spaced[], from: number, rate: number): number {
+function walkBack(series: EvenlySpread[], from: number, rate: number): number {
   let onset = from;
   for (const { first, last } of series.filter((it) => it.first < from).sort((a, b) => b.last - a.last)) {
     if (last < onset - PAUSE) break;
@@ -104,6 +104,6 @@ function walkBack(series: Spaced[], from: number, rate: number): number {
   return onset;
 }
 
-function countBetween(series: Spaced[], start: number, end: number): number {
+function countBetween(series: EvenlySpread[], start: number, end: number): number {
   return series.reduce((sum, spaced) => sum + countBefore(spaced, end) - countBefore(spaced, start), 0);
 }

@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
+import { metricsOf } from '../../../lambda/forward/result.js';
 import { destinationStatuses } from '../../../lambda/forward/state/status.js';
-import { metricsOf } from '../../../lambda/forward/summary.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { hasFailed, metricsOf } from '../../../lambda/forward/result.js';
 import { destinationStatuses } from '../../../lambda/forward/state/status.js';
-import { hasFailed, metricsOf } from '../../../lambda/forward/summary.js';
 import { down, Forwarding } from '../../support/fakes/forward.js';
 import { opened } from '../../support/messages.js';
 import { startJudging } from '../../support/servers/receivers.js';

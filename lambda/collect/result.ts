@@ -1,11 +1,11 @@
 import { LogbookError, messageOf } from '../errors.js';
 import type { Gap } from '../log/gap.js';
 import type { Trigger } from '../log/header.js';
-import type { EnrichmentSummary } from './enrich/enricher.js';
+import type { EnrichmentCounts } from './enrich/enricher.js';
 import type { Mode } from './settings.js';
 
 /** What a run did: its log line, and the output of `collect --json`. */
-export interface RunSummary {
+export interface RunResult {
   cluster: string;
   runId: string;
   trigger: Trigger;
@@ -29,14 +29,14 @@ export interface RunSummary {
   /** How far the run's clock was ahead of the API server's. Absent where the server did not tell its time. */
   clockSkewSeconds?: number;
   /** With enrichment on: how the records that this run read came out. */
-  enrichment?: EnrichmentSummary;
+  enrichment?: EnrichmentCounts;
   resourceVersion: string | null;
   coveredUntil: string | null;
 }
 
-export type RunInfo = Pick<RunSummary, 'cluster' | 'runId' | 'trigger' | 'mode'>;
+export type RunInfo = Pick<RunResult, 'cluster' | 'runId' | 'trigger' | 'mode'>;
 
-export function emptySummary({ cluster, runId, trigger, mode }: RunInfo): RunSummary {
+export function emptyResult({ cluster, runId, trigger, mode }: RunInfo): RunResult {
   return {
     cluster,
     runId,
@@ -58,22 +58,22 @@ export function emptySummary({ cluster, runId, trigger, mode }: RunInfo): RunSum
 /** A failed run, with what it had stored by then. */
 export class RunFailure extends LogbookError {
   override name = 'RunFailure';
-  readonly summary: RunSummary;
+  readonly summary: RunResult;
 
-  constructor(summary: RunSummary, cause: unknown) {
+  constructor(result: RunResult, cause: unknown) {
     // No `cause`: Lambda would log it whole, and an SDK's error can hold the signed request.
-    super(`${summary.cluster}: ${messageOf(cause)}`);
-    this.summary = summary;
+    super(`${result.cluster}: ${messageOf(cause)}`);
+    this.summary = result;
     if (cause instanceof Error && !(cause instanceof LogbookError)) this.stack = cause.stack;
   }
 
   /** The run's log line. */
-  toJSON(): RunSummary & { error: string } {
+  toJSON(): RunResult & { error: string } {
     return { ...this.summary, error: this.message };
   }
 }
 
 /** A run that failed before its first step, say for want of credentials, is still a run. */
 export function asRunFailure(error: unknown, info: RunInfo): RunFailure {
-  return error instanceof RunFailure ? error : new RunFailure(emptySummary(info), error);
+  return error instanceof RunFailure ? error : new RunFailure(emptyResult(info), error);
 }

@@ -2,15 +2,15 @@ import { ARCHIVE_DIMENSION, metricsLine } from '../metrics.js';
 import type { StateKey } from './state/progress.js';
 
 /** What a run did: its log line, and the output of `forward --json`. */
-export interface ForwardSummary {
+export interface ForwardResult {
   runId: string;
-  deliveries: DeliverySummary[];
+  deliveries: DeliveryResult[];
   /** Faults that belong to no one cluster. */
   errors: string[];
 }
 
 /** What one run did for one destination and one cluster. */
-export interface DeliverySummary extends StateKey {
+export interface DeliveryResult extends StateKey {
   /** How many it took. */
   records: number;
   alerts: number;
@@ -29,7 +29,7 @@ export interface DeliverySummary extends StateKey {
 }
 
 /** Whether a destination was not reached. */
-export function hasFailed({ deliveries, errors }: ForwardSummary): boolean {
+export function hasFailed({ deliveries, errors }: ForwardResult): boolean {
   return errors.length > 0 || deliveries.some(({ state }) => state === 'failed');
 }
 
@@ -38,7 +38,7 @@ export const FORWARD_METRICS = { ForwardLagSeconds: 'Seconds', ForwardSkipped: '
 export type ForwardMetricName = keyof typeof FORWARD_METRICS;
 
 /** A lag that is not known is left out, which the alarm takes as breaching. */
-export function metricsOf({ deliveries, errors }: ForwardSummary, bucket: string, now: number): object {
+export function metricsOf({ deliveries, errors }: ForwardResult, bucket: string, now: number): object {
   const lags = deliveries.map(({ lagSeconds }) => lagSeconds);
   const isKnown = errors.length === 0 && lags.every((it) => it !== null);
   return metricsLine(now, { [ARCHIVE_DIMENSION]: bucket }, FORWARD_METRICS, {

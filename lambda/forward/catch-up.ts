@@ -1,4 +1,4 @@
-// One destination's turn at one cluster's log.
+// Bringing one destination up to date with one cluster's log.
 
 import { messageOf } from '../errors.js';
 import { nextPlace } from '../log/checkpoint.js';
@@ -9,47 +9,47 @@ import { sendAlerts } from './alerts/send.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
 import { type Delivery, SendFailure } from './delivery.js';
 import { sendRecords } from './records.js';
+import type { DeliveryResult } from './result.js';
 import { HeldBack } from './sender.js';
 import { type Bookmark, type Bookmarks, bookmarkOf } from './state/bookmarks.js';
 import { Lease, LeaseLost } from './state/lease.js';
 import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from './state/progress.js';
-import type { DeliverySummary } from './summary.js';
 import { type Log, placeAt } from './tail.js';
 
-export interface Turn extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {
+export interface CatchUp extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {
   request: ForwardRequest;
   ports: ForwardPorts;
   cluster: string;
   bookmarks: Bookmarks;
 }
 
-/** It never throws. There is no summary for a cluster that has no log, or a destination that has no route. */
-export async function takeTurn(turn: Turn): Promise<{ summary?: DeliverySummary; bookmark?: Bookmark }> {
-  const { ports, cluster, target, clock } = turn;
+/** It never throws. There is no result for a cluster that has no log, or a destination that has no route. */
+export async function catchUp(task: CatchUp): Promise<{ result?: DeliveryResult; bookmark?: Bookmark }> {
+  const { ports, cluster, target, clock } = task;
   const key = { cluster, destination: target.name };
   const counts = { records: 0, alerts: 0, messages: 0, skipped: 0, lostBatches: 0 };
-  const summary: DeliverySummary = { ...key, ...counts, isNew: false, state: 'caught-up', lagSeconds: null };
+  const result: DeliveryResult = { ...key, ...counts, isNew: false, state: 'caught-up', lagSeconds: null };
   let bookmark: Bookmark | undefined;
   try {
     const end = await latestCheckpoint(ports, cluster);
     if (!end) return {};
-    const progress = await catchUp(turn, { archive: ports.archive, cluster, end }, summary);
+    const progress = await advance(task, { archive: ports.archive, cluster, end }, result);
     bookmark = bookmarkOf(cluster, progress);
     if (!progress.records && !progress.alerts) return { bookmark };
-    summary.lagSeconds = await forwardLagSeconds(ports.archive, cluster, { progress, end }, clock());
+    result.lagSeconds = await forwardLagSeconds(ports.archive, cluster, { progress, end }, clock());
   } catch (error) {
-    Object.assign(summary, { state: 'failed', error: summary.error ?? messageOf(error) });
+    Object.assign(result, { state: 'failed', error: result.error ?? messageOf(error) });
   }
-  return { summary, bookmark };
+  return { result, bookmark };
 }
 
-async function catchUp(turn: Turn, log: Log, summary: DeliverySummary): Promise<Progress> {
-  const { request, ports, target, clock } = turn;
+async function advance(task: CatchUp, log: Log, result: DeliveryResult): Promise<Progress> {
+  const { request, ports, target, clock } = task;
   const key = { cluster: log.cluster, destination: target.name };
   const { version, progress: found } = await readProgress(ports.state, key);
-  const rebuilt = found ? undefined : await fromBookmark(turn, log);
+  const rebuilt = found ? undefined : await fromBookmark(task, log);
   const stored = found ?? rebuilt;
-  const progress = await withCursors(turn, log, stored);
+  const progress = await withCursors(task, log, stored);
   const { lease: taken, failure } = progress;
   const isNew = (progress.records && !stored?.records) || (progress.alerts && !stored?.alerts);
   const hasLostCursor = (stored?.records && !progress.records) || (stored?.alerts && !progress.alerts);
@@ -57,12 +57,12 @@ async function catchUp(turn: Turn, log: Log, summary: DeliverySummary): Promise<
   const isTaken = taken !== undefined && taken.until > clock() && !request.hasEnded?.(taken.holder);
   const mustWait = (failure?.notBefore ?? 0) > clock();
 
-  if (isTaken) summary.state = 'busy';
-  else if (mustWait) Object.assign(summary, { state: 'failed', error: failure?.why });
+  if (isTaken) result.state = 'busy';
+  else if (mustWait) Object.assign(result, { state: 'failed', error: failure?.why });
   else if (isNew || rebuilt || isNewLog || hasLostCursor || hasWork(progress, log)) {
-    summary.isNew = Boolean(isNew);
+    result.isNew = Boolean(isNew);
     const lease = new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress);
-    await sendUnderLease({ ...turn, log, store: ports.state, lease, summary });
+    await sendUnderLease({ ...task, log, store: ports.state, lease, result });
   }
   return progress;
 }
@@ -73,7 +73,7 @@ function hasWork({ records, alerts, failure }: Progress, { end }: Log): boolean 
 }
 
 /** The progress of a destination whose state was deleted, unless it is told where to start. */
-async function fromBookmark({ request, bookmarks, clock }: Turn, log: Log): Promise<Progress | undefined> {
+async function fromBookmark({ request, bookmarks, clock }: CatchUp, log: Log): Promise<Progress | undefined> {
   const bookmark = bookmarks.clusters.find(({ cluster }) => cluster === log.cluster);
   if (!(bookmark?.records || bookmark?.alerts) || request.since !== undefined) return undefined;
   const { records, alerts } = bookmark;
@@ -88,8 +88,8 @@ async function fromBookmark({ request, bookmarks, clock }: Turn, log: Log): Prom
 }
 
 /** The stored progress, with the cursors that the routes now call for. */
-async function withCursors(turn: Turn, log: Log, stored: Progress | undefined): Promise<Progress> {
-  const { recordRoutes, recordRoutesHash, alertRoutes } = turn.target;
+async function withCursors(task: CatchUp, log: Log, stored: Progress | undefined): Promise<Progress> {
+  const { recordRoutes, recordRoutesHash, alertRoutes } = task.target;
   const { createdAt } = log.end;
   const progress: Progress = { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, ...stored, log: createdAt };
   const first = { day: createdAt.slice(0, 10), batch: 1 };
@@ -98,15 +98,15 @@ async function withCursors(turn: Turn, log: Log, stored: Progress | undefined): 
     progress.alerts &&= { ...progress.alerts, next: first, start: undefined, isNewLog: true };
   }
 
-  const now = turn.clock();
+  const now = task.clock();
   const start = async (): Promise<BatchPlace> => {
-    if (turn.request.since !== undefined) return placeAt(log, turn.request.since);
+    if (task.request.since !== undefined) return placeAt(log, task.request.since);
     // A cluster that joins later is new from its first batch.
-    return !stored && Date.parse(createdAt) > turn.bookmarks.firstRunAt ? first : nextPlace(log.end);
+    return !stored && Date.parse(createdAt) > task.bookmarks.firstRunAt ? first : nextPlace(log.end);
   };
   if (recordRoutes.length === 0) progress.records = undefined;
   else progress.records ??= { next: await start(), sent: 0, routes: recordRoutesHash, createdAt: now };
-  if (alertRoutes.length > 0) progress.alerts ??= await newAlertCursor(log, await start(), turn.request.since ?? now);
+  if (alertRoutes.length > 0) progress.alerts ??= await newAlertCursor(log, await start(), task.request.since ?? now);
   // The alerts of a route that was removed are still closed.
   else if (progress.alerts?.open === 0) progress.alerts = undefined;
   return progress;
@@ -119,14 +119,14 @@ async function newAlertCursor(log: Log, start: BatchPlace, since: number): Promi
 }
 
 async function sendUnderLease(delivery: Delivery): Promise<void> {
-  const { lease, summary } = delivery;
+  const { lease, result } = delivery;
   try {
     await lease.save();
     await send(delivery);
     await lease.release();
   } catch (error) {
     if (!(error instanceof LeaseLost)) throw error;
-    summary.state = 'busy';
+    result.state = 'busy';
   }
 }
 
@@ -145,17 +145,17 @@ async function sendAll(delivery: Delivery): Promise<boolean> {
 }
 
 async function send(delivery: Delivery): Promise<void> {
-  const { lease, summary, clock } = delivery;
+  const { lease, result, clock } = delivery;
   const { progress } = lease;
   try {
-    summary.state = (await sendAll(delivery)) ? 'caught-up' : 'behind';
-    if (summary.state === 'caught-up' || summary.messages > 0) progress.failure = undefined;
+    result.state = (await sendAll(delivery)) ? 'caught-up' : 'behind';
+    if (result.state === 'caught-up' || result.messages > 0) progress.failure = undefined;
   } catch (error) {
     if (error instanceof LeaseLost) throw error;
     const wait = error instanceof SendFailure ? error.retryAfterMs : undefined;
-    const since = summary.messages > 0 ? clock() : (progress.failure?.since ?? clock());
+    const since = result.messages > 0 ? clock() : (progress.failure?.since ?? clock());
     const ranOutOfTime = error instanceof HeldBack ? error.ranOutOfTime : undefined;
     progress.failure = { why: messageOf(error), since, notBefore: wait && clock() + wait, ranOutOfTime };
-    Object.assign(summary, { state: 'failed', error: messageOf(error) });
+    Object.assign(result, { state: 'failed', error: messageOf(error) });
   }
 }

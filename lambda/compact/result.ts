@@ -11,7 +11,7 @@ export interface Fault extends Partial<ClusterDay> {
 }
 
 /** What a run did: its log line, and the output of `compact --json`. */
-export interface CompactSummary {
+export interface CompactResult {
   compacted: (ClusterDay & { records: number; bytes: number })[];
   /** Days that are gone from the log, and now from `days/`. */
   removed: ClusterDay[];
@@ -36,7 +36,7 @@ export const COMPACT_METRICS = { CompactionLagSeconds: 'Seconds' } as const;
 export type CompactMetricName = keyof typeof COMPACT_METRICS;
 
 /** A run that cannot tell the lag reports none. The alarm takes that silence as breaching. */
-export function metricsOf({ lagSeconds }: CompactSummary, bucket: string, now: number): object | undefined {
+export function metricsOf({ lagSeconds }: CompactResult, bucket: string, now: number): object | undefined {
   if (lagSeconds === null) return undefined;
   return metricsLine(now, { [ARCHIVE_DIMENSION]: bucket }, COMPACT_METRICS, { CompactionLagSeconds: lagSeconds });
 }
