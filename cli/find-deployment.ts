@@ -1,4 +1,4 @@
-import { parameterName } from '../lambda/deployment.js';
+import { parameterName } from '../lambda/catalog/deployment.js';
 import { DeniedError, LogbookError } from '../lambda/errors.js';
 import { closestName } from '../lambda/settings.js';
 import { Deployments, type FoundDeployment } from '../lambda/stores/aws/parameters.js';

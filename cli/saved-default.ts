@@ -1,8 +1,8 @@
 import { rm } from 'node:fs/promises';
 import * as z from 'zod';
-import { regionName } from '../lambda/deployment.js';
-import { parseStored, parseStoredJson } from '../lambda/log/format.js';
+import { regionName } from '../lambda/catalog/deployment.js';
 import { clusterName } from '../lambda/log/location.js';
+import { parseStored, parseStoredJson } from '../lambda/stored.js';
 import { readUserFile, userFile, writeUserFile } from './user-files.js';
 
 const savedSchema = z.object({

@@ -1,7 +1,7 @@
 import { CfnOutput, Lazy, Stack } from 'aws-cdk-lib';
 import { ParameterTier, StringParameter } from 'aws-cdk-lib/aws-ssm';
 import { Construct } from 'constructs';
-import { DEPLOYMENT_FORMAT, type DeployedJob, type Deployment, parameterName } from '../lambda/deployment.js';
+import { DEPLOYMENT_FORMAT, type DeployedJob, type Deployment, parameterName } from '../lambda/catalog/deployment.js';
 import { slugOf } from './names.js';
 
 type Part = Partial<Pick<Deployment, 'archive' | 'writers' | 'collector'>> & { job?: DeployedJob };

@@ -4,7 +4,7 @@ import { ArnFormat, Aws, Stack } from 'aws-cdk-lib';
 import { Grant, type IGrantable, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
-import { PARAMETER_PATH, parameterName } from '../lambda/deployment.js';
+import { PARAMETER_PATH, parameterName } from '../lambda/catalog/deployment.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/log/keys.js';
 import type { IEventArchive } from './archive/types.js';
 import { viaServices } from './key.js';

@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { regionName } from '../lambda/deployment.js';
+import { regionName } from '../lambda/catalog/deployment.js';
 import { CLUSTER_NAME } from '../lambda/log/keys.js';
 import { BUCKET_NAME, clusterName } from '../lambda/log/location.js';
-import { KEPT_SETTINGS } from './app/kept-settings.js';
+import { KEPT_SETTINGS } from './kept-settings.js';
 import { list, text } from './setting-types.js';
 
 const TAGS_RULE =

@@ -10,9 +10,6 @@ export type { Gap, GapReason } from '../lambda/log/gap.js';
 export type { EventRecord } from '../lambda/model/record.js';
 export type { Filters } from './answers/filters.js';
 export type { ClusterChange, Finding, Status, Summary, SummaryOptions } from './answers/summary/types.js';
-export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engines/engine.js';
-export { openArchive } from './open.js';
-export type { Coverage } from './plan/coverage.js';
 export type {
   ArchiveReader,
   EventRow,
@@ -23,4 +20,7 @@ export type {
   OpenOptions,
   Rows,
   WatchOptions,
-} from './types.js';
+} from './answers/types.js';
+export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engines/engine.js';
+export { openArchive } from './open.js';
+export type { Coverage } from './plan/coverage.js';

@@ -4,12 +4,12 @@ import { clusterName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
 import { archiveLocation, athenaSetting, isBucket } from '../lambda/stores/open.js';
 import { aboutUnlabelled } from './answers/hints.js';
+import type { ArchiveReader, OpenOptions } from './answers/types.js';
 import { callback } from './engines/engine.js';
 import { parseSelector, selectorText } from './engines/selector.js';
 import { checkRange, EARLIEST, LATEST } from './plan/range.js';
 import { createReader } from './reader.js';
 import { openSession, type Session } from './session.js';
-import type { ArchiveReader, OpenOptions } from './types.js';
 
 const time = z
   .date('must be a valid Date, from the year 1 to 9999')

@@ -12,11 +12,11 @@ import { type Asking, askerOf, type Question, rowsOf, whileOpen, withoutNulls } 
 import { savedQuery, sqlEvents, sqlNewEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
 import { baselineLength, summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
+import type { ArchiveReader, EventsOptions, Hint, Occurrence, Rows, WatchOptions } from './answers/types.js';
 import { followLogs } from './answers/watch.js';
 import { callback, type Row } from './engines/engine.js';
 import type { Coverage } from './plan/coverage.js';
 import type { OpenRange, Session } from './session.js';
-import type { ArchiveReader, EventsOptions, Hint, Occurrence, Rows, WatchOptions } from './types.js';
 
 const COUNT_RULE = 'must be a whole number, 1 or more';
 const count = z.int(COUNT_RULE).min(1).optional();

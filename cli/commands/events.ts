@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
+import type { Rows } from '../../query/answers/types.js';
 import type { Row } from '../../query/engines/engine.js';
-import type { Rows } from '../../query/types.js';
 import { inBlocks, printBlocks } from '../output/answer.js';
 import { eventTable, TABLE_COLUMNS, WIDE_COLUMNS } from '../output/event-table.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { regionName } from '../../lambda/deployment.js';
+import { regionName } from '../../lambda/catalog/deployment.js';
 import { UsageError } from '../../lambda/errors.js';
 import { clusterName } from '../../lambda/log/location.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';

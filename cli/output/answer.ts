@@ -1,8 +1,8 @@
 import { once } from 'node:events';
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../../lambda/text.js';
+import type { Rows } from '../../query/answers/types.js';
 import type { Row } from '../../query/engines/engine.js';
-import type { Rows } from '../../query/types.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';
 

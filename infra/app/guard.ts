@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import type { Stack } from 'aws-cdk-lib';
 import type { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { LogbookError, UsageError } from '../../lambda/errors.js';
+import type { Template } from '../kept-settings.js';
 import { logInLikeCdk } from './cdk-login.js';
 import type { Context } from './context.js';
 import { deployedTemplate } from './deployed-template.js';
-import type { Template } from './kept-settings.js';
 import { refusalOf } from './refusal.js';
 
 /** Throws if a deploy of `stack` would take away a setting that its context does not name in `drop`. */

@@ -1,9 +1,9 @@
 import { asKey, parseSettings } from '../../lambda/settings.js';
 import { printable } from '../../lambda/text.js';
+import { KEPT_SETTINGS, type Template } from '../kept-settings.js';
 import { resourceName } from '../names.js';
 import { stackSchema } from '../organisation-settings.js';
 import type { Context } from './context.js';
-import { KEPT_SETTINGS, type Template } from './kept-settings.js';
 
 interface Loss {
   key: string;

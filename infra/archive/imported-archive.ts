@@ -5,7 +5,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import type { Deployment } from '../../lambda/deployment.js';
+import type { Deployment } from '../../lambda/catalog/deployment.js';
 import { UsageError } from '../../lambda/errors.js';
 import { archiveRights, grantAll } from '../grants.js';
 import { bucketName, tableArn } from '../organisation-settings.js';

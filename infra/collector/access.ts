@@ -3,7 +3,7 @@ import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
-import { RBAC_GROUP } from '../../lambda/deployment.js';
+import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
 import { secretArns } from '../grants.js';
 import { packagePath } from '../names.js';
 import type { ScheduledFunction } from '../scheduled-function.js';

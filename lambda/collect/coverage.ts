@@ -1,8 +1,8 @@
 // When a run may say that a time is covered.
 
 import type { Checkpoint } from '../log/checkpoint.js';
-import { FORMAT } from '../log/format.js';
 import type { Gap, GapReason } from '../log/gap.js';
+import { FORMAT } from '../stored.js';
 import { formatTime, MINUTE } from '../time.js';
 import type { Reader, Run } from './context.js';
 import type { Found } from './draft.js';

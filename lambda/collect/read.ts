@@ -1,6 +1,6 @@
 import { type Checkpoint, isReplayed, MAX_LEAD, type Unreplayed } from '../log/checkpoint.js';
-import { FORMAT, PASS_FORMAT } from '../log/format.js';
 import type { Gap } from '../log/gap.js';
+import { FORMAT, PASS_FORMAT } from '../stored.js';
 import { DAY, formatTime } from '../time.js';
 import { readNew } from './changes.js';
 import type { Reader, Run } from './context.js';

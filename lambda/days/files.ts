@@ -2,7 +2,6 @@
 
 import { createHash } from 'node:crypto';
 import { DamagedError } from '../errors.js';
-import { damaged } from '../log/format.js';
 import {
   compactedDayPrefix,
   compactedPrefix,
@@ -13,6 +12,7 @@ import {
   nameOfKey,
 } from '../log/keys.js';
 import type { Archive, StoredObject } from '../log/ports.js';
+import { damaged } from '../stored.js';
 import { type DayEntry, type DayIndex, decodeIndex, derivedObject } from './index-file.js';
 import type { DayStore } from './port.js';
 

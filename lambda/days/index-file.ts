@@ -3,9 +3,9 @@
 import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { storedDay, storedTime } from '../log/checkpoint.js';
-import { checksumOf, damaged, FORMAT, parseStored, parseStoredJson, type Stored } from '../log/format.js';
 import { nameOfKey, placeOfBatchKey } from '../log/keys.js';
 import type { StoredObject } from '../log/ports.js';
+import { checksumOf, damaged, FORMAT, parseStored, parseStoredJson, type Stored } from '../stored.js';
 
 const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 

@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { REVISION } from '../model/event.js';
+import { FORMAT, PASS_FORMAT, parseStored, type Stored } from '../stored.js';
 import { printable } from '../text.js';
 import { dayOf, formatTime, MINUTE, normalizeTime, SECOND } from '../time.js';
-import { FORMAT, PASS_FORMAT, parseStored, type Stored } from './format.js';
 import type { BatchPlace } from './keys.js';
 
 /** Where a cluster's log ends, and how recently a run looked. */

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { FORMAT, parseStored, parseStoredJson } from '../stored.js';
 import { storedTime } from './checkpoint.js';
-import { FORMAT, parseStored, parseStoredJson } from './format.js';
 
 export const GAP_REASONS = ['events-expired', 'history-expired', 'revision-rewound', 'cluster-replaced'] as const;
 export type GapReason = (typeof GAP_REASONS)[number];

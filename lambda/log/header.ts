@@ -1,5 +1,4 @@
 import * as z from 'zod';
-import { type Checkpoint, checkpointSchema, storedTime } from './checkpoint.js';
 import {
   checksumOf,
   damaged,
@@ -9,7 +8,8 @@ import {
   parseStoredJson,
   type Stored,
   storedObject,
-} from './format.js';
+} from '../stored.js';
+import { type Checkpoint, checkpointSchema, storedTime } from './checkpoint.js';
 import { type Gap, gapSchema } from './gap.js';
 
 /** Why a run began. It is logged, and nothing branches on it. */

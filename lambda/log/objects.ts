@@ -6,8 +6,8 @@ import { LineSplitter } from '../lines.js';
 import { type ColumnType, RECORD_COLUMNS } from '../model/columns.js';
 import type { EventRecord } from '../model/record.js';
 import { KIB, MIB } from '../sizes.js';
+import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
 import { normalizeTime } from '../time.js';
-import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from './format.js';
 import { MAX_HEADER_BYTES } from './header.js';
 import type { Archive, StoredObject } from './ports.js';
 

@@ -4,7 +4,7 @@ import { createHash } from 'node:crypto';
 import { StringDecoder } from 'node:string_decoder';
 import type { EventRecord, RecordColumns } from '../model/record.js';
 import { MIB } from '../sizes.js';
-import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from './format.js';
+import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
 import { type OpenObject, unzip } from './objects.js';
 
 export interface RecordLine {

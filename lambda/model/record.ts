@@ -1,4 +1,4 @@
-import { FORMAT } from '../log/format.js';
+import { FORMAT } from '../stored.js';
 import { normalizeTime } from '../time.js';
 import type { ENRICHED_COLUMNS, RECORD_COLUMNS, RowOf } from './columns.js';
 import type { KubeEvent } from './event.js';

@@ -10,10 +10,10 @@ import type { AskAll, Engine } from '../engines/engine.js';
 import { type Selector, sqlLabel } from '../engines/selector.js';
 import { HISTORY, WIDER_EVENTS } from '../engines/tables.js';
 import { type Range, sqlInRange } from '../plan/range.js';
-import type { Hint, Note, PodName } from '../types.js';
 import type { Filters } from './filters.js';
 import { isAboutNode, parseObjectName, sqlAbout, USUAL_KINDS } from './object-filter.js';
 import { sqlUnplaced } from './statements.js';
+import type { Hint, Note, PodName } from './types.js';
 
 const WILDCARD = /[*?%]/;
 const REGEX_SYNTAX = /[*|^$]|\.\+/;

@@ -7,7 +7,7 @@ import { formatCount } from '../../lambda/text.js';
 import type { AskAll } from '../engines/engine.js';
 import { WIDER_EVENTS, WIDER_OCCURRENCES } from '../engines/tables.js';
 import { EARLIEST, LATEST, type Range, sqlTime } from '../plan/range.js';
-import type { Note } from '../types.js';
+import type { Note } from './types.js';
 
 /** With a version each minute, every range is off by a few. That is not worth a word. */
 const MIN_OCCURRENCES = 10;

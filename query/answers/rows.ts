@@ -1,7 +1,7 @@
 // An engine's results as the answers that users loop over.
 
 import type { AskAll, Engine, Result, Row } from '../engines/engine.js';
-import type { Rows } from '../types.js';
+import type { Rows } from './types.js';
 
 /** An engine, and the signal that is aborted once its archive is closed. */
 export interface Asking {

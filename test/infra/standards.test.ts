@@ -12,7 +12,7 @@ import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, test } from 'vitest';
 import { EventArchive, EventCollector, EventForwarder } from '../../infra/index.js';
 import { makeAssetsReadable } from '../../infra/scheduled-function.js';
-import { parseDeployment } from '../../lambda/deployment.js';
+import { parseDeployment } from '../../lambda/catalog/deployment.js';
 import { isAllowed, isAllowedBetween } from '../support/iam.js';
 import { scratchFolder } from '../support/scratch.js';
 import { deployed, newApp, synth } from '../support/template.js';

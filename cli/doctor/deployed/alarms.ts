@@ -5,7 +5,7 @@ import {
   type MetricAlarm,
   type MetricDataQuery,
 } from '@aws-sdk/client-cloudwatch';
-import type { DeployedJob } from '../../../lambda/deployment.js';
+import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';

@@ -1,7 +1,7 @@
 import { DeniedError } from '../../../lambda/errors.js';
 import { formatCount } from '../../../lambda/text.js';
 import { formatTime, HOUR } from '../../../lambda/time.js';
-import { countByCluster } from '../../../query/answers/count.js';
+import { countByCluster } from '../../../query/count.js';
 import { QueryError } from '../../../query/engines/engine.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 

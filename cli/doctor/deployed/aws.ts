@@ -1,4 +1,4 @@
-import type { DeployedJob } from '../../../lambda/deployment.js';
+import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/stores/aws/call.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { MINUTE, SECOND } from '../../../lambda/time.js';

@@ -1,6 +1,6 @@
 import { CloudWatchLogsClient, type FilteredLogEvent, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
+import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import { isCheckEvent } from '../../../lambda/collect/check.js';
-import type { DeployedJob } from '../../../lambda/deployment.js';
 import { type Fields, isFields } from '../../../lambda/settings.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { counted } from '../../../lambda/text.js';

@@ -1,5 +1,5 @@
 import { GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
-import type { DeployedJob } from '../../../lambda/deployment.js';
+import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { formatDuration, parseDuration, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok } from '../checklist.js';

@@ -2,7 +2,7 @@
 
 import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
-import { damaged, parseStored, parseStoredJson, type Stored } from '../../log/format.js';
+import { damaged, parseStored, parseStoredJson, type Stored } from '../../stored.js';
 import type { EngineState } from './engine.js';
 import type { Outbox } from './outbox.js';
 import type { Storm } from './storms.js';

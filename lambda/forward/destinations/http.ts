@@ -5,8 +5,8 @@ import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http'
 import https from 'node:https';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, DeniedError, LogbookError } from '../../errors.js';
-import { chooseProxy } from '../../kubernetes/login/proxy.js';
-import { throughProxy } from '../../kubernetes/login/tunnel.js';
+import { chooseProxy } from '../../http/proxy.js';
+import { throughProxy } from '../../http/tunnel.js';
 import { KIB } from '../../sizes.js';
 import { parseRetryAfter, SECOND } from '../../time.js';
 import { type Outcome, SEND_TIMEOUT_MS } from '../destination.js';

@@ -2,7 +2,7 @@
 // like one that has just joined, and be sent from its first batch.
 
 import * as z from 'zod';
-import { parseStored, parseStoredJson } from '../../log/format.js';
+import { parseStored, parseStoredJson } from '../../stored.js';
 import {
   type ForwardStore,
   PROGRESS_FORMAT,

@@ -3,7 +3,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import * as z from 'zod';
-import { checksumOf } from '../../log/format.js';
+import { checksumOf } from '../../stored.js';
 import { type ForwardStore, PROGRESS_FORMAT, type StateKey } from './progress.js';
 
 /** In a key, where no cluster can have this name. */

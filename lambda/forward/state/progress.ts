@@ -2,11 +2,11 @@
 
 import * as z from 'zod';
 import { type Checkpoint, storedDay } from '../../log/checkpoint.js';
-import { parseStored, parseStoredJson, type Stored } from '../../log/format.js';
 import type { Header } from '../../log/header.js';
 import type { BatchPlace } from '../../log/keys.js';
 import { findBatch } from '../../log/listing.js';
 import type { Archive } from '../../log/ports.js';
+import { parseStored, parseStoredJson, type Stored } from '../../stored.js';
 import { SECOND } from '../../time.js';
 
 export const PROGRESS_FORMAT = 1;

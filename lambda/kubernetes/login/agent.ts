@@ -3,7 +3,7 @@ import http from 'node:http';
 import https from 'node:https';
 import { isIP } from 'node:net';
 import type { ConnectionOptions } from 'node:tls';
-import { hostOf } from './proxy.js';
+import { hostOf } from '../../http/proxy.js';
 
 /** Whom to trust, and the certificate to show. */
 export interface TlsSettings {
@@ -23,7 +23,7 @@ export async function createAgent(server: URL, tls: TlsSettings, proxy: URL | un
       ? new https.Agent({ ...tlsOptions(server, tls), keepAlive: true })
       : new http.Agent({ keepAlive: true });
   if (proxy === undefined) return agent;
-  const { throughProxy } = await import('./tunnel.js');
+  const { throughProxy } = await import('../../http/tunnel.js');
   // kubectl holds an HTTPS proxy to the same authority and name as the server behind it.
   return throughProxy(agent, server, { url: proxy, tls: tlsOptions(proxy, tls) });
 }

@@ -1,11 +1,11 @@
 import { type Agent, validateHeaderValue } from 'node:http';
 import type { RequestOptions } from 'node:https';
 import { LogbookError } from '../../errors.js';
+import { chooseProxy } from '../../http/proxy.js';
 import { createAgent } from './agent.js';
 import { type ContextSettings, parseContext, readAuthority } from './context-settings.js';
 import { loadCredentials } from './credentials.js';
 import type { KubeContext } from './kubeconfig.js';
-import { chooseProxy } from './proxy.js';
 
 /** A server, and what proves to it who we are. Made for one run, so that no credential can grow stale. */
 export interface Connection {

@@ -3,10 +3,10 @@ import http, { type IncomingMessage } from 'node:http';
 import https from 'node:https';
 import { json } from 'node:stream/consumers';
 import { codeOf, DeniedError, LogbookError, TransientError } from '../../errors.js';
+import { chooseProxy } from '../../http/proxy.js';
 import { type Fields, isFields } from '../../settings.js';
 import { createAgent } from './agent.js';
 import type { Login } from './context-settings.js';
-import { chooseProxy } from './proxy.js';
 
 export interface OidcClient {
   /** The name of the kubeconfig's context. */

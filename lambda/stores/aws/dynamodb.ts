@@ -8,8 +8,8 @@ import {
 import { marshall, unmarshall } from '@aws-sdk/util-dynamodb';
 import { LogbookError } from '../../errors.js';
 import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../log/checkpoint.js';
-import { damaged } from '../../log/format.js';
 import type { CheckpointStore, Expected } from '../../log/ports.js';
+import { damaged } from '../../stored.js';
 import { CLIENT_CONFIG, callAws, nameOf, regionOfArn } from './call.js';
 
 /** A field of a checkpoint that has no value is left out of the item. */

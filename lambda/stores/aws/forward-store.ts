@@ -8,8 +8,8 @@ import {
   storedState,
   type Versioned,
 } from '../../forward/state/progress.js';
-import { damaged } from '../../log/format.js';
 import { KIB } from '../../sizes.js';
+import { damaged } from '../../stored.js';
 import { ForwardTable } from './forward-table.js';
 
 /** Every write is paid for by the item's whole size, so only small bytes go beside the text. */

@@ -1,5 +1,5 @@
 import { GetParameterCommand, type Parameter, paginateGetParametersByPath, SSMClient } from '@aws-sdk/client-ssm';
-import { type Deployment, PARAMETER_PATH, parameterName, parseDeployment } from '../../deployment.js';
+import { type Deployment, PARAMETER_PATH, parameterName, parseDeployment } from '../../catalog/deployment.js';
 import { messageOf } from '../../errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
 

@@ -1,8 +1,8 @@
 import https from 'node:https';
 import { isIP } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { chooseProxy } from '../../kubernetes/login/proxy.js';
-import { throughProxy } from '../../kubernetes/login/tunnel.js';
+import { chooseProxy } from '../../http/proxy.js';
+import { throughProxy } from '../../http/tunnel.js';
 
 /** The SDK's own settings for its agent. */
 const POOL = { keepAlive: true, maxSockets: 50 };

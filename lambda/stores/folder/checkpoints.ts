@@ -1,9 +1,9 @@
 import { join, resolve } from 'node:path';
 import { decodeText } from '../../encodings.js';
 import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../log/checkpoint.js';
-import { damaged, parseStoredJson } from '../../log/format.js';
 import { CLUSTER_NAME } from '../../log/keys.js';
 import { type CheckpointStore, type Expected, meets } from '../../log/ports.js';
+import { damaged, parseStoredJson } from '../../stored.js';
 import { entriesOf } from './files.js';
 import { Generations } from './generations.js';
 

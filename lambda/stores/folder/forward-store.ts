@@ -1,6 +1,6 @@
 import { join, resolve } from 'node:path';
 import { type ForwardStore, type StateKey, storedState, type Versioned } from '../../forward/state/progress.js';
-import { damaged } from '../../log/format.js';
+import { damaged } from '../../stored.js';
 import { entriesOf } from './files.js';
 import { Generations } from './generations.js';
 

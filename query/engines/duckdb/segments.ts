@@ -4,11 +4,11 @@ import { open, rm } from 'node:fs/promises';
 import { pMapIterable } from 'p-map';
 import { EVENTS_RAW } from '../../../lambda/catalog/views.js';
 import { LogbookError } from '../../../lambda/errors.js';
-import { FORMAT } from '../../../lambda/log/format.js';
 import { placeOfBatchKey } from '../../../lambda/log/keys.js';
 import { countRecords, type OpenObject, unzip } from '../../../lambda/log/objects.js';
 import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
 import { sqlText } from '../../../lambda/model/sql.js';
+import { FORMAT } from '../../../lambda/stored.js';
 import type { ListedDay } from '../../plan/days.js';
 import { columnsStruct, type Database } from './database.js';
 

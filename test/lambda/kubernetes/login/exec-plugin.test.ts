@@ -77,7 +77,7 @@ test("a failed plugin's stderr is shown once, and is not in the error", async ()
 
 test("unless the caller allows prompts, as the function does not, a plugin's stderr goes nowhere", async () => {
   const context = { name: 'prod', cluster: { server: cluster.url }, user: plugin(`console.error('QX7'); answer();`) };
-  const script = `import { connect } from './lambda/kubernetes/login/connection.ts';
+  const script = `import { connect } from './lambda/kubernetes/login/connection.js';
     const { secrets } = await connect(${JSON.stringify(context)}, process.env, new AbortController().signal);
     console.log(secrets[0]);`;
   const result = await run([process.execPath, '--import=tsx', '--input-type=module', '-e', script]);

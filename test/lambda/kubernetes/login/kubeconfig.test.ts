@@ -1,7 +1,7 @@
 import { delimiter, dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
+import { proxyFromEnv } from '../../../../lambda/http/proxy.js';
 import { readKubeconfigs, selectContext } from '../../../../lambda/kubernetes/login/kubeconfig.js';
-import { proxyFromEnv } from '../../../../lambda/kubernetes/login/proxy.js';
 import { scratchFile } from '../../../support/scratch.js';
 
 const config = (name, port) => `current-context: ${name}

@@ -1,9 +1,9 @@
 // What users of the library see.
-import type { EventRecord } from '../lambda/model/record.js';
-import type { Filters } from './answers/filters.js';
-import type { ClusterChange, Summary, SummaryOptions } from './answers/summary/types.js';
-import type { Observers, Row } from './engines/engine.js';
-import type { Coverage } from './plan/coverage.js';
+import type { EventRecord } from '../../lambda/model/record.js';
+import type { Observers, Row } from '../engines/engine.js';
+import type { Coverage } from '../plan/coverage.js';
+import type { Filters } from './filters.js';
+import type { ClusterChange, Summary, SummaryOptions } from './summary/types.js';
 
 export interface OpenOptions extends Observers {
   /** A folder, `s3://bucket` or `s3://bucket/prefix`. */

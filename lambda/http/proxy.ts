@@ -1,5 +1,5 @@
 import { BlockList, isIP } from 'node:net';
-import { LogbookError } from '../../errors.js';
+import { LogbookError } from '../errors.js';
 
 const DEFAULT_PORTS: Record<string, number> = {
   'http:': 80,

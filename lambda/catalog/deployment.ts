@@ -1,8 +1,8 @@
 // What a stack writes to SSM about itself, and what `--from` and `doctor` read back.
 
 import * as z from 'zod';
-import { parseStored, parseStoredJson } from './log/format.js';
-import { bucketLocation, clusterName, tableName } from './log/location.js';
+import { bucketLocation, clusterName, tableName } from '../log/location.js';
+import { parseStored, parseStoredJson } from '../stored.js';
 
 export const PARAMETER_PATH = '/kube-logbook';
 

@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import type * as z from 'zod';
-import { DamagedError, NewerFormatError } from '../errors.js';
+import { DamagedError, NewerFormatError } from './errors.js';
 
 /** The version of what is stored: records, checkpoints, headers and gaps. */
 export const FORMAT = 1;

@@ -1,11 +1,11 @@
-import { databaseOf } from '../../lambda/catalog/projection.js';
-import { EVENTS } from '../../lambda/catalog/views.js';
-import { listClusters, listDays } from '../../lambda/log/listing.js';
-import { RECORD_TIME, sqlText } from '../../lambda/model/sql.js';
-import { openStorage } from '../../lambda/stores/open.js';
-import { dayOf } from '../../lambda/time.js';
-import { openArchive } from '../open.js';
-import { sqlTime } from '../plan/range.js';
+import { databaseOf } from '../lambda/catalog/projection.js';
+import { EVENTS } from '../lambda/catalog/views.js';
+import { listClusters, listDays } from '../lambda/log/listing.js';
+import { RECORD_TIME, sqlText } from '../lambda/model/sql.js';
+import { openStorage } from '../lambda/stores/open.js';
+import { dayOf } from '../lambda/time.js';
+import { openArchive } from './open.js';
+import { sqlTime } from './plan/range.js';
 
 export interface CountScope {
   archive: string;

@@ -3,7 +3,7 @@ import http, { type IncomingMessage } from 'node:http';
 import net, { type Socket } from 'node:net';
 import { unescape as percentDecode } from 'node:querystring';
 import tls, { type ConnectionOptions } from 'node:tls';
-import { codeOf, DeniedError, LogbookError, messageOf } from '../../errors.js';
+import { codeOf, DeniedError, LogbookError, messageOf } from '../errors.js';
 import { hostOf, portOf } from './proxy.js';
 
 export interface ProxyServer {
