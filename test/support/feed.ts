@@ -12,6 +12,7 @@ export class Feed {
   archive = new MemoryArchive();
   checkpoints = new MemoryCheckpoints();
   #revision = 0;
+  #lastRun;
   #known = new Map();
 
   constructor(parts = {}) {
@@ -31,7 +32,8 @@ export class Feed {
       return { ...event, metadata: { ...own, ...event.metadata, resourceVersion } };
     });
     const revision = String(++this.#revision);
-    const source = sourceOf(this.uid, versions, revision);
+    const source = sourceOf(this.uid, versions, revision, { isCompacted: clock() - this.#lastRun > 10 * MINUTE });
+    this.#lastRun = clock();
     const { cluster, archive, checkpoints } = this;
     const settings = { trigger: 'cli', mode: 'list', startFrom: 'oldest', eventTtl: HOUR, acceptReplacedCluster: true };
     return collect({ ...settings, cluster, runId: revision, ...request }, { source, archive, checkpoints }, clock);

@@ -88,5 +88,6 @@ export async function writeStory(archive) {
     reason: 'TaintManagerEviction',
     message: 'Marking for deletion',
   });
+  prod.compact();
   await run('prod', prod, 72, { eventTtl: HOUR });
 }

@@ -35,6 +35,13 @@ export class World {
     return collect(aRequest({ ...this.request, ...request }), Object.fromEntries(ports), () => this.now);
   }
 
+  /** No run comes for this long, and etcd forgets its history meanwhile. */
+  outage(ms) {
+    this.now += ms;
+    this.source.touch();
+    this.source.compact();
+  }
+
   get checkpoint() {
     return this.checkpoints.items.get('prod');
   }

@@ -173,16 +173,9 @@ describe('crashes and rivals', () => {
 });
 
 describe('gaps', () => {
-  /** No run comes for this long, and etcd forgets its history meanwhile. */
-  function outage(world, ms) {
-    world.now += ms;
-    world.source.touch();
-    world.source.compact();
-  }
-
   test('an outage longer than the TTL is recorded once, from ten minutes before it', async () => {
     const { world } = await started();
-    outage(world, HOUR);
+    world.outage(HOUR);
     const gap = {
       format: 1,
       cluster: 'prod',
@@ -202,13 +195,13 @@ describe('gaps', () => {
 
   test('an outage of exactly the TTL is no gap', async () => {
     const { world } = await started();
-    outage(world, HOUR - 60_000);
+    world.outage(HOUR - 60_000);
     expect((await world.run()).gaps).toEqual([]);
   });
 
   test('a gap whose run died before it was stored is reported by the next', async () => {
     const { world } = await started();
-    outage(world, 2 * HOUR);
+    world.outage(2 * HOUR);
     const putIfAbsent = (key, body) => (key.startsWith('gaps/') ? crash() : world.archive.putIfAbsent(key, body));
     await expect(world.run({}, { archive: { putIfAbsent } })).rejects.toMatchObject({ summary: { gaps: [] } });
     expect((await world.run()).gaps).toMatchObject([{ batch: 2 }]);

@@ -16,7 +16,7 @@ async function archived() {
   const world = new World();
   for (const name of 'abcd') {
     world.source.create(name);
-    if (name === 'c') world.now += 2 * HOUR;
+    if (name === 'c') world.outage(2 * HOUR);
     await world.run();
   }
   const verify = (checkpoints = world.checkpoints) =>
@@ -119,7 +119,7 @@ test('a missing gap record is named with the line that mends it', async () => {
 
 test('a gap record that the next run will write is no problem yet', async () => {
   const { world, faulty } = await archived();
-  world.now += 2 * HOUR;
+  world.outage(2 * HOUR);
   const putIfAbsent = (key, body) => (key.startsWith('gaps/') ? crash() : world.archive.putIfAbsent(key, body));
   await world.run({}, { archive: { putIfAbsent } }).catch(() => {});
   expect(await faulty()).toEqual([]);

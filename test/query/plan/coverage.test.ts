@@ -80,7 +80,7 @@ test('a first read that is under way covers nothing', async () => {
 test("a bucket's newest batch vouches for nothing without its gap, even before that is on record", async () => {
   const world = new World();
   await world.run();
-  world.now += 2 * HOUR;
+  world.outage(2 * HOUR);
   const putIfAbsent = (key, body) => (key.startsWith('gaps/') ? crash() : world.archive.putIfAbsent(key, body));
   await world.run({}, { archive: { putIfAbsent } }).catch(() => {});
   expect(await warningsOf({ archive: world.archive }, hours(0, 1, 2))).toEqual([expect.stringContaining('in a gap')]);
