@@ -13,7 +13,7 @@ export interface Storage {
   archive: Archive;
   /** Absent for a bucket whose table was not named. */
   checkpoints?: CheckpointStore;
-  /** For what is under `days/`. */
+  /** For what is under `days/`. @internal */
   openDays(): Promise<DayStore>;
   /** Drops the connections to AWS. */
   close(): void;
@@ -21,7 +21,7 @@ export interface Storage {
 
 const RULE = 'must be a folder, s3://bucket or s3://bucket/prefix';
 
-/** Where an archive is. */
+/** Where an archive is. @internal */
 export const archiveLocation = z.string(RULE).superRefine((text, context) => {
   if (isBucket(text)) {
     const { error } = bucketLocation.safeParse(text);
