@@ -61,8 +61,10 @@ export class Oracle {
     const isTooLong = firstHead?.revision - lastHeadOf(from) > 50_000;
     const isListCut = from.pass || run.isSmall || run.timeLeft() <= 0;
     const hasCause = run.sawExpired || run.hasWaitedInVain || run.hasWatchFailed || isTooLong || isListCut;
-    const wasPaused = this.sim.now - run.startedAt > MINUTE;
-    assert(hasCause || wasPaused || run.epochOfList > 0, `${run.id} gave up its replay for no cause`);
+    const isPastTtl =
+      this.sim.now + run.clockError - Date.parse(from.unconfirmed?.provenUntil ?? from.coveredUntil) >
+      this.sim.eventTtl;
+    assert(hasCause || isPastTtl || run.epochOfList > 0, `${run.id} gave up its replay for no cause`);
   }
 
   onMetrics({ Gaps }) {
@@ -99,6 +101,7 @@ export class Oracle {
     const moment = run.received.get(revision) ?? (isListed ? run.seen.get(revision) : undefined);
     if (moment) return moment;
     if (revision !== run.from.resourceVersion) return this.sim.cluster.heads.get(revision);
+    if (run.firstHead.epoch !== previous.epoch) return { ...run.firstHead, kind: 'silence' };
     const { epoch, uid, horizon } = previous;
     return { epoch, uid, horizon, revision: Number(revision), kind: 'silence' };
   }
