@@ -1,4 +1,5 @@
-import { parseHandlerSettings } from '../lambda/collect/settings.js';
+import { handlerSettings } from '../lambda/collect/settings.js';
+import { parseVariables } from '../lambda/settings.js';
 import { program } from '../scripts/programs.js';
 import { BIN } from '../test/support/cli.js';
 import { interleave, timeProcess } from './measure.js';
@@ -18,7 +19,7 @@ const HANDLER_ENV = {
 
 export async function benchStarting(rounds: number): Promise<void> {
   // With a bad configuration, the handler would skip most of its start.
-  parseHandlerSettings(HANDLER_ENV);
+  parseVariables(handlerSettings, HANDLER_ENV);
   const node = program('node');
   const isUsage = (stdout: string): boolean => stdout.startsWith('Usage');
   const results = await interleave(

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { Deadline } from '../deadline.js';
-import { deadlineOf, type LambdaContext, logLine, triggerOf } from '../invocation.js';
+import { messageOf } from '../errors.js';
+import { deadlineOf, type LambdaContext, logLine, startJob, triggerOf } from '../invocation.js';
 import { ClusterAccess } from '../kubernetes/eks/cluster-access.js';
 import { KubernetesObjects } from '../kubernetes/objects.js';
 import { KubernetesSource } from '../kubernetes/source.js';
@@ -20,7 +21,8 @@ import {
   DEFAULT_EVENT_TTL,
   enrichedLabels,
   type HandlerSettings,
-  parseHandlerSettings,
+  handlerSettings,
+  type Mode,
   sizeLimits,
 } from './settings.js';
 import { Telemetry } from './telemetry.js';
@@ -33,32 +35,34 @@ interface Invocation {
   memoryMb: number | undefined;
 }
 
-interface Collector extends Pick<RunInfo, 'cluster' | 'mode'> {
+interface Collector {
   run(invocation: Invocation): Promise<RunResult>;
   /** Reads as a run would, and writes nothing. */
   check(signal: AbortSignal): Promise<CheckFinding[]>;
-  checkpoints?(signal: AbortSignal): CheckpointStore;
+  checkpoints(signal: AbortSignal): CheckpointStore;
+  mode: Mode;
 }
 
 /** Less than `doctor` waits for a reply. */
 const CHECK_TIME = 18 * SECOND;
 
-const collector = await start(process.env);
+const job = startJob(handlerSettings, wire);
+const collector = await job.catch(() => undefined);
 
 export async function handler(event: unknown, context: LambdaContext): Promise<RunResult | CheckReport> {
   if (isCheckEvent(event)) return check(context);
-  const { cluster, mode } = collector;
+  const cluster = process.env[asVariable('cluster')] || 'unknown';
   // Not Lambda's request id, which a second delivery of one invocation shares.
-  const info = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode };
+  const info = { cluster, runId: randomUUID(), trigger: triggerOf(event), mode: collector?.mode ?? 'list' };
   const telemetry = new Telemetry(cluster, Date.now, logLine);
   const deadline = deadlineOf(context);
   const memoryMb = Number(context.memoryLimitInMB ?? process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE) || undefined;
 
-  const outcome = await collector
-    .run({ info, telemetry, deadline, memoryMb })
+  const outcome = await job
+    .then(({ run }) => run({ info, telemetry, deadline, memoryMb }))
     .catch((error: unknown) => asRunFailure(error, info));
   telemetry.onEnd(outcome);
-  if (collector.checkpoints) await telemetry.markGapsReported(collector.checkpoints(deadline.storing));
+  if (collector) await telemetry.markGapsReported(collector.checkpoints(deadline.storing));
   deadline.clear();
   if (outcome instanceof RunFailure) throw outcome;
   return outcome;
@@ -69,23 +73,16 @@ async function check(context: LambdaContext): Promise<CheckReport> {
   logLine(CHECK_EVENT);
   const time = Math.min(CHECK_TIME, context.getRemainingTimeInMillis());
   const deadline = new Deadline().endWithin(time, "the check's time limit");
-  const findings = await collector.check(deadline.storing);
+  const findings = await job.then(
+    ({ check }) => check(deadline.storing),
+    (error: unknown): CheckFinding[] => [{ check: 'settings', status: 'fail', message: messageOf(error) }],
+  );
   deadline.clear();
   return { format: 1, findings };
 }
 
-/** A bad configuration fails each run, and not the start, so that it is logged like any other failure. */
-async function start(env: NodeJS.ProcessEnv): Promise<Collector> {
-  try {
-    return await wire(parseHandlerSettings(env), env);
-  } catch (error) {
-    const run = (): Promise<never> => Promise.reject(error);
-    const check = async (): Promise<CheckFinding[]> => [await attempt('settings', run)];
-    return { cluster: env[asVariable('cluster')] || 'unknown', mode: 'list', run, check };
-  }
-}
-
-async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<Collector> {
+async function wire(settings: HandlerSettings): Promise<Collector> {
+  const { env } = process;
   // RE2 is loaded only where there are rules.
   const rules = settings.rules
     ? (await import('../rules/parse.js')).parseRules(settings.rules, asVariable('rules'))
@@ -160,5 +157,5 @@ async function wire(settings: HandlerSettings, env: NodeJS.ProcessEnv): Promise<
     });
     return [await storage, login, ...rights];
   }
-  return { cluster: settings.cluster, mode: settings.mode, run, check, checkpoints: checkpointsUntil };
+  return { mode: settings.mode, run, check, checkpoints: checkpointsUntil };
 }

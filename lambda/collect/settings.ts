@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { UsageError } from '../errors.js';
 import { bucketLocation, clusterName, tableName } from '../log/location.js';
 import { labelKeys } from '../rules/labels.js';
-import { asVariable, duration, type Naming, parseVariables, trueOrFalse } from '../settings.js';
+import { asVariable, duration, type Naming, trueOrFalse } from '../settings.js';
 import { MIB } from '../sizes.js';
 import { formatDuration, HOUR, MINUTE } from '../time.js';
 
@@ -92,19 +92,15 @@ export function checkInterval(
   }
 }
 
-export const handlerSettings = collectorSettings.extend({
-  ...accessSettings.shape,
-  archive: bucketLocation,
-  table: tableName,
-  /** YAML or JSON. */
-  rules: z.string().optional(),
-});
+export const handlerSettings = collectorSettings
+  .extend({
+    ...accessSettings.shape,
+    archive: bucketLocation,
+    table: tableName,
+    /** YAML or JSON. */
+    rules: z.string().optional(),
+  })
+  .check(({ value }) => checkAccess(value, asVariable));
 
 /** The Lambda's configuration. */
 export type HandlerSettings = z.output<typeof handlerSettings>;
-
-export function parseHandlerSettings(env: Record<string, string | undefined>): HandlerSettings {
-  const settings = parseVariables(handlerSettings, env);
-  checkAccess(settings, asVariable);
-  return settings;
-}

@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import type { Deadline } from '../deadline.js';
-import { LogbookError, messageOf } from '../errors.js';
-import { deadlineOf, type LambdaContext, logLine } from '../invocation.js';
+import { LogbookError } from '../errors.js';
+import { type LambdaContext, logLine, runInTime, startJob } from '../invocation.js';
 import { bucketLocation } from '../log/location.js';
-import { parseVariables } from '../settings.js';
 import { S3DayStore } from '../stores/aws/day-store.js';
 import { createGlueClient, GlueCatalog } from '../stores/aws/glue.js';
 import { createS3Client, S3Archive } from '../stores/aws/s3.js';
@@ -12,37 +11,28 @@ import { compact } from './run.js';
 
 const handlerSettings = z.object({ archive: bucketLocation, database: z.string('must name a Glue database') });
 
-const s3 = createS3Client(process.env);
-const glue = createGlueClient();
+const job = startJob(handlerSettings, (settings) => {
+  const s3 = createS3Client(process.env);
+  const glue = createGlueClient();
+  return async ({ storing, timeLeft }: Deadline): Promise<CompactResult> => {
+    const ports = {
+      archive: new S3Archive(s3, settings.archive, storing),
+      days: new S3DayStore(s3, settings.archive, storing),
+      catalog: new GlueCatalog(glue, settings.database, storing),
+    };
+    const result = await compact({ timeLeft }, ports, Date.now);
+    const metrics = metricsOf(result, settings.archive.bucket, Date.now());
+    if (metrics) logLine(metrics);
+    return result;
+  };
+});
 
 /** As in the collector's log line, `error` names the cause and the fix. */
 export async function handler(_event: unknown, context: LambdaContext): Promise<CompactResult> {
-  const deadline = deadlineOf(context);
-  let result: CompactResult;
-  try {
-    result = await run(deadline);
-  } catch (error) {
-    logLine({ error: messageOf(error) });
-    // Not the error itself: Lambda would log it whole, and an SDK's can hold the signed request.
-    throw new LogbookError(messageOf(error));
-  } finally {
-    deadline.clear();
-  }
+  const run = async (deadline: Deadline): Promise<CompactResult> => (await job)(deadline);
+  const result = await runInTime(context, run, (error) => ({ error }));
   const [error] = result.problems.map(describeFault);
   logLine({ ...result, error });
   if (error !== undefined) throw new LogbookError(error);
-  return result;
-}
-
-async function run({ storing, timeLeft }: Deadline): Promise<CompactResult> {
-  const settings = parseVariables(handlerSettings, process.env);
-  const ports = {
-    archive: new S3Archive(s3, settings.archive, storing),
-    days: new S3DayStore(s3, settings.archive, storing),
-    catalog: new GlueCatalog(glue, settings.database, storing),
-  };
-  const result = await compact({ timeLeft }, ports, Date.now);
-  const metrics = metricsOf(result, settings.archive.bucket, Date.now());
-  if (metrics) logLine(metrics);
   return result;
 }

@@ -8,7 +8,8 @@ import { describe, expect, test } from 'vitest';
 import { CONTEXT_KEYS, createStack } from '../../infra/app/stack.js';
 import { EventArchive, EventCollector } from '../../infra/index.js';
 import { slugOf } from '../../infra/names.js';
-import { parseHandlerSettings } from '../../lambda/collect/settings.js';
+import { handlerSettings } from '../../lambda/collect/settings.js';
+import { parseVariables } from '../../lambda/settings.js';
 import { runApp } from '../support/cdk.js';
 import { isAllowed } from '../support/iam.js';
 import { scratchFile } from '../support/scratch.js';
@@ -138,7 +139,7 @@ describe('context', () => {
       timeout: '5m',
     };
     const handler = synth(context, { 'AWS::S3::Bucket': 'bucket' }).one('Lambda::Function');
-    const settings = parseHandlerSettings(handler.Environment.Variables);
+    const settings = parseVariables(handlerSettings, handler.Environment.Variables);
     expect(settings).toMatchObject({ mode: 'follow', startFrom: 'now', eventTtl: 1_200_000, certificateAuthority: CA });
     expect(JSON.parse(settings.rules)).toEqual({ redact: [{ pattern: '{{é}}' }] });
     expect(settings.rules).not.toMatch(/\{\{|é/);

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
-import { parseHandlerSettings } from '../../../lambda/collect/settings.js';
+import { handlerSettings } from '../../../lambda/collect/settings.js';
+import { parseVariables } from '../../../lambda/settings.js';
 
 const parse = (more = {}) => {
   const variables = { CLUSTER: 'prod', ARCHIVE: 's3://bucket/a//b/', TABLE: 'table', ...more };
-  return parseHandlerSettings(
+  return parseVariables(
+    handlerSettings,
     Object.fromEntries(Object.entries(variables).map(([key, it]) => [`KUBE_LOGBOOK_${key}`, it])),
   );
 };
