@@ -13,6 +13,7 @@ import { type Figures, interleave, type Way } from './measure.js';
 import { atMost, printTable } from './results.js';
 
 const NEW_EVENTS = 1700;
+const IDLE_EVENTS = 200;
 const FLAGS = ['--event-ttl', '24h', '--json'];
 
 /** With `events`, only that size is measured, and only enrichment's targets apply. */
@@ -28,6 +29,7 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
       await measure(events);
       return await benchEnriching(cluster, rounds);
     }
+    await benchIdle(cluster, rounds);
     const [, smallFirst, smallList] = await measure(10_000);
     const [floor, first, list, follow, , kubectl] = await measure(100_000, rivalWays(cluster));
     atMost(2, 'first run ÷ floor', first.wall / floor.wall);
@@ -44,6 +46,36 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
   } finally {
     await cluster.stop();
   }
+}
+
+/** A first run only lists. Of the idle runs after it, every second one listens to its watch. */
+async function benchIdle(cluster: BenchCluster, rounds: number): Promise<void> {
+  await cluster.fillTo(IDLE_EVENTS);
+  const archive = scratchFolder();
+  const collect = async (expected: number): Promise<Figures> => {
+    await cluster.servers.touch();
+    const command = [
+      program('node'),
+      BIN,
+      'collect',
+      '--kubeconfig',
+      cluster.kubeconfig,
+      '--archive',
+      archive,
+      ...FLAGS,
+    ];
+    return cluster.time(command, (stdout) => JSON.parse(stdout).archived === expected);
+  };
+  const clear = (): void => rmSync(archive, { recursive: true, force: true });
+  const ways = [
+    { name: 'First run', prepare: clear, run: () => collect(IDLE_EVENTS) },
+    { name: 'Idle run', run: () => collect(0) },
+    { name: 'Idle run that listens', run: () => collect(0) },
+  ];
+  const results = await interleave(ways, rounds);
+  printTable(`${IDLE_EVENTS} live Events, and none new`, results);
+  const [first, idle] = Object.values(results);
+  atMost(1.1, 'idle run ÷ first run', idle.wall / first.wall);
 }
 
 /** Fills the cluster, and keeps an archive that lacks the last Events, for each steady run to start from. */

@@ -61,6 +61,7 @@ test('a list that takes three runs, with compactions and rewrites between them, 
   const { collect, expectEachLiveVersionOnce } = newArchive();
   await collect();
   await createAll();
+  await cluster.compact();
   const caughtUp = [];
   for (const count of [2, 3, 4]) {
     caughtUp.push((await collect('--timeout', '6s', ...(await onePage()))).caughtUp);

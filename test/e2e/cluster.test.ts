@@ -62,7 +62,7 @@ describe('what the cluster does', () => {
     await world.run();
     expect(world.records).toMatchObject([
       { count: 1, origin: 'initial' },
-      { count: 2, origin: 'list' },
+      { count: 2, origin: 'watch' },
     ]);
   });
 

@@ -130,6 +130,8 @@ test('a gap that the CLI recorded reaches the metric at the next run of the func
   const stack = await deploy();
   await stack.invoke();
   await sleep(1100);
+  await cluster.touch();
+  await cluster.compact();
   const flags = ['--kubeconfig', cluster.kubeconfig(), '--table', stack.item.TableName, '--event-ttl', '1s'];
   expect((await cliJson(['collect', '--json', ...flags], stack)).gaps).toHaveLength(1);
   for (const Gaps of [1, 0]) {
