@@ -62,7 +62,7 @@ test('a crash loop reaches chat and a webhook past a dead destination, which sta
     ],
   ]);
   expect(stderr).toBe('prod → logs: cannot reach it (ECONNREFUSED). Check its URL, and the network.\n');
-  expect(hook.taken[0].data.records).toEqual(recordsIn(folder).filter(({ origin }) => origin === 'list'));
+  expect(hook.taken[0].data.records).toEqual(recordsIn(folder).filter(({ origin }) => origin === 'watch'));
 
   const command = slack.taken[0].blocks.at(-1).elements[0].elements[0].text.split(' ');
   expect((await run(...command.slice(1))).stdout).toMatch(/web-0.*web-1/s);

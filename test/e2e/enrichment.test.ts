@@ -63,11 +63,10 @@ test("the template's function gives real controllers' Pods their owner, node and
   expect((await (await deploy(stackWith({}))).invoke()).result).not.toHaveProperty('enrichment');
   expect(new Set(requests.splice(0))).toEqual(new Set(['/api/v1/namespaces/kube-system', '/api/v1/events']));
 
-  for (const pod of pods) await crash(pod, `crash-${pod.metadata.labels.app}`);
+  for (const pod of pods) if (pod !== podOf('db')) await crash(pod, `crash-${pod.metadata.labels.app}`);
   // The StatefulSet's Pod is replaced before the run comes.
   await crash(podOf('db'), 'replaced');
   await cluster.request('DELETE', '/api/v1/namespaces/shop/pods/db-0?gracePeriodSeconds=0');
-  await cluster.remove('crash-db');
   await crash(
     await waitFor('a new Pod', () => cluster.request('GET', '/api/v1/namespaces/shop/pods/db-0').catch(() => false)),
     'crash-db',

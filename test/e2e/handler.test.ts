@@ -115,6 +115,8 @@ test("DescribeCluster's Event TTL decides what is a gap, which reaches the metri
   const stack = await deploy({ AWS_ENDPOINT_URL_EKS: brief.url });
   await stack.invoke();
   await sleep(1100);
+  await cluster.touch();
+  await cluster.compact();
   const { result, metrics } = await stack.invoke();
   expect(result.gaps).toMatchObject([{ reason: 'events-expired' }]);
   expect(metrics.map(({ Gaps }) => Gaps)).toEqual([undefined, 1]);
