@@ -48,7 +48,7 @@ export async function benchCollecting(rounds: number, events?: number): Promise<
   }
 }
 
-/** A first run only lists. Of the idle runs after it, every second one listens to its watch. */
+/** A first run only lists. Of the idle runs after it, every second one glances at its watch. */
 async function benchIdle(cluster: BenchCluster, rounds: number): Promise<void> {
   await cluster.fillTo(IDLE_EVENTS);
   const archive = scratchFolder();
@@ -70,7 +70,7 @@ async function benchIdle(cluster: BenchCluster, rounds: number): Promise<void> {
   const ways = [
     { name: 'First run', prepare: clear, run: () => collect(IDLE_EVENTS) },
     { name: 'Idle run', run: () => collect(0) },
-    { name: 'Idle run that listens', run: () => collect(0) },
+    { name: 'Idle run that glances', run: () => collect(0) },
   ];
   const results = await interleave(ways, rounds);
   printTable(`${IDLE_EVENTS} live Events, and none new`, results);

@@ -75,6 +75,6 @@ async function checkWritable(folder: string): Promise<void> {
 export function checkReplay(list: Checklist, cluster: string, checkpoint: Checkpoint | undefined): void {
   if (!checkpoint?.unreplayed) return;
   const told = describeUnreplayed(checkpoint.unreplayed);
-  if (isReplayed(checkpoint)) list.add('replay', ok(`${cluster} has its replay again, but ${told}`));
+  if (isReplayed(checkpoint)) list.add('replay', ok(`${cluster}'s latest run missed nothing, but ${told}`));
   else list.add('replay', warn(`${cluster}'s latest run had only a list, so ${told}`));
 }

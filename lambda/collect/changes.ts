@@ -7,7 +7,7 @@ import type { Reader } from './context.js';
 import type { Found } from './draft.js';
 import { keepIdleList, keepList, listNewer, resync } from './list.js';
 import { type Pages, unsureOfRestore } from './pages.js';
-import { isShort, LISTEN, patienceOf } from './patience.js';
+import { isShort, patienceOf } from './patience.js';
 import { type End, hasMoved, keepReplay, provenSoFar, type Replay, startReplay, watch } from './replay.js';
 
 /** How the watch beside a list ended. */
@@ -55,7 +55,7 @@ async function listBesideWatch(reader: Reader, replay: Replay): Promise<Found> {
   const listed = listing.catch(() => 'failed' as const);
   const patience = async (): Promise<number> => {
     const pages = await listed;
-    return typeof pages === 'string' ? 0 : patienceOf(reader, replay, pages);
+    return typeof pages === 'string' ? 0 : patienceOf(reader, replay, pages).ms;
   };
   const watchOn = (): Promise<End> => watch(reader, replay, patience);
   // A second watch goes on from where a broken one stopped.
@@ -94,7 +94,6 @@ function choose(reader: Reader, replay: Replay, pages: Pages, end: Watched): Fou
   if (short || isGone) return keepList(reader, pages, failure ?? STALLED);
   if (pages.next) return hasMoved(replay) ? keepReplay(reader, replay, 'behind') : keepIdleList(reader, pages);
 
-  const hasListened = end === 'quiet' && patienceOf(reader, replay, pages) >= LISTEN;
-  const found = keepReplay(reader, replay, hasListened ? 'silent' : 'listed');
+  const found = keepReplay(reader, replay, end === 'quiet' ? patienceOf(reader, replay, pages).shows : 'listed');
   return hasMoved(replay) ? found : { ...found, whyNotReplayed: failure };
 }

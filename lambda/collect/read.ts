@@ -1,7 +1,7 @@
-import { type Checkpoint, isReplayed, MAX_LEAD, type Unreplayed } from '../log/checkpoint.js';
+import { type Checkpoint, MAX_LEAD, type Unreplayed } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
 import { FORMAT, PASS_FORMAT } from '../stored.js';
-import { DAY, formatTime } from '../time.js';
+import { DAY, formatTime, HOUR } from '../time.js';
 import { readNew } from './changes.js';
 import type { Reader, Run } from './context.js';
 import { gapOf, heardUntil } from './coverage.js';
@@ -45,14 +45,16 @@ function find(reader: Reader, isReplaced: boolean): Promise<Found> {
   return readNew(reader, from);
 }
 
-/** Runs in a row that have no replay make one span, and the first of a list's runs knows why. */
+/** Spans that are within an hour of each other make one, and the first of a list's runs knows why. */
 function unreplayedOf({ checkpoint, at }: Reader, why: string | undefined): Unreplayed | undefined {
   const { unreplayed, pass } = checkpoint;
   if (why === undefined)
     return unreplayed && Date.parse(at) - Date.parse(unreplayed.until) < TOLD_FOR ? unreplayed : undefined;
-  if (!unreplayed || isReplayed(checkpoint)) return { since: heardUntil(checkpoint) ?? at, until: at, why };
-  const until = at > unreplayed.until ? at : unreplayed.until;
-  return { since: unreplayed.since, until, why: pass ? unreplayed.why : why };
+  const since = heardUntil(checkpoint) ?? at;
+  if (!unreplayed || Date.parse(since) - Date.parse(unreplayed.until) > HOUR) return { since, until: at, why };
+  const times = [since, at, unreplayed.since, unreplayed.until].map(Date.parse);
+  const span = { since: formatTime(Math.min(...times)), until: formatTime(Math.max(...times)) };
+  return { ...span, why: pass ? unreplayed.why : why };
 }
 
 /** No reader looks at a day over two days before its range, so an Event of the next century counts only that far. */

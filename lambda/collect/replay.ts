@@ -87,11 +87,23 @@ export function provenSoFar(reader: Reader, replay: Replay): string {
   return timePassed(reader, replay) ?? provenUntil(reader.checkpoint) ?? reader.at;
 }
 
-/**
- * How a run knows that it has caught up. `proven`: the watch reached the head. `listed`: a list has nothing newer.
- * `silent`: nor did the watch, though it was waited for. `assumed`: the watch fell quiet, and there was no list.
- */
-export type Evidence = 'proven' | 'silent' | 'listed' | 'assumed' | 'behind';
+export function heardSoFar(reader: Reader, replay: Replay): string {
+  return timePassed(reader, replay) ?? heardUntil(reader.checkpoint) ?? reader.at;
+}
+
+/** How a run knows that it has caught up. */
+export type Evidence =
+  /** The watch reached the head. */
+  | 'proven'
+  /** A list has nothing newer. */
+  | 'listed'
+  /** Nor had the watch, in a short wait. */
+  | 'glanced'
+  /** Nor had the watch, in a wait that is long enough to trust. */
+  | 'silent'
+  /** The watch fell quiet, and there was no list. */
+  | 'assumed'
+  | 'behind';
 
 /** Only a revision that was received counts as read. */
 export function keepReplay(reader: Reader, replay: Replay, evidence: Evidence): Found {
@@ -100,15 +112,14 @@ export function keepReplay(reader: Reader, replay: Replay, evidence: Evidence): 
   if (evidence === 'proven') {
     return { draft, position: { resourceVersion, coveredUntil: at }, caughtUp: true, replayedUntil: at };
   }
-  const replayedUntil = evidence === 'listed' || evidence === 'silent' ? at : provenSoFar(reader, replay);
+  const isListed = evidence !== 'assumed' && evidence !== 'behind';
+  const replayedUntil = isListed ? at : provenSoFar(reader, replay);
   const heard =
     evidence === 'silent'
       ? { silentUntil: head, heardUntil: at }
-      : {
-          silentUntil: checkpoint.unconfirmed?.silentUntil,
-          heardUntil: timePassed(reader, replay) ?? heardUntil(checkpoint),
-        };
-  const unconfirmed = { provenUntil: replayedUntil, head, headAt: at, ...heard };
+      : { silentUntil: checkpoint.unconfirmed?.silentUntil, heardUntil: heardSoFar(reader, replay) };
+  const hasWaited = evidence === 'silent' || evidence === 'glanced';
+  const unconfirmed = { provenUntil: replayedUntil, head, headAt: at, ...heard, hasWaited };
   const caughtUp = evidence !== 'behind';
   const coveredUntil = caughtUp ? at : checkpoint.coveredUntil;
   return { draft, position: { resourceVersion, coveredUntil, unconfirmed }, caughtUp, replayedUntil };

@@ -58,6 +58,8 @@ export interface Unconfirmed {
   silentUntil?: string;
   /** Until this time, no Event can have come and gone unseen. Absent: until `provenUntil`. */
   heardUntil?: string;
+  /** Whether the run waited for its watch at all. */
+  hasWaited?: boolean;
 }
 
 /** The latest span in which runs had only a list. Versions that were overwritten or deleted in it may be missing. */
@@ -87,6 +89,7 @@ const unconfirmedSchema: z.ZodType<Unconfirmed> = z.object({
   headAt: storedTime,
   silentUntil: revision.optional(),
   heardUntil: storedTime.optional(),
+  hasWaited: z.boolean().optional(),
 });
 
 export const checkpointSchema: z.ZodType<Checkpoint> = z

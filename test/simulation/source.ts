@@ -32,7 +32,7 @@ export function faultySource(sim, run, { gate, call }) {
     if (run.timeLeft() <= 0) throw new Error('deadline');
     if (!silence) return true;
     run.hasWaitedInVain ||= silence.ms > 3 * SECOND;
-    if (isStalled && silence.ms > ETCD_TICK) cluster.noteStall();
+    if (isStalled && silence.ms >= 3 * SECOND) cluster.noteStall();
     return false;
   }
 

@@ -96,6 +96,34 @@ describe('on a quiet cluster', () => {
     expect(waits).toEqual([0, 250]);
   });
 
+  test('a watch that is too slow for a glance is listened to before etcd can forget what came and went', async () => {
+    const { world, source } = await started();
+    source.create('brief');
+    source.remove('brief');
+    const waits = [];
+    for (let runs = 0; runs < 4; runs++) {
+      source.touch();
+      await world.run({}, slow(source, 2000, waits));
+    }
+    expect([waits, world.records.length]).toEqual([[0, 250, 0, 3000], 2]);
+  });
+
+  test('a glance is no ground to pass over a history that is gone, so the loss is told', async () => {
+    const { world, source } = await started();
+    source.create('brief');
+    source.remove('brief');
+    for (const _ of [1, 2]) await world.run({}, slow(source, 2000));
+    source.compact(source.revision);
+    source.create('later');
+    expect(await world.run()).toMatchObject({ archived: 1, replayed: false });
+  });
+
+  test('a namespace that came and went with many Events is listened for at once', async () => {
+    const { world, source } = await started();
+    for (let index = 0; index < 600; index++) source.remove(source.create(`e${index}`).metadata.name);
+    expect(await world.run({}, slow(source, 2000))).toMatchObject({ archived: 600 });
+  });
+
   test('a silent watch moves nothing, so a later one still brings what came and went', async () => {
     const { world, source } = await started();
     source.create('brief');
@@ -106,6 +134,8 @@ describe('on a quiet cluster', () => {
 
   test.each([
     ['list', 1],
+    ['list', 2],
+    ['list', 3],
     ['list', 4],
     ['follow', 2],
   ])('the replay outlives compactions: %s mode, every %i minutes', async (mode, minutes) => {
@@ -166,6 +196,20 @@ describe('with no replay to be had', () => {
     source.compact();
     await world.run();
     expect((await statusOf(world)).unreplayed).toMatchObject({ since: '2026-03-04T10:01:00.000Z' });
+  });
+
+  test('a second span within the hour does not hide the first', async () => {
+    const { world, source } = await started();
+    for (const [name, overrides] of [
+      ['a', watching(denied)],
+      ['b', {}],
+      ['c', watching(denied)],
+    ]) {
+      source.create(name);
+      await world.run({}, overrides);
+    }
+    const unreplayed = { since: '2026-03-04T10:01:00.000Z', until: '2026-03-04T10:04:00.000Z' };
+    expect(await statusOf(world)).toMatchObject({ unreplayed });
   });
 
   test('runs in a row make one span, which is told for a week', async () => {
