@@ -36,6 +36,13 @@ function flagOf(programs: string, flag: string): RegExp {
 const isFlag = ({ before, key }: Place): boolean =>
   /^--[a-z]/.test(key) || (/^-[a-z]/.test(key) && /(?:^|[ "'[])$/.test(before));
 
+/** Commands that take a password after so many other arguments. */
+const BY_POSITION = {
+  'rabbitmqctl (?:add_user|change_password|authenticate_user)': 1,
+  'htpasswd -[a-zA-Z]{0,4}b[a-zA-Z]{0,4}': 2,
+  'mc alias set': 3,
+};
+
 export const IN_COMMANDS: Kind[] = [
   {
     name: 'a flag that names a credential',
@@ -49,7 +56,20 @@ export const IN_COMMANDS: Kind[] = [
     flagOf('(?:redis|valkey|keydb)-cli', `-a${BETWEEN_ARGUMENTS}`),
     flagOf('sqlcmd|mosquitto_[ps]ub', `-P${BETWEEN_ARGUMENTS}`),
     flagOf('ldap[a-z]{3,6}', `-w${BETWEEN_ARGUMENTS}`),
+    flagOf(raw`auth\.password(?:_in)?`, `-v${BETWEEN_ARGUMENTS}`),
+    flagOf('smb[a-z]{3,6}|rpcclient', raw`-U(?:${BETWEEN_ARGUMENTS})?[\w.@/-]{1,64}%`),
   ].map((pattern) => ({ name: "a program's short flag", pattern, value: argument, unless: isOrdinaryArgument })),
+  ...Object.entries(BY_POSITION).map(([command, before]) => ({
+    name: 'an argument that is a password by its position',
+    pattern: exactCase(raw`${command}(?: \S{0,255}[^\s:]){${before}} `),
+    value: argument,
+    unless: isOrdinaryArgument,
+  })),
+  {
+    name: 'the arguments of a login that Redis repeats',
+    pattern: anyCase("command ['`]auth['`], with args beginning with: "),
+    value: matching("(?:(['`])[^'`]{1,512}\\1,? ?){1,2}"),
+  },
   {
     name: 'a flag that takes user:password',
     pattern: flagOf(

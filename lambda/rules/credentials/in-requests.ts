@@ -25,7 +25,7 @@ export const IN_URLS: Kind[] = [
   },
   {
     name: 'a generated password in front of a host, where a word would be an email address',
-    pattern: /\w[:/](?=[^\s":/@]{1,128}@(?!sha\d+:)\w)/g,
+    pattern: /\w[:/](?=[^\s":/@]{1,128}@(?!sha\d+:)(?:\/\/)?\w)/g,
     value: matching('[^@]+'),
     unless: ({ after }) => !looksGenerated(after.replace(/@.*/s, '')),
     onlyWith: /@/,
@@ -44,7 +44,7 @@ export const IN_URLS: Kind[] = [
   {
     name: 'a key in the query of a URL',
     pattern: anyCase(raw`(?:[?&]|\\u0026)(?:key|code)=`),
-    value: matching(raw`[\w%+/=.~-]{16,}`),
+    value: matching(raw`[\w%+/=.~-]{8,}`),
     unless: ({ after }) => /^[a-z/._-]+(?![\w%+=])/.test(after),
   },
   {

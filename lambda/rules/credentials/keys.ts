@@ -42,13 +42,17 @@ const STILL_THE_VALUE = /^_?(?:\d\d?|value|data|hash|base(?:64)?|b64)?$/;
 
 /** The last word for a credential decides, together with the rest of the key after it. */
 export function credentialNamedBy(key: string): Credential | undefined {
-  const name = key.replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[./-]/g, '_').toLowerCase();
+  const name = key
+    .replace(/^-+/, '')
+    .replace(/(?<=[a-z\d])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])|[./-]/g, '_')
+    .toLowerCase();
   const found = [
     ...KEYS.flatMap(([credential, pattern]) => find(credential, pattern, name)),
     ...find('token', VARIABLE_FOR_KEY, key),
   ];
   const [last] = [...found.sort((a, b) => a.rest.length - b.rest.length), ...find('hint', HINT, name)];
-  return last && meaningOf(key, last);
+  if (!last) return key === '--key' ? 'hint' : undefined;
+  return meaningOf(key, last);
 }
 
 interface Found {

@@ -5,11 +5,11 @@ import { raw } from './kind.js';
 // and is four times slower with all of these in one expression.
 
 const WORDS = new RegExp(
-  raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' \]]*[=:>%]|${KEY_END}(?: |\\+t)|bearer|hook|telegram|1b\[|header |value |["'] (?:for|is not a) |identified `,
+  raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' \]]*[=:>%]|${KEY_END}(?: |\\+t)|bearer|hook|telegram|1b\[|header |value |["'] (?:for|is not a) |identified |rabbitmqctl |alias set |auth['\x60]`,
   'i',
 );
 const STEMS =
-  /pass|pwd|secret|token|key|cred|auth|cookie|docker|value|data(?<!metadata)|sig|hmac|code|bear|hook|tele|ident/i;
+  /pass|pwd|secret|token|key|cred|auth|cookie|docker|value|data(?<!metadata)|sig|hmac|code|bear|hook|tele|ident|rabbit|alias/i;
 
 /** The user in a URL, a flag, PEM, Go's nil, and the rarest character of each prefix of a token. */
 const MARKS =
