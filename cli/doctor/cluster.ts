@@ -1,7 +1,7 @@
 import { checkRights } from '../../lambda/collect/check.js';
 import { describeSkew } from '../../lambda/collect/clock.js';
 import { enrichedLabels } from '../../lambda/collect/settings.js';
-import type { KubeContext } from '../../lambda/kubernetes/login/kubeconfig.js';
+import type { KubeContext } from '../../lambda/kubernetes/login/context.js';
 import { KubernetesObjects } from '../../lambda/kubernetes/objects.js';
 import { KubernetesSource } from '../../lambda/kubernetes/source.js';
 import { asFlag } from '../../lambda/settings.js';
@@ -22,10 +22,7 @@ export async function checkCluster(
   );
   if (!connection) return undefined;
   const { signal } = new AbortController();
-  const source = new KubernetesSource(connection, signal, {
-    requestMs: 15 * SECOND,
-    quietMs: 100,
-  });
+  const source = new KubernetesSource(connection, signal, { requestMs: 15 * SECOND, quietMs: 100 });
   try {
     const server = await list.check(
       'reach',

@@ -1,6 +1,6 @@
 import { DEFAULT_EVENT_TTL } from '../../lambda/collect/settings.js';
 import type { EksCluster } from '../../lambda/kubernetes/eks/describe.js';
-import type { KubeContext } from '../../lambda/kubernetes/login/kubeconfig.js';
+import type { KubeContext } from '../../lambda/kubernetes/login/context.js';
 import { formatDuration } from '../../lambda/time.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
@@ -31,11 +31,10 @@ export async function checkEks(list: Checklist, context: KubeContext, eventTtl =
 
 /** From an ARN as the context's name, or from the arguments that `aws eks update-kubeconfig` and eksctl write. */
 function eksNameOf({ name: context, user }: KubeContext): EksName | undefined {
-  const exec = (user.exec ?? {}) as { args?: string[] | null; env?: { name: string; value: string }[] | null };
-  const args = (exec.args ?? []).flatMap((it) => String(it).split('='));
+  const args = (user.exec?.args ?? []).flatMap((it) => it.split('='));
   const after = (...flags: string[]): string | undefined =>
     args.find((_, index) => flags.includes(args[index - 1] ?? ''));
-  const variable = (name: string): string | undefined => exec.env?.find((it) => it.name === name)?.value;
+  const variable = (name: string): string | undefined => user.exec?.env?.find((it) => it.name === name)?.value;
   const [, arnRegion, arnName] = /^arn:[^:]+:eks:([^:]+):\d+:cluster\/(.+)$/.exec(context) ?? [];
   const name =
     arnName ?? (args.includes('get-token') || args[0] === 'token' ? after('--cluster-name', '-i') : undefined);

@@ -1,15 +1,7 @@
 import { BlockList, isIP } from 'node:net';
 import { LogbookError } from '../errors.js';
 
-const DEFAULT_PORTS: Record<string, number> = {
-  'http:': 80,
-  'https:': 443,
-  'socks4:': 1080,
-  'socks4a:': 1080,
-  'socks:': 1080,
-  'socks5:': 1080,
-  'socks5h:': 1080,
-};
+const DEFAULT_PORTS: Record<string, number> = { 'http:': 80, 'https:': 443, 'socks5:': 1080, 'socks5h:': 1080 };
 
 /** An IPv6 address comes without its brackets. */
 export function hostOf(url: URL): string {
@@ -30,7 +22,7 @@ export function chooseProxy(server: URL, env: NodeJS.ProcessEnv, context?: strin
   throw new LogbookError(`the ${where} are malformed. Give an http://, https:// or socks5:// URL.`);
 }
 
-/** The proxy that kubectl would take from the environment for this server. */
+/** The proxy that kubectl would take from the environment for this server. proxy-from-env knows no CIDR or loopback. */
 export function proxyFromEnv(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string | undefined => env[name] || env[name.toLowerCase()] || undefined;
   const proxy = variable(server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');

@@ -1,8 +1,7 @@
-import http, { type IncomingMessage } from 'node:http';
-import https from 'node:https';
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
+import { type HttpRequest, startOf } from '../http/client.js';
 import { KIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import { DeadlineError, isTransient, StatusError } from './failures.js';
@@ -22,7 +21,6 @@ export const DEFAULT_TIMING: Timing = { connectMs: 10 * SECOND, requestMs: 65 * 
 
 const ATTEMPTS = 5;
 const MAX_RETRY_AFTER_MS = 60 * SECOND;
-const MAX_ERROR_BYTES = 64 * KIB;
 
 export type Query = Record<string, string | undefined>;
 
@@ -32,7 +30,7 @@ interface GetOptions {
   attempts?: number;
 }
 
-/** GET requests to one API server, over kept-alive connections. */
+/** GET requests to one API server. */
 export class ApiClient {
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
@@ -62,10 +60,14 @@ export class ApiClient {
     consume: (body: Readable) => Promise<T>,
     { signal = this.#signal, accept = 'application/json', attempts = ATTEMPTS }: GetOptions = {},
   ): Promise<T> {
+    const { server } = this.#connection;
+    // A server's URL can have a path of its own, as behind Rancher.
+    const url = new URL(server.pathname.replace(/\/$/, '') + path, server);
+    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
+    const headers = { Accept: accept, 'Accept-Encoding': query.watch ? 'identity' : 'gzip' };
     for (let attempt = 1; ; attempt++) {
       try {
-        const response = await this.#send(path, query, accept, signal);
-        return await consume(await bodyOf(response));
+        return await this.#getOnce(url, { headers, signal }, consume);
       } catch (error) {
         const backoff = this.#timing.backoffMs * 2 ** (attempt - 1) * (0.5 + Math.random() / 2);
         const wait = (error instanceof StatusError && error.retryAfterMs) || backoff;
@@ -75,66 +77,30 @@ export class ApiClient {
     }
   }
 
-  #send(path: string, query: Query, accept: string, signal: AbortSignal): Promise<IncomingMessage> {
-    const { server, options } = this.#connection;
-    const { connectMs, requestMs } = this.#timing;
-    // A server's URL can have a path of its own, as behind Rancher.
-    const url = new URL(server.pathname.replace(/\/$/, '') + path, server);
-    for (const [name, value] of Object.entries(query)) if (value !== undefined) url.searchParams.set(name, value);
-    const headers = {
-      ...options.headers,
-      Accept: accept,
-      'Accept-Encoding': query.watch ? 'identity' : 'gzip',
-      'User-Agent': 'kube-logbook',
-    };
-
-    return new Promise((resolve, reject) => {
-      let response: IncomingMessage | undefined;
-      const request = (url.protocol === 'https:' ? https : http).get(url, { ...options, headers });
-      // A request that still waits for a proxy's tunnel has no socket, and reports nothing when it is destroyed.
-      const fail = (error: Error): void => {
-        finish();
-        reject(error);
-        (response ?? request).destroy(error);
-      };
-      const onAbort = (): void => fail(signal.reason);
-      const connecting = setTimeout(() => fail(new DeadlineError('took no connection', connectMs)), connectMs);
-      const deadline = setTimeout(() => fail(new DeadlineError('did not finish its reply', requestMs)), requestMs);
-      const finish = (): void => {
-        clearTimeout(connecting);
-        clearTimeout(deadline);
-        signal.removeEventListener('abort', onAbort);
-      };
-      signal.addEventListener('abort', onAbort);
-
-      request.on('error', fail).on('close', finish);
-      // The request is flushed only once the connection stands.
-      request.on('finish', () => clearTimeout(connecting));
-      request.on('response', (incoming) => {
-        clearTimeout(connecting);
-        // A long replay is no fault, and its reader judges its silences.
-        if (query.watch) clearTimeout(deadline);
-        // The header is cut to the second.
-        this.#lastAnswer = { at: performance.now(), serverTime: Date.parse(incoming.headers.date ?? '') + SECOND / 2 };
-        response = incoming;
-        resolve(incoming);
-      });
-      if (signal.aborted) onAbort();
-    });
+  /** The deadline ends with `consume`. That of a watch returns at once: a long replay is no fault. */
+  async #getOnce<T>(url: URL, request: HttpRequest, consume: (body: Readable) => Promise<T>): Promise<T> {
+    const late = new AbortController();
+    const signal = AbortSignal.any([request.signal, late.signal]);
+    const limit = (what: string, ms: number): NodeJS.Timeout =>
+      setTimeout(() => late.abort(new DeadlineError(what, ms)), ms);
+    const connecting = limit('took no connection', this.#timing.connectMs);
+    const replying = limit('did not finish its reply', this.#timing.requestMs);
+    try {
+      const onSent = (): void => clearTimeout(connecting);
+      const response = await this.#connection.http.send(url, { ...request, signal, onSent });
+      const { statusCode = 0, headers } = response;
+      // The header is cut to the second.
+      this.#lastAnswer = { at: performance.now(), serverTime: Date.parse(headers.date ?? '') + SECOND / 2 };
+      const isZipped = headers['content-encoding'] === 'gzip';
+      // The reader of the body sees any error, so the pipeline's callback has nothing to add.
+      const body = isZipped ? pipeline(response, createGunzip({ chunkSize: 256 * KIB }), () => {}) : response;
+      if (statusCode !== 200) throw new StatusError(statusCode, await startOf(body), headers['retry-after']);
+      return await consume(body);
+    } catch (error) {
+      throw signal.aborted ? signal.reason : error;
+    } finally {
+      clearTimeout(connecting);
+      clearTimeout(replying);
+    }
   }
-}
-
-/** Unzipped. Throws a StatusError for anything but a 200. */
-async function bodyOf(response: IncomingMessage): Promise<Readable> {
-  const isZipped = response.headers['content-encoding'] === 'gzip';
-  // The reader of the body sees any error, so the pipeline's callback has nothing to add.
-  const body = isZipped ? pipeline(response, createGunzip({ chunkSize: 256 * KIB }), () => {}) : response;
-  if (response.statusCode === 200) return body;
-
-  let text = '';
-  for await (const chunk of body) {
-    text += chunk;
-    if (text.length > MAX_ERROR_BYTES) break;
-  }
-  throw new StatusError(response.statusCode ?? 0, text, response.headers['retry-after']);
 }

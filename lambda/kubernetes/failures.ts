@@ -142,8 +142,13 @@ function statusMessage(body: string): string {
 }
 
 function parseStatus(body: string): { message?: unknown; metadata?: { continue?: unknown } } | undefined {
+  return parseJson(body) ?? undefined;
+}
+
+/** Undefined for what is not JSON. The parser's own message would quote the text, which can hold a credential. */
+export function parseJson(text: string): unknown {
   try {
-    return JSON.parse(body);
+    return JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -115,7 +115,7 @@ export class KubernetesSource implements EventSource {
   }
 
   close(): void {
-    this.#connection.options.agent.destroy();
+    this.#connection.http.close();
   }
 
   #explain(error: unknown, action: string): LogbookError {

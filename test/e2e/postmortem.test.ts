@@ -106,7 +106,9 @@ describe('doctor', () => {
     expect(await complaints(as(undefined, `https://127.0.0.1:${await freePort()}`))).toMatch(
       /^fail reach: .*ECONNREFUSED/,
     );
-    expect(await complaints(as({ exec: { command: 'no-such-plugin' } }))).toMatch(/^fail credentials: .*Install it/);
+    expect(
+      await complaints(as({ exec: { apiVersion: 'client.authentication.k8s.io/v1beta1', command: 'no-such-plugin' } })),
+    ).toMatch(/^fail credentials: .*Install it/);
     expect(await complaints(as({ token: TOKENS.nobody }))).toMatch(
       /^fail RBAC list: .*rbac\.yaml.*\nwarn RBAC kube-system/,
     );

@@ -7,7 +7,7 @@ import { KubernetesSource } from '../../lambda/kubernetes/source.js';
 export async function connectionFor(kubeconfigText) {
   const context = selectContext([{ text: kubeconfigText, source: 'kubeconfig', folder: '.' }]);
   const connection = await connect(context, {}, new AbortController().signal);
-  onTestFinished(() => connection.options.agent.destroy());
+  onTestFinished(() => connection.http.close());
   return connection;
 }
 

@@ -1,13 +1,10 @@
 // One POST, with no redirect followed, and nothing of the URL or the headers in what it reports.
 
-import { once } from 'node:events';
-import http, { type IncomingHttpHeaders, type IncomingMessage } from 'node:http';
-import https from 'node:https';
+import type { IncomingHttpHeaders } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { codeOf, DeniedError, LogbookError } from '../../errors.js';
+import { HttpClient, startOf } from '../../http/client.js';
 import { chooseProxy } from '../../http/proxy.js';
-import { throughProxy } from '../../http/tunnel.js';
-import { KIB } from '../../sizes.js';
 import { parseRetryAfter, SECOND } from '../../time.js';
 import { type Outcome, SEND_TIMEOUT_MS } from '../destination.js';
 import type { DestinationContext } from './values.js';
@@ -26,31 +23,22 @@ export interface Post {
   outcomeOf(reply: Reply): Outcome;
 }
 
-const MAX_REPLY_BYTES = 64 * KIB;
-
 /** A destination that is busy for longer waits for a later run. */
 const MAX_WAIT_MS = 3 * SECOND;
 const ATTEMPTS = 3;
 
 export class Endpoint {
   readonly #url: URL;
-  readonly #headers: Record<string, string>;
   readonly #signal: AbortSignal;
-  readonly #agent: http.Agent;
+  readonly #http: HttpClient;
   readonly #isProxied: boolean;
 
   constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: DestinationContext) {
     this.#url = new URL(url);
-    this.#headers = { 'User-Agent': 'kube-logbook', ...headers, 'Content-Type': 'application/json' };
     this.#signal = signal;
-    const agent = new this.#client.Agent({ keepAlive: true });
     const proxy = chooseProxy(this.#url, env);
-    this.#agent = proxy ? throughProxy(agent, this.#url, { url: proxy }) : agent;
+    this.#http = new HttpClient(this.#url, { proxy, headers: { ...headers, 'Content-Type': 'application/json' } });
     this.#isProxied = proxy !== undefined;
-  }
-
-  get #client(): typeof http | typeof https {
-    return this.#url.protocol === 'https:' ? https : http;
   }
 
   async post(post: Post): Promise<Outcome> {
@@ -68,25 +56,18 @@ export class Endpoint {
   }
 
   close(): void {
-    this.#agent.destroy();
+    this.#http.close();
   }
 
   async #exchange({ body, headers }: Post, timeoutMs: number): Promise<Reply | Outcome> {
     const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(timeoutMs)));
     const signal = AbortSignal.any([this.#signal, timeout]);
     let wasWritten = false;
+    const onSent = (): void => {
+      wasWritten = true;
+    };
     try {
-      const options = {
-        method: 'POST',
-        agent: this.#agent,
-        headers: { ...this.#headers, ...headers },
-        signal,
-      };
-      const request = this.#client.request(this.#url, options).on('error', () => {});
-      request.end(body, () => {
-        wasWritten = true;
-      });
-      const [response] = (await once(request, 'response', { signal })) as [IncomingMessage];
+      const response = await this.#http.send(this.#url, { body, headers, signal, onSent });
       const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
       return {
         status: response.statusCode ?? 0,
@@ -112,16 +93,4 @@ export class Endpoint {
     const cause = isTimeout ? `no answer in ${SEND_TIMEOUT_MS / SECOND}s` : code;
     return `cannot reach it${this.#isProxied ? ' through the proxy' : ''} (${cause}). Check its URL, and the network.`;
   }
-}
-
-/** The status has come, so a body that breaks off changes nothing. */
-async function startOf(response: IncomingMessage): Promise<string> {
-  let text = '';
-  try {
-    for await (const chunk of response.setEncoding('utf8')) {
-      text += chunk;
-      if (text.length > MAX_REPLY_BYTES) break;
-    }
-  } catch {}
-  return text;
 }

@@ -1,7 +1,9 @@
 import type { EKSClient } from '@aws-sdk/client-eks';
+import { HttpClient } from '../../http/client.js';
+import { chooseProxy } from '../../http/proxy.js';
 import { callAws } from '../../stores/aws/call.js';
 import { type Connection, connect } from '../login/connection.js';
-import { selectContext } from '../login/kubeconfig.js';
+import { kubectlTls } from '../login/tls.js';
 import { type AwsIdentity, presignEksToken } from './token.js';
 
 /** With only `cluster`, EKS is asked for the rest. */
@@ -44,6 +46,7 @@ export class ClusterAccess {
 
   async #throughSecret(secret: string, signal: AbortSignal): Promise<Access> {
     const { readSecret } = await import('../../stores/aws/secrets.js');
+    const { selectContext } = await import('../login/kubeconfig.js');
     const text = await readSecret(secret, 'Store the kubeconfig in it, or correct the name.', signal);
     const context = selectContext([{ text, source: `the secret ${secret}`, folder: '.' }]);
     const connection = await connect(context, this.#env, signal);
@@ -54,10 +57,14 @@ export class ClusterAccess {
     const name = this.#settings.cluster;
     const { endpoint, certificateAuthority, eventTtl } = await this.#locate(signal);
     const identity = await callAws({ action: 'signing in', resource: `the cluster ${name}` }, signal, this.#identity);
-    const cluster = { server: endpoint, 'certificate-authority-data': certificateAuthority };
-    const user = { token: await presignEksToken(name, identity, new Date()) };
-    const connection = await connect({ name, cluster, user }, this.#env, signal);
-    return { connection: { ...connection, loginFix: EKS_LOGIN_FIX }, eventTtl };
+    const token = await presignEksToken(name, identity, new Date());
+    const server = new URL(endpoint);
+    const http = new HttpClient(server, {
+      proxy: chooseProxy(server, this.#env),
+      tls: kubectlTls({ ca: Buffer.from(certificateAuthority, 'base64') }),
+      headers: { Authorization: `Bearer ${token}` },
+    });
+    return { connection: { server, http, secrets: [token], loginFix: EKS_LOGIN_FIX }, eventTtl };
   }
 
   async #locate(signal: AbortSignal): Promise<{ endpoint: string; certificateAuthority: string; eventTtl?: number }> {

@@ -1,16 +1,13 @@
+// client-node gives a plugin no KUBERNETES_EXEC_INFO, terminal or time limit, and throws what it printed.
+
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { codeOf, LogbookError } from '../../errors.js';
-import {
-  type ContextSettings,
-  type Credentials,
-  type ExecSettings,
-  type Login,
-  readAuthority,
-} from './context-settings.js';
+import { parseJson } from '../failures.js';
+import type { ExecSettings, KubeContext, Login } from './context.js';
 
 const CONFIG_EXTENSION = 'client.authentication.k8s.io/exec';
 const SEE_WHY = 'Run "kubectl get events" with this context to see why, or to log in again.';
@@ -25,8 +22,13 @@ const execCredential = z.object({
 });
 
 /** No error quotes what the plugin printed, or its arguments: either can hold a credential. */
-export async function runPlugin(exec: ExecSettings, settings: ContextSettings, login: Login): Promise<Credentials> {
-  const plugin = `the credential plugin "${exec.command}" of the context "${settings.name}"`;
+export async function runPlugin(
+  exec: ExecSettings,
+  { name, cluster }: KubeContext,
+  login: Login,
+  ca: Buffer | undefined,
+): Promise<{ token?: string; cert?: string; key?: string }> {
+  const plugin = `the credential plugin "${exec.command}" of the context "${name}"`;
   const interactive = exec.interactiveMode !== 'Never' && login.canPrompt && isatty(0);
   if (exec.interactiveMode === 'Always' && !interactive) {
     throw new LogbookError(
@@ -34,7 +36,7 @@ export async function runPlugin(exec: ExecSettings, settings: ContextSettings, l
         'credentials that need no prompt.',
     );
   }
-  const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo(settings) : undefined };
+  const spec = { interactive, cluster: exec.provideClusterInfo ? clusterInfo(cluster, ca) : undefined };
   const env = {
     ...login.env,
     ...Object.fromEntries((exec.env ?? []).map(({ name, value = '' }) => [name, value])),
@@ -46,25 +48,24 @@ export async function runPlugin(exec: ExecSettings, settings: ContextSettings, l
     const hint = exec.installHint?.replace(/[\s\p{Cc}]+/gu, ' ') ?? '';
     throw new LogbookError(`cannot start ${plugin} (${codeOf(error)}). Install it, and put it on PATH. ${hint}`.trim());
   });
-  const output = status === 0 ? parseOutput(stdout) : undefined;
+  const output = status === 0 ? execCredential.safeParse(parseJson(stdout)).data : undefined;
   const { token, clientCertificateData: cert, clientKeyData: key } = output?.status ?? {};
   if (!token && !cert && !key) throw new LogbookError(`${plugin} gave no credentials. ${SEE_WHY}`);
   if (Boolean(cert) !== Boolean(key)) {
     throw new LogbookError(`${plugin} gave only one of a certificate and its key. ${SEE_WHY}`);
   }
-  if (exec.apiVersion && output?.apiVersion !== exec.apiVersion) {
+  if (output?.apiVersion !== exec.apiVersion) {
     throw new LogbookError(`${plugin} did not answer in ${exec.apiVersion}. Correct its apiVersion, or upgrade it.`);
   }
   return { token: token || undefined, cert: cert || undefined, key: key || undefined };
 }
 
-function clusterInfo(settings: ContextSettings): object {
-  const { cluster } = settings;
+function clusterInfo(cluster: KubeContext['cluster'], ca: Buffer | undefined): object {
   return {
     server: cluster.server,
     'tls-server-name': cluster['tls-server-name'],
     'insecure-skip-tls-verify': cluster['insecure-skip-tls-verify'] || undefined,
-    'certificate-authority-data': readAuthority(settings)?.toString('base64'),
+    'certificate-authority-data': ca?.toString('base64'),
     'proxy-url': cluster['proxy-url'],
     'disable-compression': cluster['disable-compression'] || undefined,
     config: cluster.extensions?.find(({ name }) => name === CONFIG_EXTENSION)?.extension ?? null,
@@ -89,13 +90,5 @@ async function execute(
   } finally {
     // A process that the plugin started may still hold the pipe, which would keep us from exiting.
     child.stdout.destroy();
-  }
-}
-
-function parseOutput(stdout: string): z.output<typeof execCredential> | undefined {
-  try {
-    return execCredential.parse(JSON.parse(stdout));
-  } catch {
-    return undefined;
   }
 }

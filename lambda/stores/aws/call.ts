@@ -1,15 +1,18 @@
+import type { Agent } from 'node:http';
+import https from 'node:https';
 import { state as sdkWarnings } from '@aws-sdk/core/client';
 import { untilAborted } from '../../deadline.js';
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
+import { chooseProxy } from '../../http/proxy.js';
+import { throughProxy } from '../../http/tunnel.js';
 import { SECOND } from '../../time.js';
 import { login } from './login.js';
-import { ProxyAgent } from './proxy-agent.js';
 
 /** For every SDK client. Each reads it afresh, and so gets connections of its own to destroy. */
 export const CLIENT_CONFIG = {
   get requestHandler() {
     const { HTTPS_PROXY, https_proxy } = process.env;
-    const httpsAgent = HTTPS_PROXY || https_proxy ? new ProxyAgent(process.env) : undefined;
+    const httpsAgent = HTTPS_PROXY || https_proxy ? proxyAgent() : undefined;
     // The limit is on silence, not on the whole request, since a large batch takes long to put.
     return { connectionTimeout: 5 * SECOND, socketTimeout: 20 * SECOND, httpsAgent };
   },
@@ -21,6 +24,12 @@ export const CLIENT_CONFIG = {
     return login.provider;
   },
 };
+
+/** The SDK ignores HTTPS_PROXY. One client talks to several hosts, so NO_PROXY is asked for each connection. */
+function proxyAgent(): Agent {
+  const asTheSdkMakesIt = new https.Agent({ keepAlive: true, maxSockets: 50 });
+  return throughProxy(asTheSdkMakesIt, (server) => chooseProxy(server, process.env));
+}
 
 /** A secret or a table is served only in its own region, which its ARN names. Undefined for a plain name. */
 export function regionOfArn(resource: string | undefined): string | undefined {

@@ -1,4 +1,5 @@
 // needs: kubernetes
+import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { bothGetIn, bothRefuse } from '../../../support/kubectl.js';
 import { scratchFile } from '../../../support/scratch.js';
@@ -95,7 +96,45 @@ test.each([
   ],
   ['a certificate with no key', { 'client-certificate-data': btoa('x') }, /client-key/, /but no key/],
   ['a retired auth-provider', { 'auth-provider': { name: 'gcp' } }, /has been removed/, /"gcp".*Use an exec plugin/],
+  [
+    "a retired auth-provider's saved token",
+    { 'auth-provider': { name: 'azure', config: { 'access-token': TOKENS.collector } } },
+    /has been removed/,
+    /"azure".*Use an exec plugin/,
+  ],
   ['groups that are no list', { as: 'pat', 'as-groups': 'staff' }, /cannot unmarshal/, /no valid user\.as-groups/],
 ])('%s is refused', async (_, user, kubectlSays, weSay) => {
   await bothRefuse(kubeconfig(user), kubectlSays, weSay);
+});
+
+const authority = { 'certificate-authority': cluster.path('apiserver.crt') };
+const pair = { 'client-certificate-data': btoa('x'), 'client-key-data': btoa('s3cr3t') };
+const file = scratchFile('pem', 'x');
+
+test.each([
+  ['insecure-skip-tls-verify and certificate-authority-data', undefined, { 'insecure-skip-tls-verify': true }],
+  [
+    'insecure-skip-tls-verify and certificate-authority',
+    undefined,
+    { ...authority, 'certificate-authority-data': undefined, 'insecure-skip-tls-verify': true },
+  ],
+  ['certificate-authority and certificate-authority-data', undefined, authority],
+  ['client-certificate and client-certificate-data', { ...pair, 'client-certificate': file }, {}],
+  ['client-key and client-key-data', { ...pair, 'client-key': file }, {}],
+])('a context with both %s is refused', async (both, user, server) => {
+  await bothRefuse(kubeconfig(user, server), /both specified|not allowed/, `has both ${both}. Remove one`);
+});
+
+test("a retired auth-provider's command is not run", async () => {
+  const trace = `${scratchFile('trace', '')}.ran`;
+  const provider = { name: 'gcp', config: { 'cmd-path': 'touch', 'cmd-args': trace } };
+  await bothRefuse(kubeconfig({ 'auth-provider': provider }), /has been removed/, /Use an exec plugin/);
+  expect(existsSync(trace)).toBe(false);
+});
+
+test("YAML's yes and no are true and false", async () => {
+  const text = kubeconfig(undefined, { 'certificate-authority-data': undefined, 'insecure-skip-tls-verify': true });
+  const saying = (word) => `# YAML\n${text.replace(':true', `: ${word}`)}`;
+  await bothGetIn(saying('yes'));
+  await bothRefuse(saying('No'), /x509/, /no trusted TLS connection/);
 });

@@ -41,25 +41,6 @@ test.each([
   ],
 ])('%s gets in', async (_, user) => expect(await head(user)).toMatch(/^\d+$/));
 
-// kubectl refuses these, but a collector that has been running on one must not stop at an upgrade.
-test.each([
-  [
-    'an authority beside insecure-skip-tls-verify',
-    undefined,
-    { 'certificate-authority-data': base64Of(cert), 'insecure-skip-tls-verify': true },
-  ],
-  [
-    'a key both in a file and embedded',
-    { 'client-certificate': cert, 'client-key': key, 'client-key-data': base64Of(key) },
-    {},
-  ],
-  [
-    "a retired auth-provider's saved token",
-    { 'auth-provider': { name: 'gcp', config: { 'access-token': TOKENS.collector } } },
-    {},
-  ],
-])('%s gets in too', async (_, user, server) => expect(await head(user, server)).toMatch(/^\d+$/));
-
 test('a proxy-url carries the connection to a name that only the proxy knows', async () => {
   const proxy = await listen(
     createServer().on('connect', (_, socket) => {
@@ -93,7 +74,12 @@ test.each([
   ['a missing file', { 'client-certificate': `${cert}.gone` }, {}, /cannot read .*\.gone \(ENOENT\).*Correct the path/],
   ['a token of two lines', { token: 's3cr3t\ns3cr3t' }, {}, /are malformed/],
   ['a bad proxy-url', undefined, { 'proxy-url': 'http://me:s3cr3t@[' }, /proxy-url .* are malformed/],
-  ['a missing plugin', { exec: { command: 'no-such-plugin' } }, {}, /cannot start .*"no-such-plugin".*Install it/],
+  [
+    'a missing plugin',
+    { exec: { ...plugin('').exec, command: 'no-such-plugin' } },
+    {},
+    /cannot start .*"no-such-plugin".*Install it/,
+  ],
   ['a failing plugin', plugin('console.error("s3cr3t"); process.exit(1)'), {}, /gave no credentials\. Run "kubectl/],
   ['a plugin that prints a bare token', plugin('console.log("s3cr3t")'), {}, /gave no credentials/],
 ])('%s is explained, with no credential in the message', async (_, user, server, message) => {

@@ -3,8 +3,8 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:https';
 import { delimiter } from 'node:path';
 import { text } from 'node:stream/consumers';
+import yaml from 'js-yaml';
 import { expect, onTestFinished, test } from 'vitest';
-import { parse } from 'yaml';
 import { newCertificate } from '../../../support/certificates.js';
 import { cli } from '../../../support/cli.js';
 import { bothGetIn, bothRefuse, collectCommand, kubectlCommand, run } from '../../../support/kubectl.js';
@@ -64,7 +64,7 @@ async function startProvider({ reply = {}, secretIn = 'header', isSingleUse = fa
   return { issuer, requests, kubeconfig };
 }
 
-const savedIn = (path) => parse(readFileSync(path, 'utf8')).users[0].user['auth-provider'].config;
+const savedIn = (path) => yaml.load(readFileSync(path, 'utf8')).users[0].user['auth-provider'].config;
 
 test('a valid id-token is used as it is', async () => {
   const { kubeconfig, requests } = await startProvider();
@@ -88,9 +88,7 @@ test.each([
   const { kubectl, ours } = await bothGetIn(kubeconfig(fields));
   expect(requests.slice(requests.length / 2)).toEqual(requests.slice(0, requests.length / 2));
   expect(savedIn(ours.kubeconfig)).toEqual(savedIn(kubectl.kubeconfig));
-  expect(JSON.parse(readFileSync(ours.kubeconfig, 'utf8')).users[0].user['auth-provider'].config['id-token']).toBe(
-    VALID,
-  );
+  expect(savedIn(ours.kubeconfig)['id-token']).toBe(VALID);
 });
 
 test('discovery follows a redirect, and HTTPS_PROXY leads to the provider', async () => {
@@ -129,7 +127,22 @@ users:
   const paths = [scratchFile('clusters', clusters), scratchFile('users', users(EXPIRED, 's3cr3t-1'))];
   const env = { KUBECONFIG: paths.join(delimiter) };
   expect(await cli(['collect', '--archive', scratchFolder()], { env })).toMatchObject({ status: 0 });
-  expect(paths.map((path) => readFileSync(path, 'utf8'))).toEqual([clusters, users(VALID, 's3cr3t-11')]);
+  expect(readFileSync(paths[0], 'utf8')).toBe(clusters);
+  expect(yaml.load(readFileSync(paths[1], 'utf8'))).toEqual(yaml.load(users(VALID, 's3cr3t-11')));
+});
+
+test('kubectl reads every other value of a saved kubeconfig as it did before', async () => {
+  const lookalikes = ['no', 'y', '1_000', '0o7', '0b1', '1e3', '2026-01-01', '~', '<<'];
+  const fields = Object.fromEntries(lookalikes.map((value, index) => [`extra-${index}`, value]));
+  const text = (await startProvider()).kubeconfig(fields).replace('"server":', '"disable-compression": yes, "server":');
+  const path = scratchFile('kubeconfig', `# YAML\n${text}`);
+  expect(await run(collectCommand(path))).toMatchObject({ status: 0 });
+  const { stdout, stderr } = await run([...kubectlCommand(path).slice(0, 2), 'config', 'view', '--raw', '-o=json']);
+  expect(stderr).toBe('');
+  expect(JSON.parse(stdout)).toMatchObject({
+    clusters: [{ cluster: { 'disable-compression': true } }],
+    users: [{ user: { 'auth-provider': { config: fields } } }],
+  });
 });
 
 test('a locked kubeconfig is refused, before the refresh-token is spent', async () => {

@@ -96,8 +96,9 @@ test('a proxy that is down is named', async () => {
   await bothRefuse(kubeconfig({ 'proxy-url': proxy }), /refused/, `the proxy at ${proxy} took no connection`);
 });
 
-test('a proxy of an unknown kind is refused', async () => {
-  await bothRefuse(kubeconfig({ 'proxy-url': 'ftp://me:s3cr3t@127.0.0.1:1' }), /unsupported scheme/, /socks5:\/\//);
+test.each(['ftp', 'socks4'])('a proxy on %s is refused', async (scheme) => {
+  const text = kubeconfig({ 'proxy-url': `${scheme}://me:s3cr3t@127.0.0.1:${await freePort()}` });
+  await bothRefuse(text, /unsupported scheme/, /socks5:\/\//);
 });
 
 describe('a certificate from an intermediate authority', () => {
