@@ -1,6 +1,7 @@
 // Builds the parts that are named, or with none the whole package.
 import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 import { noticesOf } from './notices.js';
 
@@ -15,6 +16,18 @@ const forNode: BuildOptions = {
   target: 'node20',
   // The SDK's ES modules can be tree-shaken, and its CommonJS cannot.
   mainFields: ['module', 'main'],
+  // client-node's KubeConfig would bring 700 kB that it never uses: every API model, and node-fetch's URL parser.
+  alias: { 'whatwg-url': 'node:url' },
+  plugins: [
+    {
+      name: 'unused-models',
+      setup: ({ onResolve }) =>
+        onResolve({ filter: /^\.\/(models\/all|types\/ObjectParamAPI)\.js$/ }, ({ path, resolveDir }) => ({
+          path: join(resolveDir, path),
+          sideEffects: false,
+        })),
+    },
+  ],
 };
 
 const asModules: BuildOptions = {
