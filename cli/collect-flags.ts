@@ -38,11 +38,18 @@ export function loadContext({ kubeconfig, context }: Pick<CollectFlags, 'kubecon
 }
 
 /** It waits long enough for a login in a browser. */
-export function connectToCluster(context: KubeContext, signal?: AbortSignal): Promise<Connection> {
+export async function connectToCluster(context: KubeContext, signal?: AbortSignal): Promise<Connection> {
   // A plugin's prompt needs a line of its own.
   if (context.user.exec) clearProgress();
-  const timeout = AbortSignal.timeout(2 * MINUTE);
-  return connect(context, process.env, signal ? AbortSignal.any([signal, timeout]) : timeout, { canPrompt: true });
+  // Within AbortSignal.any, an AbortSignal.timeout can be garbage-collected, and then never fires.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), 2 * MINUTE);
+  try {
+    const either = signal ? AbortSignal.any([signal, late.signal]) : late.signal;
+    return await connect(context, process.env, either, { canPrompt: true });
+  } finally {
+    clearTimeout(timer);
+  }
 }
 
 /** `arn:aws:eks:…:cluster/prod` gives `prod`, and `admin@prod` gives `admin-prod`. */
