@@ -1,10 +1,11 @@
 import { pipeline, type Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { createGunzip } from 'node:zlib';
+import type { LogbookError } from '../errors.js';
 import { type HttpRequest, startOf } from '../http/client.js';
 import { KIB } from '../sizes.js';
 import { SECOND } from '../time.js';
-import { DeadlineError, isTransient, StatusError } from './failures.js';
+import { DeadlineError, explain, isTransient, StatusError } from './failures.js';
 import type { Connection } from './login/connection.js';
 
 export interface Timing {
@@ -48,9 +49,9 @@ export class ApiClient {
     return this.#lastAnswer && this.#lastAnswer.serverTime + performance.now() - this.#lastAnswer.at;
   }
 
-  /** Whether the way to the server is known to be open. */
-  get hasAnswered(): boolean {
-    return this.#lastAnswer !== undefined;
+  explain(error: unknown, action: string): LogbookError {
+    const hasAnswered = this.#lastAnswer !== undefined;
+    return explain(error, action, { connection: this.#connection, signal: this.#signal, hasAnswered });
   }
 
   /** Asks again, from the start, if the request or `consume` fails in a way that may pass. */

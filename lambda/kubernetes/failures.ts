@@ -1,6 +1,7 @@
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../errors.js';
 import { formatDuration, parseRetryAfter } from '../time.js';
 import type { Connection } from './login/connection.js';
+import { parseJson } from './parse-json.js';
 
 /** A reply that is not a 200. */
 export class StatusError extends Error {
@@ -62,19 +63,11 @@ export function isTransient(error: unknown): boolean {
   return !(error instanceof LogbookError || error instanceof DeadlineError || CERTIFICATE.test(codeOf(error) ?? ''));
 }
 
-/** How things stood when a request failed. */
-export interface Circumstances {
-  connection: Connection;
-  signal: AbortSignal;
-  /** Whether the server has answered in this run, so that the network is not to blame. */
-  hasAnswered: boolean;
-}
-
-/** `action` completes "may not …", as in "list Events". */
+/** `action` completes "may not …", as in "list Events". If the server `hasAnswered`, the network is not to blame. */
 export function explain(
   error: unknown,
   action: string,
-  { connection, signal, hasAnswered }: Circumstances,
+  { connection, signal, hasAnswered }: { connection: Connection; signal: AbortSignal; hasAnswered: boolean },
 ): LogbookError {
   if (error instanceof LogbookError) return error;
   const server = `the API server at ${connection.server.origin}`;
@@ -143,15 +136,6 @@ function statusMessage(body: string): string {
 
 function parseStatus(body: string): { message?: unknown; metadata?: { continue?: unknown } } | undefined {
   return parseJson(body) ?? undefined;
-}
-
-/** Undefined for what is not JSON. The parser's own message would quote the text, which can hold a credential. */
-export function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** A proxy's error page can echo the request, with its Authorization header. */

@@ -40,18 +40,17 @@ export class KubernetesObjects implements ObjectSource {
   async get(reference: ObjectReference, withinMs: number): Promise<Lookup> {
     const { kind, namespace = '', name } = reference;
     if (NEVER.includes(kind) || !PATH_SEGMENT.test(name)) return { kind: 'skipped' };
-    const request = new AbortController();
-    const giveUp = (): void => request.abort();
-    const timer = setTimeout(giveUp, withinMs);
-    this.#signal.addEventListener('abort', giveUp);
+    const late = new AbortController();
+    const timer = setTimeout(() => late.abort(), withinMs);
+    const signal = AbortSignal.any([this.#signal, late.signal]);
     try {
-      const resource = await this.#resourceOf(reference, request.signal);
+      const resource = await this.#resourceOf(reference, signal);
       if (!resource || (resource.isNamespaced && !PATH_SEGMENT.test(namespace))) return { kind: 'skipped' };
 
       const scope = resource.isNamespaced ? `/namespaces/${encodeURIComponent(namespace)}` : '';
       const path = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}/${encodeURIComponent(name)}`;
       const accept = resource.apiVersion === 'v1' && kind === 'Pod' ? undefined : METADATA_ONLY;
-      const object = await this.#client.get(path, {}, json, { signal: request.signal, accept, attempts: 1 });
+      const object = await this.#client.get(path, {}, json, { signal, accept, attempts: 1 });
       return { kind: 'found', object: factsOf(kind, object) };
     } catch (error) {
       if (isNotFound(error)) return { kind: 'missing' };
@@ -59,7 +58,6 @@ export class KubernetesObjects implements ObjectSource {
       return { kind: error instanceof StatusError && error.code === 429 ? 'throttled' : 'failed' };
     } finally {
       clearTimeout(timer);
-      this.#signal.removeEventListener('abort', giveUp);
     }
   }
 

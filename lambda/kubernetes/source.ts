@@ -1,18 +1,9 @@
 import { json } from 'node:stream/consumers';
 import type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from '../collect/event-source.js';
-import type { LogbookError } from '../errors.js';
 import { MIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import { ApiClient, DEFAULT_TIMING, type Timing } from './client.js';
-import {
-  explain,
-  isExpired,
-  isForbidden,
-  isInvalidToken,
-  isNotFound,
-  isRevisionTooLarge,
-  offeredToken,
-} from './failures.js';
+import { isExpired, isForbidden, isInvalidToken, isNotFound, isRevisionTooLarge, offeredToken } from './failures.js';
 import type { Connection } from './login/connection.js';
 import { EVENTS_PATH, type PageLimits, Pager } from './pager.js';
 import { MAX_QUIET_FACTOR, orSilence, readChanges } from './watch.js';
@@ -54,7 +45,7 @@ export class KubernetesSource implements EventSource {
       });
     } catch (error) {
       if (isForbidden(error) || isNotFound(error)) return undefined;
-      throw this.#explain(error, 'get the namespace kube-system');
+      throw this.#client.explain(error, 'get the namespace kube-system');
     }
   }
 
@@ -62,7 +53,7 @@ export class KubernetesSource implements EventSource {
     try {
       return await this.#pager.revision();
     } catch (error) {
-      throw this.#explain(error, 'list Events');
+      throw this.#client.explain(error, 'list Events');
     }
   }
 
@@ -72,7 +63,7 @@ export class KubernetesSource implements EventSource {
     } catch (error) {
       if (isExpired(error) || isInvalidToken(error)) yield { kind: 'expired', token: offeredToken(error) };
       else if (isRevisionTooLarge(error)) yield { kind: 'ahead' };
-      else throw this.#explain(error, 'list Events');
+      else throw this.#client.explain(error, 'list Events');
     }
   }
 
@@ -88,7 +79,7 @@ export class KubernetesSource implements EventSource {
       if (body === 'silence') yield { type: 'UNANSWERED' };
       else yield* readChanges(body, quietMs, patience);
     } catch (error) {
-      if (!isExpired(error)) throw this.#explain(error, 'watch Events');
+      if (!isExpired(error)) throw this.#client.explain(error, 'watch Events');
       yield { type: 'EXPIRED' };
     } finally {
       ended.abort();
@@ -110,19 +101,11 @@ export class KubernetesSource implements EventSource {
         return { version, time: this.#client.serverTime ?? Number.NaN };
       });
     } catch (error) {
-      throw this.#explain(error, 'get its version');
+      throw this.#client.explain(error, 'get its version');
     }
   }
 
   close(): void {
     this.#connection.http.close();
-  }
-
-  #explain(error: unknown, action: string): LogbookError {
-    return explain(error, action, {
-      connection: this.#connection,
-      signal: this.#signal,
-      hasAnswered: this.#client.hasAnswered,
-    });
   }
 }

@@ -7,7 +7,7 @@ import { HttpClient, type HttpRequest } from '../../http/client.js';
 import { chooseProxy } from '../../http/proxy.js';
 import { type Fields, isFields } from '../../settings.js';
 import { SECOND } from '../../time.js';
-import { parseJson } from '../failures.js';
+import { parseJson } from '../parse-json.js';
 import type { KubeContext, Login } from './context.js';
 import { checkCanSave, saveTokens } from './kubeconfig.js';
 import { kubectlTls } from './tls.js';
