@@ -14,7 +14,7 @@ export function userFile(...path: string[]): string {
 }
 
 export function readUserFile(path: string): Promise<string | undefined> {
-  return ifPresent(path, async () => decodeText(await readFile(path)));
+  return ifPresent(path, async () => decodeText(await readFile(path), path));
 }
 
 /** Whole or not at all, and for its owner's eyes only. */

@@ -1,29 +1,53 @@
-// The encodings that users' files may have. Earlier releases read these, so they stay. No other is to be added.
-import { isUtf8 } from 'node:buffer';
+// The package's other entry points add 180 kB of tables to a bundle.
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
+import { LogbookError } from './errors.js';
 
-/** Text from a file as editors and shells save it: UTF-8 or UTF-16, with or without a byte order mark. */
-export function decodeText(bytes: Uint8Array): string {
-  return new TextDecoder(encodingOf(bytes)).decode(bytes);
+/** UTF-16 with no mark can be valid UTF-8, with a zero between its letters. Log rotation leaves zeros only in runs. */
+const SPACED_BY_ZEROS = /\0[^\0]\0/;
+
+export function decodeText(bytes: Uint8Array, name = 'the text'): string {
+  return new Decoder(bytes, name).decode(bytes, { line: 1, stream: false });
 }
 
-/** Judges by the first two bytes. The formats that we read all start with an ASCII character. */
-function encodingOf([first, second]: Uint8Array): 'utf-8' | 'utf-16le' | 'utf-16be' {
-  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
-  return 'utf-8';
-}
+/** Reads UTF-8, or what a byte order mark names. It guesses nothing, since wrong text would be archived for good. */
+export class Decoder {
+  readonly #name: string;
+  readonly #decoder: TextDecoder;
+  /** A decoder does not say where it failed, so this one stays a chunk behind, to go over that chunk again. */
+  readonly #behind: TextDecoder;
 
-/** Leaves UTF-8 as it is, valid or not. `start` is the first bytes of `chunks`. */
-export async function* asUtf8(chunks: AsyncIterable<Buffer>, start: Buffer): AsyncGenerator<Buffer> {
-  const encoding = encodingOf(start);
-  if (encoding === 'utf-8') return yield* chunks;
-  const decoder = new TextDecoder(encoding);
-  for await (const chunk of chunks) yield Buffer.from(decoder.decode(chunk, { stream: true }));
-}
+  constructor(firstBytes: Uint8Array, name: string) {
+    this.#name = name;
+    this.#decoder = new TextDecoder(getBOMEncoding(firstBytes) ?? 'utf-8', { fatal: true });
+    this.#behind = new TextDecoder(this.#decoder.encoding, { fatal: true });
+  }
 
-/** A line that is not UTF-8 is taken as Windows saves it. Files that were joined have a byte order mark each. */
-export function decodeLine(bytes: Buffer): { text: string; isWindows1252: boolean } {
-  if (isUtf8(bytes)) return { text: bytes.toString().replace(/^\ufeff/, ''), isWindows1252: false };
-  // `stream` keeps Node from its short cut, which takes this encoding for Latin-1.
-  return { text: new TextDecoder('windows-1252').decode(bytes, { stream: true }), isWindows1252: true };
+  /** `line` is where the chunk starts. `stream` says that more follow. */
+  decode(chunk: Uint8Array, { line, stream }: { line: number; stream: boolean }): string {
+    let text: string;
+    try {
+      text = this.#decoder.decode(chunk, { stream });
+    } catch {
+      throw this.#refusal(line, this.#textBeforeFault(chunk));
+    }
+    if (SPACED_BY_ZEROS.test(text)) throw this.#refusal(line, text);
+    this.#behind.decode(chunk, { stream });
+    return text;
+  }
+
+  #textBeforeFault(chunk: Uint8Array): string {
+    let text = '';
+    try {
+      for (const byte of chunk) text += this.#behind.decode(Uint8Array.of(byte), { stream: true });
+    } catch {}
+    return text;
+  }
+
+  #refusal(firstLine: number, text: string): LogbookError {
+    const [sound = ''] = text.split(SPACED_BY_ZEROS, 1);
+    return new LogbookError(
+      `${this.#name}, line ${firstLine + sound.split('\n').length - 1}: not UTF-8, nor UTF-16 with a byte order mark. ` +
+        'Save it as UTF-8, or convert it from its encoding, as with: iconv -f WINDOWS-1252 -t UTF-8',
+    );
+  }
 }

@@ -15,7 +15,7 @@ import { formatTime } from '../../lambda/time.js';
 import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
 import { ExporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
-import { warnOfEncoding, warnOfLabels, warnOfMisfiled, warnOfTimeless, warnOfUnprojected } from '../import/warnings.js';
+import { warnOfLabels, warnOfTimeless, warnOfUnprojected } from '../import/warnings.js';
 import { describeCounts } from '../output/run-result.js';
 import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
@@ -106,8 +106,6 @@ async function importFile(file: EventsFile, { archive, cluster, rules, labels }:
   if (file.unread) note(`${file.name}: skipped ${describeUnread(file.unread)}`);
   if (columns) warnOfLabels(file.name, columns.labelled, draft.importedBefore);
   warnOfTimeless(file.name, draft.timeless);
-  warnOfEncoding(file);
-  warnOfMisfiled(file.name, [...draft.misfiledIn]);
   warnOfUnprojected(file.name, draft.days);
   return {
     seen,

@@ -1,4 +1,3 @@
-import { decodeLine } from '../../lambda/encodings.js';
 import { LogbookError } from '../../lambda/errors.js';
 import type { KubeEvent } from '../../lambda/model/event.js';
 import { counted } from '../../lambda/text.js';
@@ -32,11 +31,8 @@ export class EventsFile {
   readonly name: string;
   /** Lines and documents that hold no Event, such as an exporter's own log. */
   skippedLines = 0;
-  /** The lines that were not UTF-8, if any. Their letters are a guess. */
-  windows1252?: { firstLine: number; lines: number };
   unread?: Unread;
   readonly #path: string;
-  #linesRead = 0;
   #isAboutEvents = false;
   #hasAuditRecords = false;
 
@@ -49,8 +45,7 @@ export class EventsFile {
   async *read(): AsyncGenerator<{ line: number; event: KubeEvent }[]> {
     let values: JsonValues | YamlValues | undefined;
     let isTable = false;
-    for await (const block of readLines(this.#path, this.name)) {
-      const lines = block.map((bytes) => this.#decode(bytes));
+    for await (const lines of readLines(this.#path, this.name)) {
       if (!values) {
         const start = lines.slice(0, 200);
         isTable = start.some((line) => line.length < 1000 && KUBECTL_TABLE.test(line));
@@ -70,16 +65,6 @@ export class EventsFile {
     if (this.unread) return `holds no Event, only ${describeUnread(this.unread)}`;
     if (this.skippedLines === 0) return `is empty. ${HOW_TO_SAVE}`;
     return `holds no Event: no JSON or YAML in it has an Event's involvedObject or regarding. ${HOW_TO_SAVE}`;
-  }
-
-  #decode(bytes: Buffer): string {
-    const { text, isWindows1252 } = decodeLine(bytes);
-    this.#linesRead += 1;
-    if (isWindows1252) {
-      this.windows1252 ??= { firstLine: this.#linesRead, lines: 0 };
-      this.windows1252.lines += 1;
-    }
-    return text;
   }
 
   #eventsOf(values: Iterable<Found>): { line: number; event: KubeEvent }[] {

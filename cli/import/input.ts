@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { asUtf8 } from '../../lambda/encodings.js';
+import { Decoder } from '../../lambda/encodings.js';
 import { codeOf, LogbookError } from '../../lambda/errors.js';
 import { LineSplitter } from '../../lambda/lines.js';
 import { KIB, MIB } from '../../lambda/sizes.js';
@@ -28,15 +28,15 @@ export function tooLarge(where: string): LogbookError {
   );
 }
 
-/** A file's lines, in blocks, unzipped and no longer in UTF-16. `-` is stdin. */
-export async function* readLines(path: string, name: string): AsyncGenerator<Buffer[]> {
+/** A file's lines, in blocks, unzipped and decoded. `-` is stdin. */
+export async function* readLines(path: string, name: string): AsyncGenerator<string[]> {
   try {
     let { start, chunks } = await peek(path === '-' ? process.stdin : await openFile(path));
     for (let layer = 0; layer < MAX_GZIP_LAYERS && isGzip(start); layer++) {
       ({ start, chunks } = await peek(pipeline(Readable.from(chunks), createGunzip({ chunkSize: MIB }), () => {})));
     }
     refuseBinary(start, name);
-    yield* splitLines(asUtf8(chunks, start), name);
+    yield* splitLines(chunks, new Decoder(start, name), name);
   } catch (error) {
     const code = codeOf(error);
     if (code?.startsWith('Z_'))
@@ -87,22 +87,29 @@ function refuseBinary(start: Buffer, name: string): void {
   );
 }
 
-async function* splitLines(chunks: Chunks, name: string): AsyncGenerator<Buffer[]> {
+async function* splitLines(chunks: Chunks, decoder: Decoder, name: string): AsyncGenerator<string[]> {
   const splitter = new LineSplitter();
   const density = new DensityCheck();
   let total = 0;
   let line = 1;
   let lines: Buffer[] = [];
   for await (const chunk of chunks) {
-    if (lines.length > 0) yield lines;
-    total += chunk.length;
+    if (lines.length > 0) yield lines.map(asText);
+    const utf8 = Buffer.from(decoder.decode(chunk, { line, stream: true }));
+    total += utf8.length;
     if (total > MAX_FILE_BYTES) throw fileTooLarge(name);
-    density.add(chunk);
+    density.add(utf8);
     if (density.isExceeded) throw new LogbookError(`${name}, line ${line}: ${TOO_DENSE}`);
-    lines = splitter.add(chunk);
+    lines = splitter.add(utf8);
     line += lines.length;
     if (splitter.pendingBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
   }
+  decoder.decode(Buffer.alloc(0), { line, stream: false });
   // The form is told by the first block, which in a short file must have a last line that has no end.
-  yield [...lines, ...splitter.end()];
+  yield [...lines, ...splitter.end()].map(asText);
+}
+
+/** Files that were joined have a byte order mark each. */
+function asText(line: Buffer): string {
+  return line.toString().replace(/^\ufeff/, '');
 }

@@ -4,23 +4,6 @@ import { DEFAULT_FIRST_DAY, EARLIEST_PROJECTED_DAY } from '../../lambda/log/keys
 import { counted } from '../../lambda/text.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { note } from '../terminal.js';
-import type { EventsFile } from './events-file.js';
-
-export function warnOfEncoding({ name, windows1252 }: EventsFile): void {
-  if (!windows1252) return;
-  const { firstLine, lines } = windows1252;
-  const others = lines > 1 ? ` and ${counted(lines - 1, 'later line')}` : '';
-  note(
-    `${name}, line ${firstLine}${others}: not UTF-8, so read as Windows-1252. Check any letters that are not ASCII.`,
-  );
-}
-
-export function warnOfMisfiled(name: string, keys: string[]): void {
-  if (keys.length === 0) return;
-  note(
-    `${name} has Events that an earlier import stored without their time, so they were not added again. To correct them, delete ${keys.join(' and ')} from the archive, and import the same files again.`,
-  );
-}
 
 export function warnOfUnprojected(name: string, days: string[]): void {
   const first = days[0] ?? EARLIEST_PROJECTED_DAY;

@@ -1,34 +1,31 @@
 import { readFileSync, statSync } from 'node:fs';
 import { decodeText } from '../encodings.js';
 import { codeOf, LogbookError } from '../errors.js';
-import { KIB } from '../sizes.js';
+import { KIB, MIB } from '../sizes.js';
 import type { Rules } from './apply.js';
 
-const MAX_BYTES = 64 * KIB;
+const FILES = {
+  rules: { maxBytes: 64 * KIB, limit: '64 KiB', ifEmpty: 'Restore it, or write {} for no rules.' },
+  routes: { maxBytes: MIB, limit: '1 MiB', ifEmpty: 'Give it destinations and routes.' },
+};
 
-/** Undefined for a file of over `maxBytes`, which is not read. */
-export function readTextUpTo(maxBytes: number, path: string, what: string): string | undefined {
+/** An empty file is refused: one that was lost in copying must not turn the user's redaction off. */
+export function readFileOf(kind: keyof typeof FILES, path: string): string {
+  const { maxBytes, limit, ifEmpty } = FILES[kind];
+  let bytes: Buffer | undefined;
   try {
-    return statSync(path).size <= maxBytes ? decodeText(readFileSync(path)) : undefined;
+    if (statSync(path).size <= maxBytes) bytes = readFileSync(path);
   } catch (error) {
-    throw new LogbookError(`cannot read the ${what} ${path} (${codeOf(error)}). Check the path.`);
+    throw new LogbookError(`cannot read the ${kind} file ${path} (${codeOf(error)}). Check the path.`);
   }
-}
-
-/** For the CLI and the stack alike. */
-export function readRulesFile(path: string): string {
-  const text = readTextUpTo(MAX_BYTES, path, 'rules file');
-  if (text === undefined) {
-    throw new LogbookError(
-      `${path} is over ${MAX_BYTES / KIB} KiB, the limit for rules. Check that it is a rules file.`,
-    );
-  }
-  // A file that was lost in copying must not turn the user's redaction off.
-  if (text.trim() === '') {
-    throw new LogbookError(`the rules file ${path} is empty. Restore it, or write {} for no rules.`);
-  }
+  if (!bytes)
+    throw new LogbookError(`${path} is over ${limit}, the limit for ${kind}. Check that it is a ${kind} file.`);
+  const text = decodeText(bytes, path);
+  if (text.trim() === '') throw new LogbookError(`the ${kind} file ${path} is empty. ${ifEmpty}`);
   return text;
 }
+
+export const readRulesFile = (path: string): string => readFileOf('rules', path);
 
 /** RE2 is loaded only where there are rules. */
 export async function loadRules(path: string | undefined): Promise<Rules | undefined> {

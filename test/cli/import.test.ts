@@ -7,7 +7,7 @@ import { describe, expect, test } from 'vitest';
 import { folderWorld } from '../support/archives.js';
 import { cli } from '../support/cli.js';
 import { anEvent, CASES, RECORDING, versionsOf } from '../support/events.js';
-import { fixture, importing, importText, lines, textOf } from '../support/imports.js';
+import { fixture, importing, importText, lines, readEvents, textOf } from '../support/imports.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
 import { batchKeys, objectsIn } from '../support/stored.js';
 
@@ -65,6 +65,8 @@ describe('the same three records come from', () => {
     ['a gzip of UTF-16', gzipSync(readFileSync(fixture('kubectl-powershell.json')))],
     ['big-endian UTF-16', Buffer.from(`\ufeff${YAML}`, 'utf16le').swap16()],
     ['a byte order mark', `\ufeff${textOf('kubectl.json')}`],
+    ['files with a byte order mark each, joined', LOG.replace(/^\{/gm, '\ufeff{')],
+    ['a log that rotation left with zeros at its start', `${'\0'.repeat(99)}\n${LOG}`],
     ["JSON after kubectl's own warning", `Warning: v1 is deprecated\n${textOf('kubectl.json')}`],
     ['a cluster-info dump', `${pods}\n${podLog}${textOf('kubectl.json')}${pods}`],
     ['a log with prefixes', LOG.replace(/^\{/gm, '[pod/logger/main] 2026-12-25T04:45:43Z {')],
@@ -91,16 +93,36 @@ test("a watch's deletions are not versions", async () => {
   expect((await importText(lines(RECORDING))).records).toHaveLength(83);
 });
 
-test('a file that Windows saved in its own code page keeps its letters', async () => {
-  const bytes = Buffer.from(JSON.stringify(anEvent('a', { message: 'caf\xe9 \x80' })), 'latin1');
-  expect((await importText(bytes)).records[0].message).toBe('café €');
+describe('a file in another encoding is refused with its line, and nothing of it is stored', () => {
+  const sound = lines(
+    Array.from({ length: 3000 }, (_, index) => anEvent(`e${index}`, { message: '€\ufffd'.repeat(99) })),
+  );
+  const last = lines([anEvent('last', { message: 'caf\xe9' })]);
+  const windows1252 = Buffer.concat([Buffer.from(sound), Buffer.from(last, 'latin1')]);
+  const refusal = (place) =>
+    expect.stringMatching(`${place}: not UTF-8, nor UTF-16 with a byte order mark. Save it as`);
+
+  test.each([
+    ['Windows-1252, after megabytes of UTF-8', windows1252, 3001],
+    ['UTF-16 with no mark', Buffer.from(LOG, 'utf16le'), 1],
+    ['big-endian UTF-16 with no mark', Buffer.from(last, 'utf16le').swap16(), 1],
+    ['UTF-16 that was appended to UTF-8', Buffer.concat([Buffer.from(last), Buffer.from(LOG, 'utf16le')]), 2],
+    ['UTF-16 with half a character', Buffer.from(`\ufeff${last}\ud83d${last}`, 'utf16le'), 2],
+    ['UTF-8 that ends within a character', Buffer.from(`${last}€`).subarray(0, -1), 2],
+  ])('%s', async (_, bytes, line) => {
+    expect(await importText(bytes)).toMatchObject({ status: 1, records: [], stderr: refusal(`events, line ${line}`) });
+  });
+
+  test('gzipped, on stdin', async () => {
+    const result = await importing(['-'], { input: gzipSync(windows1252) });
+    expect(result).toMatchObject({ status: 1, records: [], stderr: refusal('stdin, line 3001') });
+  });
 });
 
-test('lines that were read as Windows-1252 are named, once for a file', async () => {
-  const events = ['plain', 'caf\xe9', 'plain', 'na\xefve'].map((message, index) => anEvent(`e${index}`, { message }));
-  const { stderr } = await importText(Buffer.from(lines(events), 'latin1'));
-  expect(stderr).toMatch(/events, line 2 and 1 later line: not UTF-8, so read as Windows-1252/);
-  expect((await importText(lines(events))).stderr).not.toContain('1252');
+test.each(['utf8', 'utf16le'])('characters that lie across the chunks of a file in %s stay whole', async (encoding) => {
+  const message = '😀€\ufffd'.repeat(200_000);
+  const { events } = await readEvents(Buffer.from(`\ufeff${lines([anEvent('a', { message })])}`, encoding));
+  expect(events.map((it) => it.message === message)).toEqual([true]);
 });
 
 test.each([[textOf('empty.json')], ['[]\n'], ['apiVersion: v1\nitems: []\nkind: List\n']])(

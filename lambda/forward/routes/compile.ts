@@ -1,13 +1,10 @@
 // Routes, ready to run.
 
-import { LogbookError } from '../../errors.js';
 import type { RecordColumns } from '../../model/record.js';
-import { readTextUpTo } from '../../rules/file.js';
+import { readFileOf } from '../../rules/file.js';
 import { type Condition, compileFilter } from '../../rules/match.js';
 import { duration } from '../../settings.js';
-import { MIB } from '../../sizes.js';
-import type { Severity } from '../destination.js';
-import { hashOf } from '../destination.js';
+import { hashOf, type Severity } from '../destination.js';
 import type { DestinationSettings } from './destination-settings.js';
 import { TRAITS, type Traits } from './destinations.js';
 import {
@@ -52,14 +49,8 @@ export interface Routes {
   alertRoutes: AlertRoute[];
 }
 
-const MAX_FILE_BYTES = MIB;
-
 export function readRoutesFile(path: string): RoutesDocument {
-  const text = readTextUpTo(MAX_FILE_BYTES, path, 'routes file');
-  if (text === undefined)
-    throw new LogbookError(`${path} is over 1 MiB, the limit for routes. Check that it is a routes file.`);
-  if (text.trim() === '') throw new LogbookError(`the routes file ${path} is empty. Give it destinations and routes.`);
-  return checkRoutes(text, path);
+  return checkRoutes(readFileOf('routes', path), path);
 }
 
 export function compileRoutes({ destinations, routes }: RoutesDocument): Routes {

@@ -1,8 +1,7 @@
 // The fields by which routes match and group records.
 
 import { nodeOf } from '../../model/node.js';
-import type { RecordColumns } from '../../model/record.js';
-import { labelsOf } from '../../model/record.js';
+import { labelsOf, type RecordColumns } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
 
 export const LABEL_PREFIX = 'labels.';
