@@ -14,8 +14,8 @@ export async function findDeployment(name: string): Promise<Target> {
   const own = await deployments.get(name);
   if (own) return { ...own, cluster: own.collector?.cluster };
 
-  const others = await listIfAllowed(deployments);
-  const holders = (others ?? []).filter(({ writers }) => writers?.includes(name));
+  const all = await listIfAllowed(deployments);
+  const holders = all.filter(({ writers }) => writers?.includes(name));
   const [holder] = holders;
   if (holder && holders.length === 1) return { ...holder, cluster: name };
   if (holder) {
@@ -23,23 +23,20 @@ export async function findDeployment(name: string): Promise<Target> {
     throw new LogbookError(`${name} writes to ${archives}. Choose with --from ${holder.name} --cluster ${name}.`);
   }
 
-  const names = (others ?? []).flatMap((it) => [it.name, ...(it.writers ?? [])]);
+  const names = all.flatMap((it) => [it.name, ...(it.writers ?? [])]);
   const meant = closestName(name, names);
-  const elsewhere =
-    'Check AWS_PROFILE and AWS_REGION. A stack of an earlier release gets its parameter at its next deploy.';
-  const fix = meant
-    ? `Did you mean ${meant}?`
-    : `${names.length > 0 ? `There is: ${names.join(', ')}. ` : ''}${elsewhere}`;
+  const others = names.length > 0 ? `There is: ${names.join(', ')}. ` : '';
+  const fix = meant ? `Did you mean ${meant}?` : `${others}Check AWS_PROFILE and AWS_REGION.`;
   const region = await deployments.region();
   throw new LogbookError(`nothing named ${name} is deployed in ${region}: SSM has no ${parameterName(name)}. ${fix}`);
 }
 
 /** A reader of one cluster may see only its own parameter. */
-async function listIfAllowed(deployments: Deployments): Promise<FoundDeployment[] | undefined> {
+async function listIfAllowed(deployments: Deployments): Promise<FoundDeployment[]> {
   try {
     return (await deployments.list()).found;
   } catch (error) {
-    if (error instanceof DeniedError) return undefined;
+    if (error instanceof DeniedError) return [];
     throw error;
   }
 }

@@ -1,14 +1,11 @@
-import { LogbookError } from '../../lambda/errors.js';
 import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
 import { changeMarkKey, dayPrefix, importKey, isImportKey } from '../../lambda/log/keys.js';
 import { LineWriter } from '../../lambda/log/line-writer.js';
 import { listObjects } from '../../lambda/log/listing.js';
 import { openObject, readRecords } from '../../lambda/log/objects.js';
 import type { Archive } from '../../lambda/log/ports.js';
-import { type EventRecord, toLine, toRecord, ZERO_TIME_DAY } from '../../lambda/model/record.js';
+import { type EventRecord, toLine } from '../../lambda/model/record.js';
 import { MIB } from '../../lambda/sizes.js';
-import { asCoreEvent } from './field-names.js';
-import { respell } from './spellings.js';
 
 /** Unzipped. Readers convert each object on its own, so several are read side by side. */
 const MAX_OBJECT_LENGTH = 32 * MIB;
@@ -25,8 +22,6 @@ interface Part {
 
 /** One file's records, by day, in memory until `commit`. A version that an earlier import holds is left out. */
 export class ImportDraft {
-  /** The objects that hold a version of this file with its time misread. */
-  readonly misfiledIn = new Set<string>();
   /** How many of this file's versions an earlier import holds. */
   importedBefore = 0;
   /** How many of its records have no time of their own. */
@@ -35,7 +30,6 @@ export class ImportDraft {
   readonly #cluster: string;
   readonly #days = new Map<string, { earlier: Set<string>; versions: Set<string>; part?: Part }>();
   readonly #parts: Part[] = [];
-  #undated: Map<string, string> | undefined;
 
   constructor(archive: Archive, cluster: string) {
     this.#archive = archive;
@@ -56,13 +50,6 @@ export class ImportDraft {
     state.versions.add(identity);
     if (state.earlier.has(identity)) {
       this.importedBefore += 1;
-      return;
-    }
-
-    this.#undated ??= await this.#importedUndated();
-    const misfiledKey = this.#undated.get(identity);
-    if (misfiledKey) {
-      this.misfiledIn.add(misfiledKey);
       return;
     }
 
@@ -94,40 +81,13 @@ export class ImportDraft {
 
   async #imported(day: string): Promise<Set<string>> {
     const versions = new Set<string>();
-    for await (const { records } of this.#readImports(day)) {
-      for (const record of records) versions.add(identityOf(record));
-    }
-    return versions;
-  }
-
-  /** Release 0.1.0 filed Events with Go's zero time, or in snake_case, under these days. Gives each version's key. */
-  async #importedUndated(): Promise<Map<string, string>> {
-    const keys = new Map<string, string>();
-    for (const day of [ZERO_TIME_DAY, TIMELESS_DAY]) {
-      for await (const { key, records } of this.#readImports(day)) {
-        for (const record of records) keys.set(identityOf(reread(record)), key);
+    for (const listed of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
+      const object = isImportKey(listed.key) ? await openObject(this.#archive, listed) : undefined;
+      if (!object) continue;
+      for await (const records of readRecords(object)) {
+        for (const record of records) versions.add(identityOf(record));
       }
     }
-    return keys;
-  }
-
-  async *#readImports(day: string): AsyncGenerator<{ key: string; records: EventRecord[] }> {
-    for (const listed of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
-      if (!isImportKey(listed.key)) continue;
-      const object = await openObject(this.#archive, listed);
-      if (!object) continue;
-      for await (const records of readRecords(object)) yield { key: listed.key, records };
-    }
-  }
-}
-
-/** What an import would make of the record's Event now. One that it would refuse stays as it is. */
-function reread(record: EventRecord): EventRecord {
-  try {
-    const event = respell(asCoreEvent(JSON.parse(record.raw)), record.cluster);
-    return toRecord(event, { cluster: record.cluster, origin: 'import', collectedAt: record.collected_at });
-  } catch (error) {
-    if (error instanceof LogbookError) return record;
-    throw error;
+    return versions;
   }
 }

@@ -1,7 +1,8 @@
-import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
+import { cli } from '../../support/cli.js';
 import { anEvent } from '../../support/events.js';
 import { fixture, importing, importText, lines, readEvents, textOf } from '../../support/imports.js';
 import { scratchFolder } from '../../support/scratch.js';
@@ -36,22 +37,35 @@ test('the command names what looks like an Event and was skipped', async () => {
 test.each([
   ['zero-time.ndjson', '0001-01-01', { resource_version: '5908', last_seen: '0001-01-01T00:00:00.000Z' }],
   ['snake-case.ndjson', '1970-01-01', {}],
-])('%s, which 0.1.0 filed under %s, is not added again until that object is deleted', async (name, day, misread) => {
-  const events = textOf(name).trim().split('\n').map(JSON.parse);
-  const common = { format: 1, cluster: 'old', count: 1, origin: 'import', collected_at: '2026-12-24T00:00:00.000Z' };
-  const stored = events.map(({ kind, ...it }) => ({
-    ...common,
-    ...misread,
-    uid: it.metadata.uid,
-    raw: JSON.stringify(it),
-  }));
-  const [folder, key] = [scratchFolder(), `events/cluster=old/dt=${day}/import-${'0'.repeat(32)}.ndjson.gz`];
-  mkdirSync(dirname(join(folder, key)), { recursive: true });
-  writeFileSync(join(folder, key), gzipSync(lines(stored)));
+])(
+  '%s, stored under %s with its time misread, still opens and verifies beside a new import',
+  async (name, day, misread) => {
+    const events = textOf(name).trim().split('\n').map(JSON.parse);
+    const common = { format: 1, cluster: 'old', count: 1, origin: 'import', collected_at: '2026-12-24T00:00:00.000Z' };
+    const stored = events.map(({ kind, ...it }) => ({
+      ...common,
+      ...misread,
+      uid: it.metadata.uid,
+      raw: JSON.stringify(it),
+    }));
+    const [folder, key] = [scratchFolder(), `events/cluster=old/dt=${day}/import-${'0'.repeat(32)}.ndjson.gz`];
+    mkdirSync(dirname(join(folder, key)), { recursive: true });
+    writeFileSync(join(folder, key), gzipSync(lines(stored)));
 
-  const again = await importing([fixture(name)], { folder });
-  expect([again.records, again.stderr]).toEqual([stored, expect.stringContaining(`delete ${key}`)]);
-  rmSync(join(folder, key));
-  const { records } = await importing([fixture(name)], { folder });
-  expect(records.map((it) => it.last_seen.slice(0, 10))).toEqual(events.map(() => '2026-12-20'));
-});
+    const { summary, records } = await importing([fixture(name)], { folder });
+    expect(summary.archived).toBe(events.length);
+    expect(records.slice(0, events.length)).toEqual(stored);
+    expect(records.slice(events.length).map((it) => it.last_seen.slice(0, 10))).toEqual(events.map(() => '2026-12-20'));
+
+    expect(await cli(['verify', '--archive', folder])).toMatchObject({ status: 0 });
+    const { stdout } = await cli([
+      'query',
+      'SELECT count(*) AS n FROM events_raw',
+      '--archive',
+      folder,
+      '-o',
+      'ndjson',
+    ]);
+    expect(JSON.parse(stdout)).toEqual({ n: 2 * events.length });
+  },
+);
