@@ -1,3 +1,5 @@
+import { filesize } from 'filesize';
+
 const SHORT_ESCAPES: Record<string, string> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
 
 /** Untrusted text as one line that cannot steer a terminal: control and direction characters are spelt out. */
@@ -23,9 +25,7 @@ export function formatCount(count: number): string {
 
 /** `940 B`, `1.2 MB`, in powers of 1,000. */
 export function formatBytes(bytes: number): string {
-  const units = ['B', 'kB', 'MB', 'GB', 'TB'];
-  const power = Math.min(units.length - 1, Math.floor((String(Math.round(bytes)).length - 1) / 3));
-  return `${(bytes / 1000 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
+  return filesize(bytes, { round: 1, pad: bytes >= 1000 });
 }
 
 /** At most `length` UTF-16 units, with a mark where it was cut, and never half a character. */
