@@ -1,12 +1,31 @@
-import type { LoadOptions } from 'js-yaml';
+import yaml, { type LoadOptions, type Schema } from 'js-yaml';
 import { KIB } from './sizes.js';
 
 /** Whatever walks a value after this check may recurse. */
 export const MAX_DEPTH = 100;
 
+const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep`;
+
 /** A small file may repeat a list many times, and a large one may grow by a factor. */
 const FREE_SIZE = 64 * KIB;
 const MAX_GROWTH = 4;
+
+/** `line` counts from 0, and is absent where the fault is the whole text's. */
+type Refuse = (cause: string, line?: number) => never;
+
+/** The documents of a text that are not empty, each safe to walk. `length` is how much of the text earns an allowance. */
+export function loadYaml(text: string, schema: Schema, refuse: Refuse, length = text.length): unknown[] {
+  let documents: unknown[];
+  try {
+    documents = yaml.loadAll(text, undefined, { schema, listener: aliasGuard(length, refuse) });
+  } catch (error) {
+    if (!(error instanceof yaml.YAMLException)) throw error;
+    refuse(error.reason.includes('maxDepth') ? TOO_DEEP : `not valid YAML (${error.reason})`, error.mark?.line);
+  }
+  const exceeded = documents.map(yamlAllowance(length)).find(Boolean);
+  if (exceeded) refuse(exceeded);
+  return documents.filter((it) => it !== null);
+}
 
 /**
  * Why a parsed value is not safe to walk, or undefined. A few aliases of aliases stand for billions of values, and an
@@ -16,8 +35,8 @@ export function exceededYamlLimit(value: unknown, sourceLength: number): string 
   return yamlAllowance(sourceLength)(value);
 }
 
-/** A listener for js-yaml, which itself spells out a list of aliases that is used as a key. `refuse` must throw. */
-export function aliasGuard(sourceLength: number, refuse: (cause: string) => never): LoadOptions['listener'] {
+/** A listener for js-yaml, which itself spells out a list of aliases that is used as a key. */
+export function aliasGuard(sourceLength: number, refuse: Refuse): LoadOptions['listener'] {
   const spend = yamlAllowance(sourceLength);
   return (event, { kind, result }) => {
     const isAlias = event === 'close' && kind === null;
@@ -34,7 +53,7 @@ function yamlAllowance(sourceLength: number): (value: unknown) => string | undef
     if (left < 0) return 'its aliases repeat far too much';
     if (typeof value !== 'object' || value === null) return undefined;
     if (parents.includes(value)) return 'an alias holds itself';
-    if (parents.length >= MAX_DEPTH) return `it is nested over ${MAX_DEPTH} levels deep`;
+    if (parents.length >= MAX_DEPTH) return TOO_DEEP;
     const path = [...parents, value];
     for (const child of Array.isArray(value) ? value : Object.entries(value).flat()) {
       const exceeded = check(child, path);

@@ -1,6 +1,7 @@
 import yaml from 'js-yaml';
 import { LogbookError } from '../../lambda/errors.js';
-import { aliasGuard, exceededYamlLimit, MAX_DEPTH } from '../../lambda/yaml-limits.js';
+import { isFields } from '../../lambda/settings.js';
+import { loadYaml } from '../../lambda/yaml-limits.js';
 import { MAX_DOCUMENT_BYTES, tooLarge } from './input.js';
 import type { Found } from './json-values.js';
 
@@ -40,34 +41,18 @@ export class YamlValues {
     this.#firstLine += lines.length;
     this.#lines = [];
     this.#length = 0;
-    const fault = (offset: number, cause: string): LogbookError =>
-      new LogbookError(`${this.#name}, line ${line + offset}: ${cause}. Copy the file again, or save it with -o json.`);
-
-    const refuse = (cause: string): never => {
-      throw fault(0, cause);
+    const refuse = (cause: string, offset = 0): never => {
+      throw new LogbookError(
+        `${this.#name}, line ${line + offset}: ${cause}. Copy the file again, or save it with -o json.`,
+      );
     };
 
-    let value: unknown;
-    try {
-      // The default schema would turn times into Dates, which lose their microseconds.
-      value = yaml.load(lines.join('\n'), { schema: yaml.CORE_SCHEMA, listener: aliasGuard(characters, refuse) });
-    } catch (error) {
-      if (error instanceof LogbookError) throw error;
-      const { reason, mark } = error as yaml.YAMLException;
-      const isTooDeep = reason?.includes('maxDepth');
-      throw fault(
-        mark?.line ?? 0,
-        isTooDeep ? `it is nested over ${MAX_DEPTH} levels deep` : `not valid YAML (${reason})`,
-      );
+    // The default schema would turn times into Dates, which lose their microseconds.
+    for (const value of loadYaml(lines.join('\n'), yaml.CORE_SCHEMA, refuse, characters)) {
+      // Most beginnings of a YAML file are valid. kubectl writes a list's `kind` after its items.
+      const isCut = isFields(value) && 'items' in value && 'apiVersion' in value && !('kind' in value);
+      if (isCut) refuse('the file is cut off, within the list', lines.length - 1);
+      if (typeof value === 'string' || typeof value === 'object') yield { line, value };
     }
-    if (typeof value === 'string') return yield { line, value };
-    if (typeof value !== 'object' || value === null) return;
-    // Most beginnings of a YAML file are valid. kubectl writes a list's `kind` after its items.
-    if ('items' in value && 'apiVersion' in value && !('kind' in value)) {
-      throw fault(lines.length - 1, 'the file is cut off, within the list');
-    }
-    const exceeded = exceededYamlLimit(value, characters);
-    if (exceeded) refuse(exceeded);
-    yield { line, value };
   }
 }

@@ -1,8 +1,7 @@
 // Text that is copied from a web page or a chat often has spaces that YAML does not take for spaces.
 
-import * as z from 'zod';
 import { LogbookError } from '../errors.js';
-import { quotable } from './schema.js';
+import { placeOf } from './schema.js';
 
 /** Emoji and some scripts need a joiner after a character of their own. */
 const INVISIBLE = /(?! |(?<=\P{ASCII})(?:\u200c|\u200d)|\ufe0f)[\p{Z}\p{Default_Ignorable_Code_Point}\x85\u2800]/u;
@@ -44,10 +43,10 @@ export function checkLines(text: string, source: string): void {
 /** For what has no lines, or came from an escape: the stack hands it to Lambda as text, which must pass there too. */
 export function checkValues(value: unknown, source: string, path: (string | number)[] = []): void {
   const [found] = (typeof value === 'string' && INVISIBLE.exec(value)) || [];
-  if (found) refuse(`${source}: ${z.core.toDotPath(path) || 'the top level'}`, found);
+  if (found) refuse(placeOf(source, path), found);
   if (typeof value !== 'object' || value === null) return;
   for (const [key, child] of Object.entries(value)) {
-    const place = [...path, Array.isArray(value) ? Number(key) : quotable(key)];
+    const place = [...path, Array.isArray(value) ? Number(key) : key];
     checkValues(key, source, place);
     checkValues(child, source, place);
   }

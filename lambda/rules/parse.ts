@@ -1,12 +1,12 @@
 import { RE2JS } from 're2js';
 import * as z from 'zod';
-import { LogbookError, messageOf } from '../errors.js';
+import { messageOf } from '../errors.js';
 import { RULE_FIELDS, type RuleFields, type Rules } from './apply.js';
 import { MASK } from './credentials/values.js';
 import { type Condition, compileFilter } from './match.js';
 import { compilePattern } from './patterns.js';
 import { entryOf, fields, globs, list, typed } from './schema.js';
-import { readDocument } from './yaml.js';
+import { checkDocument } from './yaml.js';
 
 /** Matches when all its fields do. A list of globs matches when any does. */
 export type RuleEntry = { [Field in keyof RuleFields]?: string | string[] };
@@ -49,10 +49,8 @@ const rulesSchema = fields(
 
 /** Checks rules given as YAML or JSON text, or as an object. `source` names them in an error. */
 export function checkRules(input: string | RulesDocument, source: string): RulesDocument {
-  const result = rulesSchema.safeParse(readDocument(input, source));
-  if (result.success) return Object.fromEntries(Object.entries(result.data).filter(([, value]) => value !== null));
-  const [{ path, message }] = result.error.issues as [z.core.$ZodIssue];
-  throw new LogbookError(`${source}: ${z.core.toDotPath(path) || 'the top level'} ${message}`);
+  const entries = Object.entries(checkDocument(rulesSchema, input, source));
+  return Object.fromEntries(entries.filter(([, value]) => value !== null));
 }
 
 export function parseRules(input: string | RulesDocument, source = 'rules'): Rules {

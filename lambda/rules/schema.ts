@@ -7,9 +7,15 @@ import { isPlain, MAX_GLOB_LENGTH } from './globs.js';
 import { likelyTypo } from './typos.js';
 
 /** A typo in YAML's punctuation turns a value into a key, and the value may be a URL or a credential. */
-export function quotable(key: string): string {
+function quotable(key: string): string {
   const name = key.replace(/([:=]).+/s, '$1…');
   return name.length < 32 && !/\d.*\d.*\d.*\d.*\d/.test(name) ? name : '…';
+}
+
+/** Such as `rules.yaml: exclude[0].reason`. */
+export function placeOf(source: string, path: PropertyKey[]): string {
+  const keys = path.map((key) => (typeof key === 'string' ? quotable(key) : key));
+  return `${source}: ${z.core.toDotPath(keys) || 'the top level'}`;
 }
 
 /** An object that names the nearest known field for one that it does not know. */
@@ -29,6 +35,9 @@ export const list = <T>(item: z.ZodType<T>): z.ZodArray<z.ZodType<T>> =>
 export const typed = (rule: string): z.ZodString =>
   z.string(rule).refine((text) => !/^[“”‘’„]/.test(text), 'starts with a curly quote. Type it again in plain text.');
 
+export const oneOrMore = (item: z.ZodType<string>, rule: string): z.ZodType<string[]> =>
+  z.preprocess((it) => (typeof it === 'string' ? [it] : it), z.array(item, rule).min(1, rule));
+
 const GLOBS = 'must be a glob or a list of globs, such as Pull* or [prod-*, payments].';
 
 export function globs(field: keyof RuleFields): z.ZodType<string[] | undefined> {
@@ -38,7 +47,7 @@ export function globs(field: keyof RuleFields): z.ZodType<string[] | undefined> 
     const typo = likelyTypo(field, text);
     if (typo) context.addIssue(`${typo}, or put a \\ in front if you mean it.`);
   });
-  return z.preprocess((it) => (typeof it === 'string' ? [it] : it), z.array(glob, GLOBS).min(1, GLOBS)).optional();
+  return oneOrMore(glob, GLOBS).optional();
 }
 
 export function entryOf<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {

@@ -1,38 +1,42 @@
 import yaml from 'js-yaml';
+import type * as z from 'zod';
 import { LogbookError } from '../errors.js';
 import { KIB } from '../sizes.js';
-import { aliasGuard, exceededYamlLimit } from '../yaml-limits.js';
+import { exceededYamlLimit, loadYaml } from '../yaml-limits.js';
 import { checkLines, checkValues } from './invisible.js';
+import { placeOf } from './schema.js';
 
 /** An object has no text, so it may stand for as much as the largest file. */
 const LENGTH_OF_AN_OBJECT = 64 * KIB;
 
-/** The plain value of rules or routes given as text or as an object, once it is known to be safe to walk. */
-export function readDocument(input: string | object, source: string): unknown {
-  const isText = typeof input === 'string';
-  const document = isText ? parseYaml(input, source) : input;
-  const exceeded = exceededYamlLimit(document, isText ? input.length : LENGTH_OF_AN_OBJECT);
-  if (exceeded) refuse(exceeded, source);
+const WRITE_OUT = 'Write the entries out, with globs in place of long lists.';
+
+/** Checks rules or routes, given as YAML or JSON text or as an object. `source` names them in an error. */
+export function checkDocument<T>(schema: z.ZodType<T>, input: string | object, source: string): T {
+  const document = typeof input === 'string' ? parseText(input, source) : checkSize(input, source);
   checkValues(document, source);
+
+  const result = schema.safeParse(document);
+  if (result.success) return result.data;
+  // A misspelt field is also a missing one, and the misspelling is what to fix.
+  const { issues } = result.error;
+  const { path, message } = issues.find((it) => /unknown field/.test(it.message)) ?? (issues[0] as z.core.$ZodIssue);
+  throw new LogbookError(`${placeOf(source, path)} ${message}`);
+}
+
+function checkSize(document: object, source: string): object {
+  const exceeded = exceededYamlLimit(document, LENGTH_OF_AN_OBJECT);
+  if (exceeded) throw new LogbookError(`${source}: ${exceeded}. ${WRITE_OUT}`);
   return document;
 }
 
-function refuse(cause: string, source: string): never {
-  throw new LogbookError(`${source}: ${cause}. Write the entries out, with globs in place of long lists.`);
-}
-
-function parseYaml(text: string, source: string): unknown {
+function parseText(text: string, source: string): unknown {
   checkLines(text, source);
-  const listener = aliasGuard(text.length, (cause) => refuse(cause, source));
-  let documents: unknown[];
-  try {
-    // Every value stays text: a namespace may be named 007 or no.
-    documents = yaml.loadAll(text, undefined, { schema: yaml.FAILSAFE_SCHEMA, listener }).filter((it) => it !== null);
-  } catch (error) {
-    if (!(error instanceof yaml.YAMLException)) throw error;
-    const { reason, mark } = error;
-    throw new LogbookError(`${source}, line ${mark.line + 1}: not valid YAML (${reason}). ${fixFor(reason, text)}`);
-  }
+  // Every value stays text: a namespace may be named 007 or no.
+  const documents = loadYaml(text, yaml.FAILSAFE_SCHEMA, (cause, line) => {
+    if (line === undefined) throw new LogbookError(`${source}: ${cause}. ${WRITE_OUT}`);
+    throw new LogbookError(`${source}, line ${line + 1}: ${cause}. ${fixFor(cause, text)}`);
+  });
   if (documents.length > 1) throw new LogbookError(`${source} holds several YAML documents. Merge them into one.`);
   return documents[0] ?? {};
 }

@@ -4,8 +4,8 @@ import * as z from 'zod';
 import { LogbookError } from '../../errors.js';
 import { RULE_FIELDS } from '../../rules/apply.js';
 import type { RuleEntry } from '../../rules/parse.js';
-import { chosen, entryOf, fields, globs, list, mapOf, quotable } from '../../rules/schema.js';
-import { readDocument } from '../../rules/yaml.js';
+import { chosen, entryOf, fields, globs, list, mapOf, oneOrMore, placeOf } from '../../rules/schema.js';
+import { checkDocument } from '../../rules/yaml.js';
 import { didYouMean, duration, isFields } from '../../settings.js';
 import { SEVERITIES, type Severity } from '../destination.js';
 import { DESTINATION_NAME } from '../state/progress.js';
@@ -57,9 +57,6 @@ export interface RoutesDocument {
 
 const NAME_RULE = 'must be a name of up to 63 letters, digits, hyphens and underscores.';
 const name = z.string(NAME_RULE).regex(DESTINATION_NAME, NAME_RULE);
-
-const oneOrMore = (item: z.ZodType<string>, rule: string): z.ZodType<string[]> =>
-  z.preprocess((it) => (typeof it === 'string' ? [it] : it), z.array(item, rule).min(1, rule));
 
 const LABEL_KEY = /^[A-Za-z0-9][\w./-]{0,316}$/;
 const labelKey = z.string().regex(LABEL_KEY, "is no label's key. Write a map, as in { team: checkout }.");
@@ -137,16 +134,9 @@ const routesSchema = fields(
 /** Checks routes given as YAML or JSON text, or as an object. `source` names them in an error, which repeats no value. */
 export function checkRoutes(input: string | RoutesDocument, source: string): RoutesDocument {
   const refuse = (path: PropertyKey[], message: string): never => {
-    const place = z.core.toDotPath(path.map((it) => (typeof it === 'string' ? quotable(it) : it)));
-    throw new LogbookError(`${source}: ${place || 'the top level'} ${message}`);
+    throw new LogbookError(`${placeOf(source, path)} ${message}`);
   };
-  const result = routesSchema.safeParse(readDocument(input, source));
-  // A misspelt field is also a missing one, and the misspelling is what to fix.
-  const issues = result.error?.issues ?? [];
-  const issue = issues.find(({ message }) => /unknown field/.test(message)) ?? issues[0];
-  if (issue) refuse(issue.path, issue.message);
-
-  const document = result.data as RoutesDocument;
+  const document = checkDocument(routesSchema, input, source) as RoutesDocument;
   for (const [destination, settings] of Object.entries(document.destinations)) {
     const fault = faultOfUrl(settings);
     if (fault) refuse(['destinations', destination, 'url'], fault);
