@@ -1,3 +1,4 @@
+import { TextDecoder } from 'node:util';
 // The package's other entry points add 180 kB of tables to a bundle.
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { LogbookError } from './errors.js';
@@ -39,7 +40,9 @@ export class Decoder {
     let text = '';
     try {
       for (const byte of chunk) text += this.#behind.decode(Uint8Array.of(byte), { stream: true });
-    } catch {}
+    } catch {
+      // The fault is reached.
+    }
     return text;
   }
 

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
@@ -6,6 +7,8 @@ import { cli } from '../../support/cli.js';
 import { anEvent } from '../../support/events.js';
 import { fixture, importing, importText, lines, readEvents, textOf } from '../../support/imports.js';
 import { scratchFolder } from '../../support/scratch.js';
+
+const sha256 = (text, encoding) => createHash('sha256').update(text).digest(encoding);
 
 test.each([
   ['zero-time.ndjson', 0, [{ first_seen: '2026-12-20T10:00:00.000Z', last_seen: '2026-12-20T10:00:00.000Z' }]],
@@ -48,7 +51,11 @@ test.each([
       uid: it.metadata.uid,
       raw: JSON.stringify(it),
     }));
-    const [folder, key] = [scratchFolder(), `events/cluster=old/dt=${day}/import-${'0'.repeat(32)}.ndjson.gz`];
+    const versions = stored.map((it) =>
+      it.resource_version ? `${it.uid}@${it.resource_version}` : sha256(it.raw, 'base64'),
+    );
+    const hash = sha256(versions.map((it) => `${it}\n`).join(''), 'hex').slice(0, 32);
+    const [folder, key] = [scratchFolder(), `events/cluster=old/dt=${day}/import-${hash}.ndjson.gz`];
     mkdirSync(dirname(join(folder, key)), { recursive: true });
     writeFileSync(join(folder, key), gzipSync(lines(stored)));
 
