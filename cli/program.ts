@@ -3,7 +3,23 @@ import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
 import { login } from '../lambda/stores/aws/login.js';
 import manifest from '../package.json' with { type: 'json' };
 
-type Load = () => Promise<{ run(options: Record<string, unknown>, operands: string[]): Promise<number> }>;
+type Run = (options: Record<string, unknown>, operands: string[]) => Promise<number>;
+
+/** A command's code is loaded only when it runs, which keeps `--help` quick. */
+const COMMANDS = {
+  collect: () => import('./commands/collect.js'),
+  status: () => import('./commands/status.js'),
+  verify: () => import('./commands/verify.js'),
+  compact: () => import('./commands/compact.js'),
+  events: () => import('./commands/events.js'),
+  summary: () => import('./commands/summary.js'),
+  query: () => import('./commands/query.js'),
+  report: () => import('./commands/report.js'),
+  forward: () => import('./commands/forward.js'),
+  import: () => import('./commands/import.js'),
+  doctor: () => import('./commands/doctor.js'),
+  use: () => import('./commands/use.js'),
+} satisfies Record<string, () => Promise<{ run: Run }>>;
 
 const archive = (): Option =>
   new Option(
@@ -22,84 +38,65 @@ const baseline = (): Option =>
   new Option('--baseline <duration>', 'how much time before the range tells what is usual (default: 7d)');
 const json = (): Option => new Option('--json', 'print JSON');
 
-/** The commands and their flags. A command's code is loaded only when it runs, which keeps `--help` quick. */
 export function createProgram(): Command {
   const program = new Command('kube-logbook')
     .description("Keeps a Kubernetes cluster's Events, each version once, in a folder or in S3.")
     .version(manifest.version)
     .showHelpAfterError('Add --help for the usage.')
     .exitOverride();
-  const add = (name: string, description: string, load: Load): Command =>
+  const add = (name: keyof typeof COMMANDS, description: string): Command =>
     program
       .command(name)
       .description(description)
       .action(async function (this: Command) {
         login.provider = (settings) => async (request) => (await import('./aws-login.js')).logIn(settings, request);
         const options = takesArchive(this) ? await (await import('./from.js')).applyFrom(this) : this.opts();
-        process.exitCode = await (await load()).run(options, this.args);
+        process.exitCode = await (await COMMANDS[name]()).run(options, this.args);
       });
 
-  withCollectFlags(
-    add('collect', 'archive the Events that are new since the last run', () => import('./commands/collect.js')),
-  );
+  withCollectFlags(add('collect', 'archive the Events that are new since the last run'));
 
   for (const command of [
-    add('status', "show each cluster's lag, batches and gaps", () => import('./commands/status.js')),
-    add('verify', 'check that no batch is missing, damaged or repeated', () => import('./commands/verify.js')),
+    add('status', "show each cluster's lag, batches and gaps"),
+    add('verify', 'check that no batch is missing, damaged or repeated'),
   ]) {
     command.addOption(anyCluster()).addOption(archive()).addOption(table()).addOption(json());
   }
 
-  add(
-    'compact',
-    'write each closed day as Parquet, for quick answers over months',
-    () => import('./commands/compact.js'),
-  )
+  add('compact', 'write each closed day as Parquet, for quick answers over months')
     .addOption(anyCluster())
     .addOption(archive())
     .addOption(json());
 
-  withFilterFlags(add('events', 'show archived Events, as "kubectl events" does', () => import('./commands/events.js')))
+  withFilterFlags(add('events', 'show archived Events, as "kubectl events" does'))
     .addOption(allVersions())
     .option('--tail <count>', 'only the newest so many')
     .addOption(new Option('-w, --watch', 'go on to show new ones as they are archived').conflicts(['until', 'athena']))
     .option('-o, --output <format>', 'table, wide, json, ndjson or csv (default: table)');
 
-  withFilterFlags(
-    add(
-      'summary',
-      'show which warnings are new or worse, and what changed just before',
-      () => import('./commands/summary.js'),
-    ),
-  )
+  withFilterFlags(add('summary', 'show which warnings are new or worse, and what changed just before'))
     .addOption(baseline())
     .option('--all', 'every group of warnings and every change, and not just one screen')
     .option('-o, --output <format>', 'table, markdown or json (default: table)');
 
-  withReaderFlags(add('query', "run SQL on Athena's tables and views", () => import('./commands/query.js')))
+  withReaderFlags(add('query', "run SQL on Athena's tables and views"))
     .argument('[sql]', 'a query of events, occurrences, events_raw or gaps')
     .option('--name <saved>', `run a saved query: ${SAVED_QUERIES.map(({ name }) => name).join(', ')}`)
     .option('--like <pattern>', "a saved query's workload or node, with % for any text (default: %)")
     .option('-o, --output <format>', 'table, json, ndjson or csv (default: table)');
 
-  withFilterFlags(add('report', 'write one HTML file to attach to a postmortem', () => import('./commands/report.js')))
+  withFilterFlags(add('report', 'write one HTML file to attach to a postmortem'))
     .addOption(allVersions())
     .addOption(baseline())
     .requiredOption('--out <file>', 'the file to write, such as incident.html');
 
-  withForwardFlags(
-    add(
-      'forward',
-      'send alerts and Events from the archive, as a routes file says',
-      () => import('./commands/forward.js'),
-    ),
-  )
+  withForwardFlags(add('forward', 'send alerts and Events from the archive, as a routes file says'))
     .addOption(anyCluster())
     .addOption(archive())
     .addOption(table())
     .addOption(json());
 
-  add('import', "archive Events from kubectl's output or another exporter's log", () => import('./commands/import.js'))
+  add('import', "archive Events from kubectl's output or another exporter's log")
     .argument('<file...>', 'JSON, YAML or a log, gzipped or not; - is stdin')
     .option('--cluster <name>', 'the cluster that they came from (required, unless --from names one)')
     .option('--labels <keys>', "keep these labels, and the owner, where an exporter's log has them")
@@ -108,18 +105,13 @@ export function createProgram(): Command {
     .addOption(json());
 
   withCollectFlags(
-    add(
-      'doctor',
-      'check what collect needs, or with --from prove a deployment. It changes nothing',
-      () => import('./commands/doctor.js'),
-    ).option('--routes <file>', "check this routes file and its destinations' values too"),
+    add('doctor', 'check what collect needs, or with --from prove a deployment. It changes nothing').option(
+      '--routes <file>',
+      "check this routes file and its destinations' values too",
+    ),
   );
 
-  add(
-    'use',
-    'save a deployment as the default, or show it and what else is deployed',
-    () => import('./commands/use.js'),
-  )
+  add('use', 'save a deployment as the default, or show it and what else is deployed')
     .argument('[name]', "a cluster's or an archive's name")
     .option('--profile <name>', 'the AWS profile to save with it (default: $AWS_PROFILE)')
     .option('--region <region>', 'the AWS region that it is in (default: the current one)')

@@ -13,6 +13,11 @@ export function formatTime(epochMs: number): string {
   return new Date(epochMs).toISOString();
 }
 
+/** `2026-12-25 04:05:06`, in UTC. */
+export function clock(time: number | string): string {
+  return new Date(time).toISOString().slice(0, -5).replace('T', ' ');
+}
+
 export function dayOf(epochMs: number): string {
   return formatTime(epochMs).slice(0, 10);
 }

@@ -4,7 +4,7 @@ import { KIB } from './sizes.js';
 /** Whatever walks a value after this check may recurse. */
 export const MAX_DEPTH = 100;
 
-const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep`;
+export const NESTED_TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep`;
 
 /** A small file may repeat a list many times, and a large one may grow by a factor. */
 const FREE_SIZE = 64 * KIB;
@@ -20,7 +20,7 @@ export function loadYaml(text: string, schema: Schema, refuse: Refuse, length = 
     documents = yaml.loadAll(text, undefined, { schema, listener: aliasGuard(length, refuse) });
   } catch (error) {
     if (!(error instanceof yaml.YAMLException)) throw error;
-    refuse(error.reason.includes('maxDepth') ? TOO_DEEP : `not valid YAML (${error.reason})`, error.mark?.line);
+    refuse(error.reason.includes('maxDepth') ? NESTED_TOO_DEEP : `not valid YAML (${error.reason})`, error.mark?.line);
   }
   const exceeded = documents.map(yamlAllowance(length)).find(Boolean);
   if (exceeded) refuse(exceeded);
@@ -53,7 +53,7 @@ function yamlAllowance(sourceLength: number): (value: unknown) => string | undef
     if (left < 0) return 'its aliases repeat far too much';
     if (typeof value !== 'object' || value === null) return undefined;
     if (parents.includes(value)) return 'an alias holds itself';
-    if (parents.length >= MAX_DEPTH) return TOO_DEEP;
+    if (parents.length >= MAX_DEPTH) return NESTED_TOO_DEEP;
     const path = [...parents, value];
     for (const child of Array.isArray(value) ? value : Object.entries(value).flat()) {
       const exceeded = check(child, path);

@@ -1,7 +1,7 @@
 import { KIB } from '../../lambda/sizes.js';
-import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
+import { NESTED_TOO_DEEP } from '../../lambda/yaml-limits.js';
 
-export const TOO_DEEP = `it is nested over ${MAX_DEPTH} levels deep, far more than any Event. Remove that part.`;
+export const TOO_DEEP = `${NESTED_TOO_DEEP}, far more than any Event. Remove that part.`;
 
 export const TOO_DENSE =
   'it has millions of tiny values, such as {}, which are not Events and would use up the memory. Remove that part.';

@@ -1,6 +1,7 @@
 // A summary as a timeline to paste into a postmortem.
 
 import { counted, printable } from '../../lambda/text.js';
+import { clock } from '../../lambda/time.js';
 import type { Finding, Summary } from '../../query/answers/summary/types.js';
 import {
   headline,
@@ -35,13 +36,13 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
     ...summary.gaps.map((gap) => ({
       time: gap.gap_start,
       order: 0,
-      text: `**Gap** in ${code(gap.cluster)} until ${utc(gap.gap_end)} (${gap.reason}): Events may be missing.`,
+      text: `**Gap** in ${code(gap.cluster)} until ${clock(gap.gap_end)} (${gap.reason}): Events may be missing.`,
     })),
     ...shown.flatMap((finding) => entriesOf(finding, view)),
   ];
   entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time) || a.order - b.order);
   // Several findings can follow the same change.
-  const timeline = new Set(entries.map(({ time, text }) => `- ${utc(time)}: ${text}`));
+  const timeline = new Set(entries.map(({ time, text }) => `- ${clock(time)}: ${text}`));
   const usual = shown.filter(({ status }) => status === 'usual');
   const chronic = usual.map((finding) => `- ${titleOf(finding, view)}: ${countOf(finding)}.`);
 
@@ -49,7 +50,7 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
     lines.length > 0 ? [`### ${title}`, lines.join('\n')] : [];
   return [
     `## Warnings of ${view.clusters.map(code).join(', ')}`,
-    `From ${utc(summary.since)} to ${utc(summary.until)} UTC. ${headline(summary)}`,
+    `From ${clock(summary.since)} to ${clock(summary.until)} UTC. ${headline(summary)}`,
     ...section('Timeline (UTC)', [...timeline]),
     ...section('As usual', chronic),
     ...(hidden.length > 0 ? [`Not shown: ${tally(hidden)}.`] : []),
@@ -63,7 +64,7 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
 function entriesOf(finding: Finding, view: SummaryView): Entry[] {
   const exit = shortExit(finding.exitReason, finding.exitCode);
   const sentences = [
-    `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${utc(finding.lastSeen)}.`,
+    `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${clock(finding.lastSeen)}.`,
     exit && `Last exit: ${code(exit)}.`,
     finding.team && `Team: ${code(finding.team)}.`,
     quoted(finding.message, view),
@@ -105,8 +106,4 @@ function code(text: string): string {
   const fence = '`'.repeat(longest + 1);
   const padding = longest > 0 ? ' ' : '';
   return `${fence}${padding}${printable(text)}${padding}${fence}`;
-}
-
-function utc(time: string): string {
-  return time.slice(0, 19).replace('T', ' ');
 }

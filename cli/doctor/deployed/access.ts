@@ -1,7 +1,6 @@
 import { DescribeAccessEntryCommand, EKSClient } from '@aws-sdk/client-eks';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
-import type { DeployedJob, Deployment } from '../../../lambda/catalog/deployment.js';
-import { RBAC_GROUP } from '../../../lambda/catalog/deployment.js';
+import { type DeployedJob, type Deployment, RBAC_GROUP } from '../../../lambda/catalog/deployment.js';
 import { CHECK_EVENT, type CheckFinding, checkReport } from '../../../lambda/collect/check.js';
 import { LogbookError } from '../../../lambda/errors.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';

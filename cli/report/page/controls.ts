@@ -1,10 +1,11 @@
 // The form. It only ever shows the view, and asks for another.
 
+import { clock } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 import { button, element, find, setAction, setText } from './dom.js';
 import { currentView, go, zoomOut, zoomTo } from './navigation.js';
 import { allVersions, hasManyClusters, nodeName, report, workloadName } from './report.js';
-import { clock, EXTENT, faultOf, parseTyped, type Zoom } from './times.js';
+import { EXTENT, faultOf, parseTyped, type Zoom } from './times.js';
 import { FIRST_VIEW, isZoomed, type View } from './view.js';
 
 const SELECTS = ['cluster', 'namespace', 'type', 'reason'] as const;

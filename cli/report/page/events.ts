@@ -1,11 +1,11 @@
 import { formatCount } from '../../../lambda/text.js';
+import { clock } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 import type { Counted } from './counting.js';
 import { button, type Content, element, excerpt, fillTable, find, setAction, setText } from './dom.js';
 import { go, pick } from './navigation.js';
 import { isWarning, nodeName, objectName, workloadName } from './report.js';
 import type { Selection } from './selection.js';
-import { clock } from './times.js';
 import type { View } from './view.js';
 
 const PAGE_SIZE = 100;
@@ -60,7 +60,7 @@ function detailsOf(it: Version): HTMLElement {
   const fields: Record<string, Content> = {
     Object: objectName(it),
     Workload: [button(workloadName(it), () => pick({ workload: it.workloadKey }))],
-    'First seen': it.firstSeen && clock(Date.parse(it.firstSeen)),
+    'First seen': it.firstSeen && clock(it.firstSeen),
     'Last seen': clock(it.time),
     Count: formatCount(it.count),
     Node: it.node && [button(nodeName(it), () => pick({ node: it.nodeKey }))],

@@ -1,4 +1,5 @@
 import { counted, formatCount } from '../../../lambda/text.js';
+import { clock } from '../../../lambda/time.js';
 import { axisFor, barsOf, narrowScreen } from './axis.js';
 import { attachBrush } from './brush.js';
 import { setUpControls, showControls } from './controls.js';
@@ -11,7 +12,6 @@ import { report } from './report.js';
 import { type Selection, select } from './selection.js';
 import { showSummary } from './summary.js';
 import { drawTimeline } from './timeline.js';
-import { clock } from './times.js';
 import { showTopWarnings } from './top-warnings.js';
 import { FIRST_VIEW, fromAddress, toAddress, type View } from './view.js';
 

@@ -1,11 +1,11 @@
 // What the charts show beside the occurrences: changes and gaps.
 
 import { counted, formatCount } from '../../../lambda/text.js';
+import { clock } from '../../../lambda/time.js';
 import type { ReportChange, ReportGap } from '../data.js';
 import { type Axis, narrowScreen, place, track } from './axis.js';
 import { button, element, excerpt, find, withTitle } from './dom.js';
 import { hasManyClusters, objectName } from './report.js';
-import { clock } from './times.js';
 
 const MAX_LISTED = 20;
 const LABELS = { workload: 'Rollouts and scaling', node: 'Node trouble' } as const;

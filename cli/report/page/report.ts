@@ -10,7 +10,7 @@ export const hasManyClusters = report.clusters.length > 1;
 export const isWarning = ({ type }: Version): boolean => type.toLowerCase() === 'warning';
 
 /** Gives a name its cluster and namespace, as far as the report needs them. */
-export function qualified({ cluster, namespace }: Omit<Workload, 'workload'>, name: string): string {
+function qualified({ cluster, namespace }: Omit<Workload, 'workload'>, name: string): string {
   return `${hasManyClusters ? `${cluster}: ` : ''}${namespace && `${namespace}/`}${name}`;
 }
 

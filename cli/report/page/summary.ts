@@ -1,12 +1,13 @@
 // The summary is of the whole report. A status needs the baseline, which the page does not hold, so no filter moves it.
 
 import { counted, formatCount } from '../../../lambda/text.js';
+import { clock } from '../../../lambda/time.js';
 import { type Happening, type ReportFinding, workloadKey } from '../data.js';
 import { occurrencesIn, total } from './counting.js';
 import { button, element, excerpt, find, setText } from './dom.js';
 import { pick } from './navigation.js';
 import { allVersions, isWarning, report, workloadName } from './report.js';
-import { clock, countedSpan } from './times.js';
+import { countedSpan } from './times.js';
 import { NO_FILTERS, NO_ZOOM } from './view.js';
 
 const MORE = 50;

@@ -1,11 +1,10 @@
 import { counted, formatCount } from '../../../lambda/text.js';
-import { formatDuration } from '../../../lambda/time.js';
+import { clock, formatDuration } from '../../../lambda/time.js';
 import { type Axis, type Bar, place, ticksTrack, track } from './axis.js';
 import { total } from './counting.js';
 import { element, find, setText, withTitle } from './dom.js';
 import { changeLines, gapShades, gapTracks, markTracks } from './marks.js';
 import type { Selection } from './selection.js';
-import { clock } from './times.js';
 
 export function drawTimeline(bars: Bar[], axis: Axis, selection: Selection): void {
   const { versions, changes, gaps, clusters } = selection;

@@ -1,4 +1,4 @@
-import { DAY, dayOf, formatTime, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
+import { clock, DAY, dayOf, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { allVersions, report } from './report.js';
 
@@ -6,11 +6,6 @@ import { allVersions, report } from './report.js';
 export interface Zoom {
   from?: number;
   to?: number;
-}
-
-/** `2026-12-25 04:05:06`, in UTC. */
-export function clock(time: number): string {
-  return formatTime(time).slice(0, -5).replace('T', ' ');
 }
 
 export const wholeSecond = (time: number): number => Math.floor(time / SECOND) * SECOND;

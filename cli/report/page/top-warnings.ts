@@ -1,10 +1,10 @@
 import { formatCount } from '../../../lambda/text.js';
+import { clock } from '../../../lambda/time.js';
 import { type Group, lastOccurrence, rank } from './counting.js';
 import { button, element, excerpt, fillTable, setText } from './dom.js';
 import { pick } from './navigation.js';
 import { workloadName } from './report.js';
 import type { Selection } from './selection.js';
-import { clock } from './times.js';
 
 const MAX_WORKLOADS = 10;
 const MAX_REASONS = 6;

@@ -1,9 +1,10 @@
 // All that the reader has chosen, and its form in the address.
 
+import { clock } from '../../../lambda/time.js';
 import { report } from './report.js';
-import { clock, faultOf, parseClock, type Zoom } from './times.js';
+import { faultOf, parseClock, type Zoom } from './times.js';
 
-export const FILTERS = ['search', 'cluster', 'namespace', 'workload', 'node', 'type', 'reason'] as const;
+const FILTERS = ['search', 'cluster', 'namespace', 'workload', 'node', 'type', 'reason'] as const;
 
 const CHOICES = {
   lanes: ['workload', 'node'],
