@@ -24,6 +24,14 @@ const DOCUMENT = /^\s*(\{\s*("|$)|\[\s*(\{|$))/;
 /** JSON that starts a line and has one of these is no stray line of a log: if it does not parse, it is damaged. */
 const TRACE_OF_OBJECT = /"metadata\\?"\s*:\s*\{|"items"/;
 
+/** For a bare word such as NaN, V8 gives no position, and quotes the text from ten characters before it. */
+function positionOfFault(message: string, json: string): number | undefined {
+  const quoted = /, \.\.\."(.*)"(?:\.\.\.)? is not valid JSON$/s.exec(message)?.[1];
+  if (quoted !== undefined) return json.indexOf(quoted) + 10;
+  const position = /at position (\d+)/.exec(message)?.[1];
+  return position === undefined ? undefined : Number(position);
+}
+
 /** Finds JSON documents, over many lines or back to back. Any other line is handed on as text. */
 export class JsonValues {
   readonly #name: string;
@@ -88,12 +96,9 @@ export class JsonValues {
     } catch (error) {
       const isStrayLine = parts.length === 1 && !TRACE_OF_OBJECT.test(text) && !hasPartOfEvent(text);
       if (isStrayLine) return { line, value: text };
-      const position = /at position (\d+)/.exec(messageOf(error))?.[1];
+      const position = positionOfFault(messageOf(error), text);
       if (position === undefined) throw this.#damaged(line, 'the JSON that starts here is not valid');
-      throw this.#damaged(
-        line + text.slice(0, Number(position)).split('\n').length - 1,
-        'the JSON is cut off or not valid',
-      );
+      throw this.#damaged(line + text.slice(0, position).split('\n').length - 1, 'the JSON is cut off or not valid');
     }
   }
 

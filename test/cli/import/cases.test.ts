@@ -27,6 +27,13 @@ test.each([
   expect(await readEvents(textOf(name))).toMatchObject({ records, skippedLines, unread: undefined });
 });
 
+test.each(['NaN', 'Infinity', "'2'"])('%s in a long JSON document is refused with its own line', async (value) => {
+  const text = textOf('kubectl.json').replace('"count": 2', `"count": ${value}`);
+  const line = text.split('\n').findIndex((it) => it.includes(`"count": ${value}`)) + 1;
+  expect(line).toBeGreaterThan(1);
+  await expect(readEvents(text)).rejects.toThrow(`line ${line}: the JSON is cut off or not valid`);
+});
+
 test('an audit log is refused as such', async () => {
   await expect(readEvents(textOf('audit-log.log'))).rejects.toThrow(/holds audit records.*kubectl get events/);
 });
