@@ -36,7 +36,7 @@ export function exceededYamlLimit(value: unknown, sourceLength: number): string 
 }
 
 /** A listener for js-yaml, which itself spells out a list of aliases that is used as a key. */
-export function aliasGuard(sourceLength: number, refuse: Refuse): LoadOptions['listener'] {
+function aliasGuard(sourceLength: number, refuse: Refuse): LoadOptions['listener'] {
   const spend = yamlAllowance(sourceLength);
   return (event, { kind, result }) => {
     const isAlias = event === 'close' && kind === null;

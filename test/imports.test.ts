@@ -102,7 +102,7 @@ function filesWith(parts, pattern) {
 
 test('a job and what lies below it use no SDK, network, clock, chance or environment', () => {
   const parts = [...BELOW_JOBS, ...JOBS];
-  expect(filesWith(parts, /from '(@|aws|node:(https?|net|os|timers))/)).toEqual([]);
+  expect(filesWith(parts, /from '(@(?!exodus\/bytes)|aws|node:(https?|net|os|timers))/)).toEqual([]);
   expect(filesWith(parts, /Date\.now|new Date\(\)|performance\.|setTimeout|Math\.random|randomUUID|process\./)).toEqual(
     [],
   );

@@ -1,7 +1,7 @@
 import { open } from 'node:fs/promises';
 import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
-import { Decoder } from '../../lambda/encodings.js';
+import { type Decode, decoderOf } from '../../lambda/encodings.js';
 import { codeOf, LogbookError } from '../../lambda/errors.js';
 import { LineSplitter } from '../../lambda/lines.js';
 import { KIB, MIB } from '../../lambda/sizes.js';
@@ -36,7 +36,7 @@ export async function* readLines(path: string, name: string): AsyncGenerator<str
       ({ start, chunks } = await peek(pipeline(Readable.from(chunks), createGunzip({ chunkSize: MIB }), () => {})));
     }
     refuseBinary(start, name);
-    yield* splitLines(chunks, new Decoder(start, name), name);
+    yield* splitLines(chunks, decoderOf(start, name), name);
   } catch (error) {
     const code = codeOf(error);
     if (code?.startsWith('Z_'))
@@ -87,7 +87,7 @@ function refuseBinary(start: Buffer, name: string): void {
   );
 }
 
-async function* splitLines(chunks: Chunks, decoder: Decoder, name: string): AsyncGenerator<string[]> {
+async function* splitLines(chunks: Chunks, decode: Decode, name: string): AsyncGenerator<string[]> {
   const splitter = new LineSplitter();
   const density = new DensityCheck();
   let total = 0;
@@ -95,7 +95,7 @@ async function* splitLines(chunks: Chunks, decoder: Decoder, name: string): Asyn
   let lines: Buffer[] = [];
   for await (const chunk of chunks) {
     if (lines.length > 0) yield lines.map(asText);
-    const utf8 = Buffer.from(decoder.decode(chunk, { line, stream: true }));
+    const utf8 = Buffer.from(decode(chunk, { stream: true }));
     total += utf8.length;
     if (total > MAX_FILE_BYTES) throw fileTooLarge(name);
     density.add(utf8);
@@ -104,7 +104,7 @@ async function* splitLines(chunks: Chunks, decoder: Decoder, name: string): Asyn
     line += lines.length;
     if (splitter.pendingBytes > MAX_DOCUMENT_BYTES) throw tooLarge(`a line of ${name}`);
   }
-  decoder.decode(Buffer.alloc(0), { line, stream: false });
+  decode(Buffer.alloc(0));
   // The form is told by the first block, which in a short file must have a last line that has no end.
   yield [...lines, ...splitter.end()].map(asText);
 }

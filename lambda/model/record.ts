@@ -6,7 +6,7 @@ import type { KubeEvent } from './event.js';
 export const MESSAGE_LIMIT = 8192;
 
 /** Go writes a time that was never set as the start of this day. In a local zone it can be some seconds off. */
-export const ZERO_TIME_DAY = '0001-01-01';
+const ZERO_TIME_DAY = '0001-01-01';
 
 /** One version of one Event: a line of the archive. */
 export type EventRecord = RowOf<typeof RECORD_COLUMNS>;

@@ -93,29 +93,29 @@ test("a watch's deletions are not versions", async () => {
   expect((await importText(lines(RECORDING))).records).toHaveLength(83);
 });
 
-describe('a file in another encoding is refused with its line, and nothing of it is stored', () => {
+describe('a file in another encoding is refused by name, and nothing of it is stored', () => {
   const sound = lines(
     Array.from({ length: 3000 }, (_, index) => anEvent(`e${index}`, { message: '€\ufffd'.repeat(99) })),
   );
   const last = lines([anEvent('last', { message: 'caf\xe9' })]);
   const windows1252 = Buffer.concat([Buffer.from(sound), Buffer.from(last, 'latin1')]);
   const refusal = (place) =>
-    expect.stringMatching(`${place}: not UTF-8, nor UTF-16 with a byte order mark. Save it as`);
+    expect.stringMatching(`${place} is not UTF-8, nor UTF-16 with a byte order mark. Save it as`);
 
   test.each([
-    ['Windows-1252, after megabytes of UTF-8', windows1252, 3001],
-    ['UTF-16 with no mark', Buffer.from(LOG, 'utf16le'), 1],
-    ['big-endian UTF-16 with no mark', Buffer.from(last, 'utf16le').swap16(), 1],
-    ['UTF-16 that was appended to UTF-8', Buffer.concat([Buffer.from(last), Buffer.from(LOG, 'utf16le')]), 2],
-    ['UTF-16 with half a character', Buffer.from(`\ufeff${last}\ud83d${last}`, 'utf16le'), 2],
-    ['UTF-8 that ends within a character', Buffer.from(`${last}€`).subarray(0, -1), 2],
-  ])('%s', async (_, bytes, line) => {
-    expect(await importText(bytes)).toMatchObject({ status: 1, records: [], stderr: refusal(`events, line ${line}`) });
+    ['Windows-1252, after megabytes of UTF-8', windows1252],
+    ['UTF-16 with no mark', Buffer.from(LOG, 'utf16le')],
+    ['big-endian UTF-16 with no mark', Buffer.from(last, 'utf16le').swap16()],
+    ['UTF-16 that was appended to UTF-8', Buffer.concat([Buffer.from(last), Buffer.from(LOG, 'utf16le')])],
+    ['UTF-16 with half a character', Buffer.from(`\ufeff${last}\ud83d${last}`, 'utf16le')],
+    ['UTF-8 that ends within a character', Buffer.from(`${last}€`).subarray(0, -1)],
+  ])('%s', async (_, bytes) => {
+    expect(await importText(bytes)).toMatchObject({ status: 1, records: [], stderr: refusal(`events`) });
   });
 
   test('gzipped, on stdin', async () => {
     const result = await importing(['-'], { input: gzipSync(windows1252) });
-    expect(result).toMatchObject({ status: 1, records: [], stderr: refusal('stdin, line 3001') });
+    expect(result).toMatchObject({ status: 1, records: [], stderr: refusal('stdin') });
   });
 });
 

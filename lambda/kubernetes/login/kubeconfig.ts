@@ -46,12 +46,16 @@ export function readKubeconfigs(file: string | undefined, env: NodeJS.ProcessEnv
 
 function readKubeconfig(path: string): KubeconfigText | undefined {
   try {
-    return { text: decodeText(readFileSync(path)), source: path, folder: dirname(resolve(path)), path };
+    return {
+      text: decodeText(readFileSync(path), `the kubeconfig ${path}`),
+      source: path,
+      folder: dirname(resolve(path)),
+      path,
+    };
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
-    const why =
-      error instanceof LogbookError ? `: ${error.message}` : ` (${codeOf(error)}). Name a file that you may read.`;
-    throw new LogbookError(`cannot read the kubeconfig ${path}${why}`);
+    if (error instanceof LogbookError) throw error;
+    throw new LogbookError(`cannot read the kubeconfig ${path} (${codeOf(error)}). Name a file that you may read.`);
   }
 }
 
@@ -134,7 +138,7 @@ export function checkCanSave(path: string): void {
 /** Changes each login that still holds the refresh-token which was used. As with kubectl, comments are lost. */
 export function saveTokens(path: string, used: string, tokens: Record<string, string>): void {
   whileLocked(path, () => {
-    const config = parse({ text: decodeText(readFileSync(path)), source: path });
+    const config = parse({ text: decodeText(readFileSync(path), `the kubeconfig ${path}`), source: path });
     for (const { body } of entriesOf(config, 'user')) {
       const login = (body as KubeContext['user'])['auth-provider']?.config;
       if (login?.['refresh-token'] === used) Object.assign(login, tokens);

@@ -11,7 +11,7 @@ export async function readSecret(secret: string, fix: string, signal: AbortSigna
   const get = new GetSecretValueCommand({ SecretId: secret });
   try {
     const { SecretString, SecretBinary } = await callAws(call, signal, () => client.send(get, { abortSignal: signal }));
-    return SecretString ?? decodeText(SecretBinary ?? new Uint8Array());
+    return SecretString ?? decodeText(SecretBinary ?? new Uint8Array(), `the secret ${secret}`);
   } finally {
     client.destroy();
   }

@@ -1,5 +1,4 @@
 import { join, resolve } from 'node:path';
-import { decodeText } from '../../encodings.js';
 import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../log/checkpoint.js';
 import { CLUSTER_NAME } from '../../log/keys.js';
 import { type CheckpointStore, type Expected, meets } from '../../log/ports.js';
@@ -41,7 +40,7 @@ export class FileCheckpointStore implements CheckpointStore {
     if (!newest) return { generation: 0 };
     const stored = storedCheckpoint(newest.path, 'that file');
     if (!newest.bytes) throw damaged(stored, 'it is a broken link');
-    const checkpoint = parseCheckpoint(parseStoredJson(decodeText(newest.bytes), stored), stored);
+    const checkpoint = parseCheckpoint(parseStoredJson(new TextDecoder().decode(newest.bytes), stored), stored);
     return { generation: newest.number, checkpoint };
   }
 

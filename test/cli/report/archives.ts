@@ -81,6 +81,7 @@ export async function incidentArchive() {
   world.source = new FakeCluster();
   await collectAt(start, { cluster: 'dev' });
   await collectAt(Date.parse(at('09:00')), { cluster: 'dev' });
+  world.outage(0);
   await collectAt(Date.parse(at('10:30')), { cluster: 'dev', eventTtl: 60 * MINUTE });
   world.source.create('web', podWarning('shop', 'web-0', 'BackOff', 'node-a', during('11:00', '11:04', 5)));
   await collectAt(Date.parse(at('12:01')), { cluster: 'dev' });

@@ -35,7 +35,6 @@ test('of several files the first wins, and missing or empty ones are passed over
 test.each([
   ['a byte order mark and CRLF', (text) => `\ufeff${text.replaceAll('\n', '\r\n')}`],
   ["PowerShell's UTF-16", (text) => Buffer.from(`\ufeff${text}`, 'utf16le')],
-  ['big-endian UTF-16 with no mark', (text) => Buffer.from(text, 'utf16le').swap16()],
 ])('a file with %s reads like a clean one', (_, save) => {
   expect(select(save(config('2026-01-01', 1)))).toMatchObject({
     name: '2026-01-01',
@@ -70,4 +69,10 @@ test.each([
 ])('for %s with NO_PROXY=%s, the proxy is used: %s', (server, no_proxy, isUsed) => {
   const proxy = proxyFromEnv(new URL(server), { HTTPS_PROXY: 'proxy.example:3128', no_proxy });
   expect(proxy).toBe(isUsed ? 'http://proxy.example:3128' : undefined);
+});
+
+test('a file in another encoding is refused, and says how to save it', () => {
+  expect(() => select(Buffer.from(config('prod', 1), 'utf16le'))).toThrow(
+    /^the kubeconfig .* is not UTF-8.*Save it as/,
+  );
 });
