@@ -1,15 +1,13 @@
 // A day that is too large for memory, or for one run, is made in parts. They wait in the archive under hidden names.
 
 import { createHash } from 'node:crypto';
-import { pMapIterable } from 'p-map';
 import { fingerprintOf } from '../days/index-file.js';
 import { TransientError } from '../errors.js';
-import { decodeHeader } from '../log/header.js';
-import { readBatch, readImport, strayObject } from '../log/inspect.js';
-import { compactedDayPrefix, isImportKey, placeOfBatchKey } from '../log/keys.js';
-import { deletedMeanwhile, type OpenObject, openListed } from '../log/objects.js';
+import { compactedDayPrefix } from '../log/keys.js';
+import { deletedMeanwhile } from '../log/objects.js';
 import type { StoredObject } from '../log/ports.js';
-import type { EventRecord } from '../model/record.js';
+import { readListed } from '../log/reader.js';
+import { readProvenRecords } from '../log/record-lines.js';
 import { MIB } from '../sizes.js';
 import type { Run } from './context.js';
 import { PartWriter } from './part-writer.js';
@@ -80,10 +78,9 @@ async function makePart(
   start: number,
 ): Promise<Part & { end: number }> {
   const writer = new PartWriter(place);
-  const open = async (listed: StoredObject) => ({ key: listed.key, object: await openListed(run.archive, listed) });
   let end = start;
-  for await (const { key, object } of pMapIterable(objects.slice(start), open, { concurrency: READ_AHEAD })) {
-    for await (const records of readChecked(key, object)) {
+  for await (const object of readListed(run.archive, objects.slice(start), { ahead: READ_AHEAD })) {
+    for await (const records of readProvenRecords(object)) {
       for (const record of records) writer.add(record);
     }
     end += 1;
@@ -97,13 +94,6 @@ async function makePart(
   if (start === 0 && end === objects.length) return { key, bytes, end };
   await run.days.replace(key, [bytes], undefined);
   return { key, end };
-}
-
-function readChecked(key: string, object: OpenObject): AsyncGenerator<EventRecord[]> {
-  const place = placeOfBatchKey(key);
-  if (place) return readBatch(object, decodeHeader(object.start, place.batch, object.url));
-  if (isImportKey(key)) return readImport(object);
-  throw strayObject(object.url);
 }
 
 function shortHash(bytes: Buffer): string {

@@ -1,4 +1,4 @@
-import type { StoredObject } from '../log/ports.js';
+import type { Chunks, StoredObject } from '../log/ports.js';
 
 /** The part of an archive in which objects are replaced and removed. `Archive` reads them. */
 export interface DayStore {
@@ -12,5 +12,3 @@ export interface DayStore {
   /** An object that is not there counts as removed. */
   remove(key: string): Promise<void>;
 }
-
-export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;

@@ -1,10 +1,11 @@
+import { runTimeOf } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
 import type { BatchPlace } from '../log/keys.js';
+import { type Log, readLog } from '../log/reader.js';
+import { placeAt } from '../log/seek.js';
 import { AlertEngine, type EngineState, provenTime, REMEMBER_MS } from './alerts/engine.js';
 import type { Alert } from './destination.js';
 import type { AlertRoute } from './routes/compile.js';
-import { runTimeOf } from './state/progress.js';
-import { type Log, placeAt, tail } from './tail.js';
 
 export interface Backtest {
   /** Oldest first. */
@@ -39,9 +40,9 @@ export async function backtest(
   const found: Alert[][] = [];
 
   let isAtEnd = true;
-  for await (const step of tail(log, start)) {
+  for await (const step of readLog(log, start)) {
     found.push(await engine.read(step));
-    if (step.kind === 'lost') {
+    if (step.kind === 'missing') {
       result.lostBatches += step.batches;
       continue;
     }
@@ -64,6 +65,6 @@ async function countsBefore(
 ): Promise<EngineState> {
   const engine = new AlertEngine(log.cluster, routes);
   const earlier = { ...log, end: { ...log.end, day: start.day, nextBatch: start.batch } };
-  for await (const step of tail(earlier, await placeAt(log, since - REMEMBER_MS))) await engine.learn(step);
+  for await (const step of readLog(earlier, await placeAt(log, since - REMEMBER_MS))) await engine.learn(step);
   return engine.state;
 }

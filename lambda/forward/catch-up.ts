@@ -3,6 +3,8 @@
 import { messageOf } from '../errors.js';
 import { nextPlace } from '../log/checkpoint.js';
 import type { BatchPlace } from '../log/keys.js';
+import type { Log } from '../log/reader.js';
+import { placeAt } from '../log/seek.js';
 import { latestCheckpoint } from '../log/status.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
@@ -14,7 +16,6 @@ import { HeldBack } from './sender.js';
 import { type Bookmark, type Bookmarks, bookmarkOf } from './state/bookmarks.js';
 import { Lease, LeaseLost } from './state/lease.js';
 import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from './state/progress.js';
-import { type Log, placeAt } from './tail.js';
 
 export interface CatchUp extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {
   request: ForwardRequest;

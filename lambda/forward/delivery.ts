@@ -1,4 +1,5 @@
 import { LogbookError } from '../errors.js';
+import type { Log } from '../log/reader.js';
 import type { Clock } from '../time.js';
 import { MINUTE } from '../time.js';
 import type { Destination, Outcome } from './destination.js';
@@ -6,7 +7,6 @@ import type { DeliveryResult } from './result.js';
 import type { Target } from './routes/compile.js';
 import type { Lease } from './state/lease.js';
 import type { ForwardStore } from './state/progress.js';
-import type { Log } from './tail.js';
 
 /** One destination's turn at one cluster's log. */
 export interface Delivery {

@@ -1,5 +1,7 @@
 // Sending the records themselves.
 
+import { runTimeOf } from '../log/checkpoint.js';
+import { type BatchStep, readLog } from '../log/reader.js';
 import type { RecordLine } from '../log/record-lines.js';
 import type { RecordColumns } from '../model/record.js';
 import { formatTime } from '../time.js';
@@ -8,8 +10,7 @@ import type { RecordMessage } from './destination.js';
 import { hashOf, messageId } from './destination.js';
 import type { Route, Target } from './routes/compile.js';
 import { type Others, Sender } from './sender.js';
-import { type Position, type Progress, runTimeOf } from './state/progress.js';
-import { type Step, tail } from './tail.js';
+import type { Position, Progress } from './state/progress.js';
 
 type Cursor = NonNullable<Progress['records']>;
 
@@ -42,11 +43,11 @@ async function* messagesFrom(
   sequence: string,
   onLost: (batches: number) => void = () => {},
 ): AsyncGenerator<RecordMessage> {
-  for await (const step of tail(log, position.next)) {
+  for await (const step of readLog(log, position.next)) {
     if (!hasTime()) return;
     // A backlog in which nothing matches sends no message, and must still renew the lease and save its progress.
     await lease.keep();
-    if (step.kind === 'lost') onLost(step.batches);
+    if (step.kind === 'missing') onLost(step.batches);
     else {
       let index = 0;
       for await (const message of messagesOf(target, { cluster: log.cluster, sequence }, step)) {
@@ -98,7 +99,7 @@ interface Draft {
 async function* messagesOf(
   { name, traits, recordRoutes, recordRoutesHash }: Target,
   { cluster, sequence }: Pick<RecordMessage, 'cluster' | 'sequence'>,
-  { batch, header, records }: Extract<Step, { kind: 'batch' }>,
+  { place, header, records }: BatchStep,
 ): AsyncGenerator<RecordMessage> {
   const { perRoute = false, maxBytes = 0 } = traits.records ?? {};
   const union = {
@@ -113,7 +114,7 @@ async function* messagesOf(
   const finish = (draft: Draft): RecordMessage => {
     const { route, records, offset } = draft;
     Object.assign(draft, { records: [], bytes: 0, offset: offset + records.length });
-    const id = messageId([cluster, name, recordRoutesHash, route.name, batch, header.sha256, offset]);
+    const id = messageId([cluster, name, recordRoutesHash, route.name, place.batch, header.sha256, offset]);
     return { kind: 'records', id, timestamp, cluster, route: route.name, sequence, records };
   };
 

@@ -126,6 +126,11 @@ export function nextPlace(checkpoint: Checkpoint): BatchPlace {
   return { day: checkpoint.day, batch: checkpoint.nextBatch };
 }
 
+/** When the run that stored this checkpoint read, as near as the checkpoint tells. */
+export function runTimeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
+  return Date.parse(pass?.startedAt ?? coveredUntil ?? createdAt);
+}
+
 /** The revision up to which the next read leaves versions out. A resync that is under way keeps them all. */
 export function newerThan({ resourceVersion, pass }: Checkpoint): string | undefined {
   return pass?.origin === 'resync' ? undefined : resourceVersion;

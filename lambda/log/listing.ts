@@ -1,6 +1,6 @@
 import { DamagedError } from '../errors.js';
 import { decodeGap, type Gap } from './gap.js';
-import { decodeHeader, type Header, MAX_HEADER_BYTES } from './header.js';
+import { type Header, MAX_HEADER_BYTES } from './header.js';
 import {
   type BatchPlace,
   batchKey,
@@ -17,6 +17,7 @@ import {
   placeOfBatchKey,
   placeOfGapKey,
 } from './keys.js';
+import { fetchObject, headerOf } from './objects.js';
 import type { Archive, StoredObject } from './ports.js';
 
 export interface Batch {
@@ -64,24 +65,9 @@ export async function nearestBatches(archive: Archive, cluster: string, days: st
   return [];
 }
 
-/** The first batch of these days whose number is at least `batch`. */
-export async function firstBatchFrom(
-  archive: Archive,
-  cluster: string,
-  days: string[],
-  batch: number,
-): Promise<BatchPlace | undefined> {
-  for (const day of days) {
-    const found = (await listBatches(archive, cluster, day)).find((place) => place.batch >= batch);
-    if (found) return found;
-  }
-  return undefined;
-}
-
 export async function findBatch(archive: Archive, cluster: string, place: BatchPlace): Promise<Batch | undefined> {
-  const key = batchKey(cluster, place);
-  const start = await archive.read(key, MAX_HEADER_BYTES);
-  return start && { place, header: decodeHeader(start, place.batch, `${archive.url}/${key}`) };
+  const object = await fetchObject(archive, batchKey(cluster, place), MAX_HEADER_BYTES);
+  return object && { place, header: headerOf(object) };
 }
 
 /**
@@ -101,9 +87,13 @@ export async function readableHeader(
   }
 }
 
+/** The batches of the newest day that has any. */
+export async function newestBatches(archive: Archive, cluster: string): Promise<BatchPlace[]> {
+  return nearestBatches(archive, cluster, (await listDays(archive, cluster)).reverse());
+}
+
 export async function newestBatch(archive: Archive, cluster: string): Promise<Batch | undefined> {
-  const newestFirst = (await listDays(archive, cluster)).reverse();
-  const place = (await nearestBatches(archive, cluster, newestFirst)).at(-1);
+  const place = (await newestBatches(archive, cluster)).at(-1);
   return place && findBatch(archive, cluster, place);
 }
 

@@ -17,6 +17,8 @@ export interface Archive {
   list(prefix: string, nameStart?: string): Promise<Listing>;
 }
 
+export type Chunks = Iterable<Buffer> | AsyncIterable<Buffer>;
+
 export interface Listing {
   prefixes: string[];
   objects: StoredObject[];

@@ -1,12 +1,17 @@
-// Reading a batch for one who passes its lines on. `raw` is half of each line, and is never parsed.
+// An object's lines as records, a block at a time.
 
-import { createHash } from 'node:crypto';
-import { StringDecoder } from 'node:string_decoder';
+import { LineSplitter } from '../lines.js';
+import { type ColumnType, RECORD_COLUMNS } from '../model/columns.js';
 import type { EventRecord, RecordColumns } from '../model/record.js';
 import { MIB } from '../sizes.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
-import { type OpenObject, unzip } from './objects.js';
+import { normalizeTime } from '../time.js';
+import { ImportHash, identityOf } from './import-name.js';
+import { isImportKey } from './keys.js';
+import { headerOf, type LogObject, unzip } from './objects.js';
+import type { Chunks } from './ports.js';
 
+/** For one who passes a line on. `raw` is half of it, and is never parsed. */
 export interface RecordLine {
   record: RecordColumns;
   /** The whole record, as it is stored. */
@@ -15,43 +20,84 @@ export interface RecordLine {
   escapedRaw: string;
 }
 
+const IS_OF_TYPE: Record<ColumnType, (value: unknown) => boolean> = {
+  string: (value) => typeof value === 'string',
+  bigint: Number.isSafeInteger,
+  boolean: (value) => typeof value === 'boolean',
+  timestamp: (value) => normalizeTime(value) !== undefined,
+};
+
 // Within a string every quote is escaped, so Event text cannot pass for either.
 const RAW_START = ',"raw":"';
 const RAW_END = '}"';
 
-/** A larger batch is unzipped twice, since every destination may be reading one at the same time. */
+/** Every destination may be reading a batch at the same time. */
 const MAX_HELD_BYTES = 4 * MIB;
 
-/**
- * A block at a time, and none of a damaged batch. The object's chunks may be read twice. The columns' types go
- * unchecked, since the hash shows that the collector wrote them.
- */
-export async function* readLines(object: OpenObject, sha256: string): AsyncGenerator<RecordLine[]> {
-  const stored = storedObject(object.url);
-  const decoder = new StringDecoder();
-  let rest = '';
-  for await (const chunk of await unzipChecked(object, sha256)) {
-    const lines = decoder.write(chunk).split('\n');
-    lines[0] = rest + lines[0];
-    rest = lines.pop() ?? '';
-    yield lines.map((json) => parseLine(json, stored));
-  }
-  if (rest !== '') throw damaged(stored, 'its last line is cut off');
+/** Damage may show only after the last block. */
+export function readRecords(object: LogObject): AsyncGenerator<EventRecord[]> {
+  return parseEach(object, unzip(object), parseRecord);
 }
 
-async function unzipChecked(object: OpenObject, sha256: string): Promise<Buffer[] | AsyncIterable<Buffer>> {
-  const hash = createHash('sha256');
-  const held: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of unzip(object)) {
-    hash.update(chunk);
-    bytes += chunk.length;
-    if (bytes <= MAX_HELD_BYTES) held.push(chunk);
+/** As `readRecords`, of only what can be shown to be whole: a batch by its header, an import by the hash in its name. */
+export async function* readProvenRecords(object: LogObject): AsyncGenerator<EventRecord[]> {
+  if (!isImportKey(object.key)) return yield* readRecords({ ...object, header: headerOf(object) });
+  const hash = new ImportHash();
+  for await (const records of readRecords(object)) {
+    for (const record of records) hash.add(identityOf(record));
+    yield records;
   }
-  if (hash.digest('hex') !== sha256) {
-    throw damaged(storedObject(object.url), "its lines do not match its header's hash");
+  if (object.key.endsWith(`/import-${hash.digest()}.ndjson.gz`)) return;
+  throw damaged(storedObject(object.url), 'its versions do not match the hash in its name');
+}
+
+/** None of a damaged batch. The columns' types go unchecked, since the hash shows that the collector wrote them. */
+export async function* readLines(batch: LogObject): AsyncGenerator<RecordLine[]> {
+  const body = Buffer.isBuffer(batch.body) ? batch.body : heldIfSmall(batch.body);
+  const lines = heldIfSmall(() => unzip({ ...batch, body }));
+  for await (const _checked of lines());
+  yield* parseEach(batch, lines(), parseLine);
+}
+
+export function lineOf(record: EventRecord): RecordLine {
+  return parseLine(JSON.stringify(record), storedObject('a record'));
+}
+
+/** For bytes that are needed twice. Only large ones are read twice. */
+function heldIfSmall(read: () => Chunks): () => Chunks {
+  let held: Buffer[] | undefined;
+  async function* readAndHold(): AsyncGenerator<Buffer> {
+    let chunks: Buffer[] | undefined = [];
+    let size = 0;
+    for await (const chunk of read()) {
+      size += chunk.length;
+      if (size > MAX_HELD_BYTES) chunks = undefined;
+      chunks?.push(chunk);
+      yield chunk;
+    }
+    held = chunks;
   }
-  return bytes <= MAX_HELD_BYTES ? held : unzip(object);
+  return () => held ?? readAndHold();
+}
+
+async function* parseEach<T>(
+  { url }: LogObject,
+  chunks: Chunks,
+  parse: (line: string, stored: Stored) => T,
+): AsyncGenerator<T[]> {
+  const stored = storedObject(url);
+  const splitter = new LineSplitter();
+  for await (const chunk of chunks) yield splitter.add(chunk).map((line) => parse(line.toString(), stored));
+  if (splitter.pendingBytes > 0) throw damaged(stored, 'its last line is cut off');
+}
+
+function parseRecord(line: string, stored: Stored): EventRecord {
+  const record = parseStoredJson(line, stored) as EventRecord | null;
+  refuseNewerFormat(record, stored);
+  if (typeof record?.raw !== 'string') throw damaged(stored, 'a line is not a record');
+  const wrong = RECORD_COLUMNS.find(({ name, type }) => record[name] !== undefined && !IS_OF_TYPE[type](record[name]));
+  if (wrong) throw damaged(stored, `a line's ${wrong.name} is not a ${wrong.type}`);
+  return record;
 }
 
 function parseLine(json: string, stored: Stored): RecordLine {
@@ -62,8 +108,4 @@ function parseLine(json: string, stored: Stored): RecordLine {
   refuseNewerFormat(record, stored);
   if (typeof record?.collected_at !== 'string') throw damaged(stored, 'a line is not a record');
   return { record, json, escapedRaw: json.slice(start + RAW_START.length, end + 1) };
-}
-
-export function lineOf(record: EventRecord): RecordLine {
-  return parseLine(JSON.stringify(record), storedObject('a record'));
 }

@@ -1,17 +1,16 @@
-import { pMapIterable } from 'p-map';
 import { DamagedError, NewerFormatError } from '../errors.js';
 import type { EventRecord } from '../model/record.js';
-import type { Clock } from '../time.js';
+import { type Clock, DAY, dayOf } from '../time.js';
 import { type Checkpoint, describeFuture, nextPlace } from './checkpoint.js';
 import { decodeGap, type Gap } from './gap.js';
-import { type Inspected, inspectBatch, inspectGapRecord, readImport, strayObject } from './inspect.js';
+import { type Inspected, inspectBatch, inspectGapRecord } from './inspect.js';
 import { type BatchPlace, dayPrefix, gapKey, gapsPrefix, isImportKey, placeOfBatchKey, placeOfGapKey } from './keys.js';
 import { listDays, listObjects } from './listing.js';
-import { Numbering } from './numbering.js';
-import { type OpenObject, openObject } from './objects.js';
+import { describeMissing, lastExpiringDay } from './numbering.js';
+import { type LogObject, strayObject } from './objects.js';
 import type { Archive, CheckpointStore, StoredObject } from './ports.js';
-
-const READ_AHEAD = 8;
+import { type Missing, missingBetween, readListed } from './reader.js';
+import { readProvenRecords } from './record-lines.js';
 
 export interface Verdict {
   cluster: string;
@@ -42,19 +41,18 @@ export interface DayCheck extends Pick<Verdict, 'problems'> {
 export class Verification {
   readonly #archive: Archive;
   readonly #clock: Clock;
-  readonly #numbering: Numbering;
   readonly #verdict: Verdict;
   readonly #dayFiles: DayCheck | undefined;
   #checkpoint: Checkpoint | undefined;
   /** The batch that was last seen. It is not `inspected` if it was damaged. */
   #last: (BatchPlace & { inspected?: Inspected }) | undefined;
   #isInFuture = false;
+  #expiringUntil: string | undefined;
 
   constructor(archive: Archive, cluster: string, clock: Clock, dayFiles?: DayCheck) {
     this.#archive = archive;
     this.#dayFiles = dayFiles;
     this.#clock = clock;
-    this.#numbering = new Numbering(archive, cluster, clock(), (key, message) => this.#report(key, message));
     const counts = { batches: 0, imports: 0, records: 0, expiredBatches: 0 };
     this.#verdict = { cluster, ok: true, ...counts, coveredFrom: null, coveredUntil: null, gaps: [], problems: [] };
   }
@@ -70,19 +68,15 @@ export class Verification {
       const objects = await listObjects(this.#archive, dayPrefix(cluster, day));
       const problemsBefore = this.#verdict.problems.length;
       this.#dayFiles?.begin(day, objects);
-      const open = async (listed: StoredObject) => ({
-        key: listed.key,
-        object: await openObject(this.#archive, listed),
-      });
-      for await (const { key, object } of pMapIterable(objects, open, { concurrency: READ_AHEAD })) {
-        if (object) await this.#attempt(key, () => this.#checkObject(key, object));
+      for await (const object of readListed(this.#archive, objects, { ahead: 8, skipDeleted: true })) {
+        await this.#attempt(object.key, () => this.#checkObject(object));
         onProgress?.(day, this.#verdict);
       }
       await this.#dayFiles?.end({ isLogSound: this.#verdict.problems.length === problemsBefore });
     }
     await this.#checkEnd();
     for (const { key, message } of this.#dayFiles?.problems ?? []) this.#report(key, message);
-    return { ...this.#verdict, expiredBatches: this.#numbering.expired, dayFiles: this.#dayFiles?.counts };
+    return { ...this.#verdict, dayFiles: this.#dayFiles?.counts };
   }
 
   async #readGaps(): Promise<void> {
@@ -95,39 +89,36 @@ export class Verification {
     }
   }
 
-  async #checkObject(key: string, object: OpenObject): Promise<void> {
-    const place = placeOfBatchKey(key);
-    if (place) return this.#checkBatch(key, place, object);
-    if (!isImportKey(key)) throw strayObject(this.#url(key));
-    this.#verdict.imports += 1;
+  async #checkObject(object: LogObject): Promise<void> {
+    const place = placeOfBatchKey(object.key);
+    if (place) return this.#checkBatch(place, object);
+    if (isImportKey(object.key)) this.#verdict.imports += 1;
     let count = 0;
-    for await (const records of readImport(object)) {
+    for await (const records of readProvenRecords(object)) {
       count += records.length;
       this.#dayFiles?.add(records);
     }
     this.#verdict.records += count;
   }
 
-  async #checkBatch(key: string, place: BatchPlace, object: OpenObject): Promise<void> {
+  async #checkBatch(place: BatchPlace, object: LogObject): Promise<void> {
     const verdict = this.#verdict;
     const { cluster } = verdict;
     const last = this.#last;
     if (last && place.batch <= last.batch) {
       throw new DamagedError(
-        `${this.#url(key)} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
+        `${object.url} comes after batch ${last.batch}, so its versions may be there twice. Move it out of the archive.`,
       );
     }
     await this.#checkFollows(place);
     this.#last = place;
     verdict.batches += 1;
 
-    const inspected = await inspectBatch(object, { cluster, ...place }, last?.inspected, (it) =>
-      this.#dayFiles?.add(it),
-    );
+    const inspected = await inspectBatch(object, cluster, last?.inspected, (it) => this.#dayFiles?.add(it));
     const { header } = inspected;
     this.#last = { ...place, inspected };
-    this.#checkTime(key, header.checkpoint);
-    if (!last) this.#numbering.checkStart(place, header.checkpoint.createdAt);
+    this.#checkTime(object.key, header.checkpoint);
+    if (!last) this.#checkStart(place, header.checkpoint, true);
     verdict.records += header.count;
     verdict.coveredFrom ??= header.checkpoint.coveredUntil ?? null;
     verdict.coveredUntil = header.checkpoint.coveredUntil ?? verdict.coveredUntil;
@@ -145,7 +136,24 @@ export class Verification {
   async #checkFollows(next: BatchPlace): Promise<void> {
     if (!this.#last) return;
     const { batch, day, inspected } = this.#last;
-    await this.#numbering.checkNext({ batch: batch + 1, day: inspected?.header.checkpoint.day ?? day }, next);
+    const expected = { batch: batch + 1, day: inspected?.header.checkpoint.day ?? day };
+    for (const missing of missingBetween(expected, next)) {
+      this.#expiringUntil ??= await lastExpiringDay(this.#archive, this.#verdict.cluster, this.#clock());
+      this.#account(missing, expected.day <= this.#expiringUntil);
+    }
+  }
+
+  /** Retention counts in whole days, so it has deleted nothing from a younger log. */
+  #checkStart(oldest: BatchPlace, { createdAt }: Checkpoint, mayHaveExpired: boolean): void {
+    const isExpired = mayHaveExpired && this.#clock() - Date.parse(createdAt) > DAY;
+    for (const missing of missingBetween({ batch: 1, day: createdAt.slice(0, 10) }, oldest))
+      this.#account(missing, isExpired);
+  }
+
+  #account(missing: Missing, isExpired: boolean): void {
+    if (isExpired) this.#verdict.expiredBatches += missing.batches;
+    else
+      for (const it of describeMissing(this.#archive, this.#verdict.cluster, missing)) this.#report(it.key, it.message);
   }
 
   /** Only where it begins: all that follows is in the future too. */
@@ -161,7 +169,7 @@ export class Verification {
     if (!checkpoint) return;
     this.#checkTime('checkpoint', checkpoint);
     if (this.#last) await this.#checkFollows(nextPlace(checkpoint));
-    else this.#numbering.checkEmpty(checkpoint);
+    else this.#checkStart(nextPlace(checkpoint), checkpoint, checkpoint.day < dayOf(this.#clock()));
 
     const { coveredUntil = '' } = checkpoint;
     if (coveredUntil > (this.#verdict.coveredUntil ?? '')) this.#verdict.coveredUntil = coveredUntil;

@@ -4,10 +4,10 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { TransientError } from '../../lambda/errors.js';
 import { nextPlace } from '../../lambda/log/checkpoint.js';
 import { describeGap } from '../../lambda/log/gap.js';
-import { decodeHeader } from '../../lambda/log/header.js';
-import { type BatchPlace, batchKey, clusterOfPrefix, EVENTS_PREFIX } from '../../lambda/log/keys.js';
-import { firstBatchFrom, listDays, nearestBatches, newestBatch } from '../../lambda/log/listing.js';
+import { type BatchPlace, clusterOfPrefix, EVENTS_PREFIX } from '../../lambda/log/keys.js';
+import { listDays, nearestBatches, newestBatch, newestBatches } from '../../lambda/log/listing.js';
 import type { Archive } from '../../lambda/log/ports.js';
+import { firstBatchFrom, pollLog } from '../../lambda/log/reader.js';
 import { DAY, dayOf, formatDuration, MINUTE } from '../../lambda/time.js';
 import type { NewBatch } from '../engines/engine.js';
 
@@ -72,15 +72,10 @@ async function* poll(following: Following, cursor: Cursor): AsyncGenerator<NewBa
   const { archive, clock, onWarning } = following;
   const { cluster } = cursor;
   cursor.next ??= await firstBatch(following, cluster);
-  while (cursor.next) {
-    const { day, batch } = cursor.next;
-    const key = batchKey(cluster, cursor.next);
-    const bytes = await archive.read(key);
-    if (!bytes) break;
-    const { checkpoint, count, gap } = decodeHeader(bytes, batch, `${archive.url}/${key}`);
-    if (gap) onWarning(`${cluster}: Events may be missing in a gap: ${describeGap(gap)}`);
-    Object.assign(cursor, { next: nextPlace(checkpoint), checkedAt: clock(), isSilent: false });
-    if (count > 0) yield { cluster, day, key, bytes };
+  for await (const { place, header, object, next } of cursor.next ? pollLog(archive, cluster, cursor.next) : []) {
+    if (header.gap) onWarning(`${cluster}: Events may be missing in a gap: ${describeGap(header.gap)}`);
+    Object.assign(cursor, { next, checkedAt: clock(), isSilent: false });
+    if (header.count > 0) yield { ...object, cluster, day: place.day };
   }
   if (clock() - cursor.checkedAt >= LONG_SILENCE) await lookIntoSilence(following, cursor);
 }
@@ -113,13 +108,11 @@ async function lookIntoSilence({ archive, clock, onWarning }: Following, cursor:
 
 /** Undefined where the log still ends just before `awaited`. */
 async function placeToResume(archive: Archive, cluster: string, awaited: BatchPlace): Promise<BatchPlace | undefined> {
-  const days = await listDays(archive, cluster);
-  const laterDays = days.filter((day) => day >= awaited.day);
-  const later = await firstBatchFrom(archive, cluster, laterDays, awaited.batch);
-  if (later) return later;
-  const newest = await nearestBatches(archive, cluster, days.toReversed());
-  const hasBegunAgain = newest.length > 0 && (newest.at(-1) as BatchPlace).batch < awaited.batch - 1;
-  return hasBegunAgain ? newest[0] : undefined;
+  const newest = await newestBatches(archive, cluster);
+  const last = newest.at(-1)?.batch ?? 0;
+  const hasBegunAgain = last < awaited.batch - 1;
+  if (hasBegunAgain) return newest[0];
+  return last < awaited.batch ? undefined : firstBatchFrom(archive, cluster, awaited);
 }
 
 async function addNewClusters({ archive, clock }: Following, cursors: Map<string, Cursor>): Promise<void> {

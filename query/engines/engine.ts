@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { LogbookError } from '../../lambda/errors.js';
 import type { Gap } from '../../lambda/log/gap.js';
+import type { LogObject } from '../../lambda/log/objects.js';
 import type { Archive } from '../../lambda/log/ports.js';
 import type { Range } from '../plan/range.js';
 import type { Selector } from './selector.js';
@@ -35,11 +36,9 @@ export interface Engine {
   close(): Promise<void>;
 }
 
-export interface NewBatch {
+export interface NewBatch extends LogObject {
   cluster: string;
   day: string;
-  key: string;
-  bytes: Buffer;
 }
 
 /** The part of an archive that an engine answers from. */

@@ -2,19 +2,11 @@
 
 import pMap, { pMapIterable } from 'p-map';
 import type { GapReason } from '../../lambda/log/gap.js';
-import { dayPrefix, gapsPrefix, placeOfBatchKey, placeOfGapKey } from '../../lambda/log/keys.js';
-import {
-  listDays,
-  listImports,
-  listObjects,
-  nearestBatches,
-  readableHeader,
-  readGaps,
-} from '../../lambda/log/listing.js';
-import { openObject, readRecords } from '../../lambda/log/objects.js';
+import { dayPrefix, gapsPrefix, placeOfGapKey } from '../../lambda/log/keys.js';
+import { listDays, listImports, listObjects, nearestBatches, readGaps } from '../../lambda/log/listing.js';
 import type { Archive, StoredObject } from '../../lambda/log/ports.js';
+import { endsAfter } from '../../lambda/log/seek.js';
 import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
-import { recordTime } from '../../lambda/model/record.js';
 import { DAY, HOUR } from '../../lambda/time.js';
 import { daysOf, LATEST, type Range } from './range.js';
 
@@ -88,11 +80,11 @@ async function daysOfCatchingUp(
 ): Promise<string[]> {
   const list = (day: string): Promise<ListedDay> => listDay(archive, { cluster, day });
   const [newest] = await nearestBatches(archive, cluster, own.toReversed());
-  if (newest && (await endsAfter(archive, await list(newest.day), end))) return [];
+  if (newest && (await endsAfter(archive, (await list(newest.day)).objects, end))) return [];
   const days: string[] = [];
   for await (const listed of pMapIterable(later, list, { concurrency: PARALLEL_LISTINGS })) {
     days.push(listed.day);
-    if (await endsAfter(archive, listed, end)) break;
+    if (await endsAfter(archive, listed.objects, end)) break;
   }
   return days;
 }
@@ -101,31 +93,6 @@ async function daysOfResyncs(archive: Archive, cluster: string): Promise<string[
   const batches = (await readGaps(archive, cluster)).flatMap((gap) => (RESYNCS.includes(gap.reason) ? gap.batch : []));
   const places = (await archive.list(gapsPrefix(cluster))).objects.flatMap(({ key }) => placeOfGapKey(key) ?? []);
   return places.filter(({ batch }) => batches.includes(batch)).map(({ day }) => day);
-}
-
-/**
- * Whether the log had read all that was written by this time when the day ended. The last header tells, but by the
- * collector's clock, which may be fast. So the day's last Events, which have the cluster's, must agree.
- */
-async function endsAfter(archive: Archive, { cluster, objects }: ListedDay, time: number): Promise<boolean> {
-  for (const object of objects.toReversed()) {
-    const place = placeOfBatchKey(object.key);
-    if (!place) continue;
-    const header = await readableHeader(archive, cluster, place);
-    const coveredUntil = header?.checkpoint.coveredUntil;
-    if (coveredUntil === undefined || Date.parse(coveredUntil) < time) return false;
-    if (header?.count !== 0) return holdsEventAfter(archive, object, time);
-  }
-  return false;
-}
-
-async function holdsEventAfter(archive: Archive, listed: StoredObject, time: number): Promise<boolean> {
-  const object = await openObject(archive, listed);
-  if (!object) return false;
-  for await (const records of readRecords(object)) {
-    if (records.some((record) => recordTime(record) >= time)) return true;
-  }
-  return false;
 }
 
 /** What a reader says of a day whose compaction met damage. It may be of a kind that only a batch's header shows. */

@@ -1,9 +1,10 @@
 // Batches that are missing from a log, which its numbers give away.
 
 import pMap from 'p-map';
-import type { Checkpoint } from '../../lambda/log/checkpoint.js';
+import { type Checkpoint, nextPlace } from '../../lambda/log/checkpoint.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listDays, nearestBatches, readableHeader } from '../../lambda/log/listing.js';
+import { type Missing, missingBetween } from '../../lambda/log/reader.js';
 import { counted } from '../../lambda/text.js';
 import { DAY, MINUTE } from '../../lambda/time.js';
 import { PARALLEL_LISTINGS } from './days.js';
@@ -19,12 +20,8 @@ const WRITE_DELAY = 30 * MINUTE;
 
 const ADVICE = 'Unless retention is deleting that day, run "kube-logbook verify".';
 
-/** The batches between two that are there. With no `after`, they are missing from the end of the log. */
-interface Hole {
-  before: BatchPlace;
-  after?: BatchPlace;
-  last: number;
-}
+/** The day of its `place` is that of the batch before it. */
+type Hole = Missing & { endsLog: boolean };
 
 /** Each run of missing batches that may have held Events of the range: a warning, and the time that it took. */
 export async function aboutHoles(
@@ -35,8 +32,8 @@ export async function aboutHoles(
 ): Promise<{ warnings: string[]; spans: Span[] }> {
   const holes = await findHoles(snapshot, cluster, range, checkpoint);
   if (holes.length > MAX_DESCRIBED) {
-    const count = holes.reduce((sum, { before, last }) => sum + last - before.batch, 0);
-    const days = `${holes[0]?.before.day} to ${holes.at(-1)?.before.day}`;
+    const count = holes.reduce((sum, { batches }) => sum + batches, 0);
+    const days = `${holes[0]?.place.day} to ${holes.at(-1)?.place.day}`;
     const warning = `Events may be missing: ${counted(count, 'batch')} of ${days} are gone. ${ADVICE}`;
     return { warnings: [warning], spans: holes.map(daysAround) };
   }
@@ -46,23 +43,22 @@ export async function aboutHoles(
   const warnings: string[] = [];
   const spans: Span[] = [];
   for (const hole of holes) {
-    const { before, after, last } = hole;
-    const start = await timeOf(before);
-    const end = after ? await timeOf(after) : checkpoint?.coveredUntil;
+    const { place, batches, next } = hole;
+    const start = await timeOf({ ...place, batch: place.batch - 1 });
+    const end = hole.endsLog ? checkpoint?.coveredUntil : await timeOf(next);
     // An Event can be written well after its own time, so a hole that follows the range counts too.
     if (end !== undefined && Date.parse(end) < (range.since ?? EARLIEST)) continue;
     if (start !== undefined && Date.parse(start) - WRITE_DELAY > (range.until ?? LATEST)) continue;
-    const first = before.batch + 1;
-    const which = first === last ? `batch ${first} is` : `batches ${first} to ${last} are`;
-    warnings.push(`Events may be missing from ${start ?? before.day} to ${end ?? 'now'}: ${which} gone. ${ADVICE}`);
+    const which = batches === 1 ? `batch ${place.batch} is` : `batches ${place.batch} to ${next.batch - 1} are`;
+    warnings.push(`Events may be missing from ${start ?? place.day} to ${end ?? 'now'}: ${which} gone. ${ADVICE}`);
     const days = daysAround(hole);
     spans.push({ start: start ? Date.parse(start) : days.start, end: end ? Date.parse(end) : days.end });
   }
   return { warnings, spans };
 }
 
-function daysAround({ before, after }: Hole): Span {
-  return { start: Date.parse(before.day), end: after ? Date.parse(after.day) + DAY : LATEST };
+function daysAround({ place, next, endsLog }: Hole): Span {
+  return { start: Date.parse(place.day), end: endsLog ? LATEST : Date.parse(next.day) + DAY };
 }
 
 async function findHoles(snapshot: Snapshot, cluster: string, range: Range, checkpoint?: Checkpoint): Promise<Hole[]> {
@@ -79,10 +75,9 @@ async function findHoles(snapshot: Snapshot, cluster: string, range: Range, chec
   const later = await nearest(days.filter((day) => day > lastDay));
   const chain = [...earlier.slice(-1), ...places, ...later.slice(0, 1)];
 
-  return chain.flatMap((before, index) => {
-    const after = chain[index + 1];
-    const isEndOfLog = after === undefined && later.length === 0;
-    const next = isEndOfLog ? checkpoint?.nextBatch : after?.batch;
-    return next !== undefined && next > before.batch + 1 ? { before, after, last: next - 1 } : [];
+  const end = checkpoint && later.length === 0 ? nextPlace(checkpoint) : undefined;
+  return chain.flatMap(({ day, batch }, index) => {
+    const next = chain[index + 1] ?? end;
+    return next ? missingBetween({ day, batch: batch + 1 }, next).map((it) => ({ ...it, endsLog: next === end })) : [];
   });
 }

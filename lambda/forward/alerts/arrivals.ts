@@ -1,12 +1,12 @@
 // What one batch brings to the alerts. It is gathered apart, so that a batch that cannot be read changes nothing.
 
+import type { BatchStep } from '../../log/reader.js';
 import type { RecordLine } from '../../log/record-lines.js';
 import type { RecordColumns } from '../../model/record.js';
 import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { Latest } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
-import type { Step } from '../tail.js';
 import {
   eventKey,
   type Hit,
@@ -54,7 +54,7 @@ export function groupKey(route: string, values: Record<string, string>): string 
 
 export async function gather(
   routes: readonly AlertRoute[],
-  { header, records }: Extract<Step, { kind: 'batch' }>,
+  { header, records }: BatchStep,
   known: Seen,
 ): Promise<Arrivals> {
   const arrivals: Arrivals = { groups: new Map(), events: new Map(), objects: new Map() };

@@ -1,9 +1,8 @@
-import type { Checkpoint } from '../../log/checkpoint.js';
+import { type Checkpoint, runTimeOf } from '../../log/checkpoint.js';
+import type { Step } from '../../log/reader.js';
 import { HOUR } from '../../time.js';
 import type { Alert } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
-import { runTimeOf } from '../state/progress.js';
-import type { Step } from '../tail.js';
 import { type Arrival, gather, groupKey, type Seen } from './arrivals.js';
 import { advance, alertOf, type Group } from './groups.js';
 import type { LastVersion, LastWrite } from './occurrences.js';
@@ -71,7 +70,7 @@ export class AlertEngine {
 
   /** Takes the next step of the log whole, or throws and takes nothing of it. */
   async read(step: Step): Promise<Alert[]> {
-    if (step.kind === 'lost') {
+    if (step.kind === 'missing') {
       this.noteHole();
       return [];
     }
@@ -91,7 +90,7 @@ export class AlertEngine {
 
   /** Takes a step from before the start, only for where the counts stand. */
   async learn(step: Step): Promise<void> {
-    if (step.kind === 'lost') this.#seen.objects.clear();
+    if (step.kind === 'missing') this.#seen.objects.clear();
     else this.#remember(await gather(this.#routes, step, this.#seen), runTimeOf(step.header.checkpoint));
   }
 

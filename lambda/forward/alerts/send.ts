@@ -1,12 +1,12 @@
 // A destination's alerts: read the log, store what is to be said, and only then say it.
 
+import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../delivery.js';
 import type { Alert, AlertMessage } from '../destination.js';
 import { messageId } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';
-import { tail } from '../tail.js';
 import { AlertEngine, provenTime } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';
 import { intoMessages, type Notice, updateOutbox } from './outbox.js';
@@ -30,7 +30,7 @@ export async function sendAlerts(delivery: Delivery, cursor: Cursor): Promise<bo
   const memory = decodeMemory(await store.readBytes(key), storedState(store, key));
   const engine = new AlertEngine(log.cluster, target.alertRoutes, memory);
   if (cursor.isNewLog) engine.noteHole();
-  const { alerts, next, lost, failure } = await readLog(delivery, cursor, engine, memory);
+  const { alerts, next, lost, failure } = await readAlerts(delivery, cursor, engine, memory);
   const isAtEnd = next.batch >= log.end.nextBatch;
 
   const now = clock();
@@ -68,7 +68,7 @@ interface Read {
 }
 
 /** It leaves the cursor alone, which may move only in the same write as the memory. */
-async function readLog(delivery: Delivery, cursor: Cursor, engine: AlertEngine, memory: Memory): Promise<Read> {
+async function readAlerts(delivery: Delivery, cursor: Cursor, engine: AlertEngine, memory: Memory): Promise<Read> {
   const { target, log, lease } = delivery;
   const read: Read = { alerts: [], next: cursor.next, lost: 0 };
   const take = (alerts: Alert[]): void => {
@@ -79,7 +79,7 @@ async function readLog(delivery: Delivery, cursor: Cursor, engine: AlertEngine, 
   };
 
   const start = cursor.start?.batch ?? 0;
-  const steps = tail(log, cursor.next);
+  const steps = readLog(log, cursor.next);
   while (read.next.batch < log.end.nextBatch && delivery.hasTime()) {
     await lease.keep();
     try {
@@ -87,7 +87,7 @@ async function readLog(delivery: Delivery, cursor: Cursor, engine: AlertEngine, 
       const isBeforeStart = step.next.batch <= start;
       if (isBeforeStart) await engine.learn(step);
       else take(await engine.read(step));
-      if (step.kind === 'lost' && !isBeforeStart) read.lost += Math.min(step.batches, step.next.batch - start);
+      if (step.kind === 'missing' && !isBeforeStart) read.lost += Math.min(step.batches, step.next.batch - start);
       read.next = step.next;
     } catch (failure) {
       return { ...read, failure };

@@ -1,7 +1,7 @@
 // How far one destination has come in one cluster's log, and the port that stores it.
 
 import * as z from 'zod';
-import { type Checkpoint, storedDay } from '../../log/checkpoint.js';
+import { type Checkpoint, runTimeOf, storedDay } from '../../log/checkpoint.js';
 import type { Header } from '../../log/header.js';
 import type { BatchPlace } from '../../log/keys.js';
 import { findBatch } from '../../log/listing.js';
@@ -119,11 +119,6 @@ export async function readProgress(
   const stored = storedState(store, key);
   const progress = parseStored(progressSchema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT);
   return { version: found.version, progress };
-}
-
-/** When the run that stored this checkpoint read, as near as the checkpoint tells. */
-export function runTimeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
-  return Date.parse(pass?.startedAt ?? coveredUntil ?? createdAt);
 }
 
 /** How long the oldest thing that the destination is owed has waited. The collector's own lag is no part of it. */

@@ -1,10 +1,10 @@
 import { Readable } from 'node:stream';
 import { AbortMultipartUploadCommand, DeleteObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import type { Chunks, DayStore } from '../../days/port.js';
+import type { DayStore } from '../../days/port.js';
 import { assertDerived } from '../../log/keys.js';
 import type { BucketLocation } from '../../log/location.js';
-import type { StoredObject } from '../../log/ports.js';
+import type { Chunks, StoredObject } from '../../log/ports.js';
 import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import { metadataOf, nameOf } from './call.js';

@@ -2,9 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { mkdirSync, renameSync, statSync } from 'node:fs';
 import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { Chunks, DayStore } from '../../days/port.js';
+import type { DayStore } from '../../days/port.js';
 import { assertDerived } from '../../log/keys.js';
-import type { StoredObject } from '../../log/ports.js';
+import type { Chunks, StoredObject } from '../../log/ports.js';
 import { type FolderArchive, tagOf } from './archive.js';
 import { explainFileError } from './files.js';
 

@@ -65,16 +65,11 @@ class DuckDbEngine implements Engine {
     return this.#run(sql, schema);
   }
 
-  async askOfBatch(sql: string, { cluster, day, key, bytes }: NewBatch): Promise<Result> {
-    const { archive, signal } = this.#scope;
+  async askOfBatch(sql: string, { cluster, day, ...object }: NewBatch): Promise<Result> {
+    const { signal } = this.#scope;
     const needs = needsOf(sql, this.#scope);
     const file = { path: join(this.#cache.workFolder, `${this.#newName()}.parquet`) };
-    const object = { url: `${archive.url}/${key}`, size: bytes.length, start: bytes, chunks: [bytes] };
-    await writeSegment(
-      { database: this.#database, signal },
-      { cluster, day, openers: [async () => object] },
-      file.path,
-    );
+    await writeSegment({ database: this.#database, signal }, { cluster, day, read: () => [object] }, file.path);
 
     const own = sqlRead(columnNames(DAY_FILE_COLUMNS), [file]);
     if (needs.wider) {

@@ -4,7 +4,7 @@ import { readDayFile, readIndex } from '../../../lambda/days/files.js';
 import type { DayFile } from '../../../lambda/days/index-file.js';
 import { DamagedError, DeniedError, TransientError } from '../../../lambda/errors.js';
 import { dayFileKey } from '../../../lambda/log/keys.js';
-import { openListed } from '../../../lambda/log/objects.js';
+import { readListed } from '../../../lambda/log/reader.js';
 import type { Scope } from '../engine.js';
 import type { Cache } from './cache.js';
 import type { Database } from './database.js';
@@ -13,6 +13,7 @@ import type { Source } from './sources.js';
 
 const PARALLEL_SEGMENTS = 3;
 const PARALLEL_DAY_FILES = 8;
+const READ_AHEAD = 12;
 
 /** A source as a Parquet file on this machine. One that is a day file has no `raw`. */
 export interface Fetched extends Source {
@@ -90,9 +91,9 @@ export class Fetcher {
 
   #convert(segment: Source, signal: AbortSignal): Promise<string> {
     const { cluster, day, objects } = segment;
-    const openers = objects.map((listed) => () => openListed(this.#scope.archive, listed));
+    const read = () => readListed(this.#scope.archive, objects, { ahead: READ_AHEAD });
     const converter = { database: this.#database, signal };
-    return this.#cache.get(this.#nameOf(segment), (path) => writeSegment(converter, { cluster, day, openers }, path));
+    return this.#cache.get(this.#nameOf(segment), (path) => writeSegment(converter, { cluster, day, read }, path));
   }
 
   async #copyDayFile({ cluster, day }: Source, { sha256 }: DayFile, signal: AbortSignal): Promise<string | undefined> {

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
-import { pMapIterable } from 'p-map';
 import { EVENTS_RAW } from '../../../lambda/catalog/views.js';
 import { LogbookError } from '../../../lambda/errors.js';
 import { placeOfBatchKey } from '../../../lambda/log/keys.js';
-import { countRecords, type OpenObject, unzip } from '../../../lambda/log/objects.js';
+import { type LogObject, unzip } from '../../../lambda/log/objects.js';
 import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
+import { readRecords } from '../../../lambda/log/record-lines.js';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { FORMAT } from '../../../lambda/stored.js';
 import type { ListedDay } from '../../plan/days.js';
@@ -14,7 +14,6 @@ import { columnsStruct, type Database } from './database.js';
 
 /** Two hours of one-minute batches: all that a new batch makes the next query read again. */
 const BATCHES_PER_SEGMENT = 120;
-const PARALLEL_READS = 12;
 
 /** DuckDB holds a whole row group in memory as it writes, and by default that is 122,880 rows. */
 const ROWS_PER_GROUP = 16_384;
@@ -49,8 +48,8 @@ interface Converter {
 interface Segment {
   cluster: string;
   day: string;
-  /** Each opens one object from its start. */
-  openers: (() => Promise<OpenObject>)[];
+  /** From the first, on each call. */
+  read(): Iterable<LogObject> | AsyncIterable<LogObject>;
 }
 
 export async function writeSegment({ database, signal }: Converter, segment: Segment, path: string): Promise<void> {
@@ -64,11 +63,10 @@ export async function writeSegment({ database, signal }: Converter, segment: Seg
       WHERE CASE WHEN format <= ${FORMAT} AND raw IS NOT NULL THEN true ELSE error('a line is not a record') END
     ) TO ${sqlText(path)} (FORMAT parquet, COMPRESSION snappy, DICTIONARY_SIZE_LIMIT 0, ROW_GROUP_SIZE ${ROWS_PER_GROUP})`);
   } catch (error) {
-    if (error instanceof LogbookError) throw error;
+    if (error instanceof LogbookError || signal.aborted) throw error;
     // Only the slow way can tell which object it was.
-    for (const opener of segment.openers) {
-      signal.throwIfAborted();
-      await countRecords(await opener());
+    for await (const object of segment.read()) {
+      for await (const _checked of readRecords(object)) signal.throwIfAborted();
     }
     throw error;
   } finally {
@@ -76,12 +74,11 @@ export async function writeSegment({ database, signal }: Converter, segment: Seg
   }
 }
 
-/** DuckDB could unzip them itself, but it does not look at gzip's checksum. */
-async function unzipInto(path: string, { openers }: Segment, signal: AbortSignal): Promise<void> {
-  const opened = pMapIterable(openers, (opener) => opener(), { concurrency: PARALLEL_READS });
+/** DuckDB could unzip them itself, but it looks at neither gzip's checksum nor the header. */
+async function unzipInto(path: string, segment: Segment, signal: AbortSignal): Promise<void> {
   const file = await open(path, 'w');
   try {
-    for await (const object of opened) {
+    for await (const object of segment.read()) {
       for await (const chunk of unzip(object)) {
         signal.throwIfAborted();
         writeFileSync(file.fd, chunk);

@@ -3,13 +3,8 @@
 import pMap from 'p-map';
 import { readIndex } from '../../../lambda/days/files.js';
 import { type DayFile, type DayIndex, matchSources } from '../../../lambda/days/index-file.js';
-import { DamagedError } from '../../../lambda/errors.js';
-import { MAX_LEAD } from '../../../lambda/log/checkpoint.js';
-import { decodeHeader } from '../../../lambda/log/header.js';
-import { placeOfBatchKey } from '../../../lambda/log/keys.js';
-import { openObject, readRecords } from '../../../lambda/log/objects.js';
 import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
-import { recordTime } from '../../../lambda/model/record.js';
+import { batchesBefore } from '../../../lambda/log/seek.js';
 import { dayOf } from '../../../lambda/time.js';
 import { aboutStopped, type ChooseDays, type ListedDay, listChosen, PARALLEL_CLUSTERS } from '../../plan/days.js';
 import { EARLIEST, LATEST, type Range } from '../../plan/range.js';
@@ -53,7 +48,11 @@ export async function narrowToRange(archive: Archive, sources: Source[], range: 
 
   const findOlder = (cluster: string): Promise<StoredObject[]> => {
     const days = needed.filter((it) => it.cluster === cluster && !it.file && it.day <= dayOf(since));
-    return batchesBefore(archive, days, since);
+    return batchesBefore(
+      archive,
+      days.map(({ objects }) => objects),
+      since,
+    );
   };
   const clusters = new Set(needed.map(({ cluster }) => cluster));
   const older = new Set((await pMap(clusters, findOlder, { concurrency: PARALLEL_CLUSTERS })).flat());
@@ -62,37 +61,4 @@ export async function narrowToRange(archive: Archive, sources: Source[], range: 
 
 function mayHold({ times }: DayFile, { since = EARLIEST, until = LATEST }: Range): boolean {
   return times !== undefined && Date.parse(times.latest) >= since && Date.parse(times.earliest) <= until;
-}
-
-/** A log is in the order of collection, so a dozen batches show where a time falls among thousands. */
-async function batchesBefore(archive: Archive, days: Source[], since: number): Promise<StoredObject[]> {
-  const byDay = days.map(({ objects }) => objects.filter(({ key }) => placeOfBatchKey(key)));
-  // The batch that ends a day is empty, and would tell nothing.
-  const probes = byDay.flatMap((batches, index) => (index < byDay.length - 1 ? batches.slice(0, -1) : batches));
-  let [low, high] = [0, probes.length];
-  while (low < high) {
-    const middle = (low + high) >> 1;
-    if ((await latestTimeUpTo(archive, probes[middle] as StoredObject)) < since) low = middle + 1;
-    else high = middle;
-  }
-  const batches = byDay.flat();
-  return batches.slice(0, batches.indexOf(probes[low - 1] as StoredObject) + 1);
-}
-
-/** No record of this batch or an earlier one is later. Infinite where the batch does not tell. */
-async function latestTimeUpTo(archive: Archive, listed: StoredObject): Promise<number> {
-  const object = await openObject(archive, listed);
-  if (!object) return Number.POSITIVE_INFINITY;
-  try {
-    const { aheadUntil } = decodeHeader(object.start, placeOfBatchKey(listed.key)?.batch ?? 0, object.url).checkpoint;
-    for await (const records of readRecords(object)) {
-      if (records.length === 0) continue;
-      // The Events' own times stand in for a collector's clock that is slow.
-      const now = records.reduce((latest, it) => Math.max(latest, recordTime(it), Date.parse(it.collected_at)), 0);
-      return Math.max(now + MAX_LEAD, aheadUntil === undefined ? 0 : Date.parse(aheadUntil));
-    }
-  } catch (error) {
-    if (!(error instanceof DamagedError)) throw error;
-  }
-  return Number.POSITIVE_INFINITY;
 }

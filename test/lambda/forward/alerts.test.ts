@@ -1,10 +1,10 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { AlertEngine, MAX_GROUPS } from '../../../lambda/forward/alerts/engine.js';
-import { tail } from '../../../lambda/forward/tail.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
 import { placeOfBatchKey } from '../../../lambda/log/keys.js';
 import { newestBatch } from '../../../lambda/log/listing.js';
+import { readLog } from '../../../lambda/log/reader.js';
 import { formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 
@@ -359,7 +359,7 @@ describe('a storm', () => {
     const full = Array.from({ length: MAX_GROUPS }, (_, name) => ({ route: 'crashes', values: { name }, state: {} }));
     const engine = new AlertEngine('prod', world.routes.alertRoutes, { events: [], groups: full });
     const log = { archive: world.archive, cluster: 'prod', end: await world.checkpoints.load('prod') };
-    const { value: step } = await tail(log, { day: log.end.day, batch: 2 }).next();
+    const { value: step } = await readLog(log, { day: log.end.day, batch: 2 }).next();
     expect(await engine.read(step)).toMatchObject([{ status: 'firing', group: { overflow: 'over 100000 groups' } }]);
     expect(engine.firing()).toMatchObject([{ occurrences: 3 }]);
   });
