@@ -15,7 +15,7 @@ import type { DeliveryResult } from './result.js';
 import { HeldBack } from './sender.js';
 import { type Bookmark, type Bookmarks, bookmarkOf } from './state/bookmarks.js';
 import { Lease, LeaseLost } from './state/lease.js';
-import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, readProgress } from './state/progress.js';
+import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, progressSchema, readState } from './state/progress.js';
 
 export interface CatchUp extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {
   request: ForwardRequest;
@@ -47,7 +47,7 @@ export async function catchUp(task: CatchUp): Promise<{ result?: DeliveryResult;
 async function advance(task: CatchUp, log: Log, result: DeliveryResult): Promise<Progress> {
   const { request, ports, target, clock } = task;
   const key = { cluster: log.cluster, destination: target.name };
-  const { version, progress: found } = await readProgress(ports.state, key);
+  const { version, state: found } = await readState(ports.state, key, progressSchema);
   const rebuilt = found ? undefined : await fromBookmark(task, log);
   const stored = found ?? rebuilt;
   const progress = await withCursors(task, log, stored);

@@ -2,15 +2,14 @@
 // like one that has just joined, and be sent from its first batch.
 
 import * as z from 'zod';
-import { parseStored, parseStoredJson } from '../../stored.js';
 import {
   type ForwardStore,
   PROGRESS_FORMAT,
   type Progress,
+  readState,
   recordCursor,
   type StateKey,
   storedPlace,
-  storedState,
 } from './progress.js';
 
 /** In a key, where no cluster can have this name. */
@@ -41,8 +40,8 @@ export function bookmarkOf(cluster: string, { log, records, alerts }: Progress):
 
 /** A destination's first run stores them. */
 export async function openBookmarks(store: ForwardStore, destination: string, now: number): Promise<Bookmarks> {
-  const found = await read(store, destination);
-  if (found) return found.bookmarks;
+  const { state: found } = await readState(store, keyOf(destination), bookmarksSchema);
+  if (found) return found;
   const bookmarks: Bookmarks = { format: PROGRESS_FORMAT, firstRunAt: now, clusters: [] };
   await store.write(keyOf(destination), { version: 1, text: JSON.stringify(bookmarks) });
   return bookmarks;
@@ -50,24 +49,11 @@ export async function openBookmarks(store: ForwardStore, destination: string, no
 
 /** Writes only where one has moved. If another run's write comes between, the next run makes up for it. */
 export async function saveBookmarks(store: ForwardStore, destination: string, latest: Bookmark[]): Promise<void> {
-  const found = await read(store, destination);
-  if (!found) return;
-  const { version, bookmarks } = found;
+  const { version, state: bookmarks } = await readState(store, keyOf(destination), bookmarksSchema);
+  if (!bookmarks) return;
   const byCluster = new Map([...bookmarks.clusters, ...latest].map((it) => [it.cluster, it]));
   const text = JSON.stringify({ ...bookmarks, clusters: [...byCluster.values()] });
   if (text !== JSON.stringify(bookmarks)) await store.write(keyOf(destination), { version: version + 1, text });
-}
-
-async function read(
-  store: ForwardStore,
-  destination: string,
-): Promise<{ version: number; bookmarks: Bookmarks } | undefined> {
-  const key = keyOf(destination);
-  const found = await store.read(key);
-  if (!found) return undefined;
-  const stored = storedState(store, key);
-  const bookmarks = parseStored(bookmarksSchema, parseStoredJson(found.text, stored), stored);
-  return { version: found.version, bookmarks };
 }
 
 const keyOf = (destination: string): StateKey => ({ cluster: ANY_CLUSTER, destination });

@@ -1,6 +1,5 @@
 import { TransientError } from '../../errors.js';
-import type { Clock } from '../../time.js';
-import { SECOND } from '../../time.js';
+import { type Clock, SECOND } from '../../time.js';
 import { SEND_TIMEOUT_MS } from '../destination.js';
 import type { ForwardStore, Progress, StateKey } from './progress.js';
 

@@ -63,7 +63,7 @@ export const recordCursor = position.extend({
 });
 
 /** Times are in milliseconds. */
-const progressSchema = z.object({
+export const progressSchema = z.object({
   format: z.literal(PROGRESS_FORMAT),
   /** The `createdAt` of the log that the cursors point into. */
   log: z.string(),
@@ -110,15 +110,19 @@ export function storedState(store: ForwardStore, key: StateKey): Stored {
   };
 }
 
-export async function readProgress(
+/** The version is 0 where there is none. */
+export async function readState<T>(
   store: ForwardStore,
   key: StateKey,
-): Promise<{ version: number; progress?: Progress }> {
+  schema: z.ZodType<T>,
+): Promise<{ version: number; state?: T }> {
   const found = await store.read(key);
   if (!found) return { version: 0 };
   const stored = storedState(store, key);
-  const progress = parseStored(progressSchema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT);
-  return { version: found.version, progress };
+  return {
+    version: found.version,
+    state: parseStored(schema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT),
+  };
 }
 
 /** How long the oldest thing that the destination is owed has waited. The collector's own lag is no part of it. */

@@ -1,6 +1,6 @@
 import { DamagedError, NewerFormatError } from '../../errors.js';
 import { latestCheckpoint, type Stores } from '../../log/status.js';
-import { type ForwardStore, forwardLagSeconds, type Progress, readProgress } from './progress.js';
+import { type ForwardStore, forwardLagSeconds, type Progress, progressSchema, readState } from './progress.js';
 
 export interface DestinationStatus {
   destination: string;
@@ -14,6 +14,8 @@ export interface DestinationStatus {
   error: string | null;
 }
 
+const UNREADABLE = { lagSeconds: null, skipped: 0, lastSkip: null, lostBatches: 0 };
+
 export async function destinationStatuses(
   stores: Stores & { state: ForwardStore },
   { cluster, destinations }: { cluster: string; destinations: string[] },
@@ -24,17 +26,10 @@ export async function destinationStatuses(
   for (const destination of destinations) {
     let progress: Progress | undefined;
     try {
-      ({ progress } = await readProgress(stores.state, { cluster, destination }));
+      progress = (await readState(stores.state, { cluster, destination }, progressSchema)).state;
     } catch (error) {
       if (!(error instanceof DamagedError || error instanceof NewerFormatError)) throw error;
-      statuses.push({
-        destination,
-        lagSeconds: null,
-        skipped: 0,
-        lastSkip: null,
-        lostBatches: 0,
-        error: error.message,
-      });
+      statuses.push({ destination, ...UNREADABLE, error: error.message });
     }
     if (!end || !(progress?.records || progress?.alerts)) continue;
     statuses.push({

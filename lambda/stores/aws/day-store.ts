@@ -20,16 +20,14 @@ const ABORT_MS = SECOND;
 const LOST_RACE = ['NoSuchKey', 'ConditionalRequestConflict'];
 
 export class S3DayStore implements DayStore {
-  readonly #client: S3Client;
-  readonly #objects: S3Objects;
+  readonly #s3: S3Objects;
 
   constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
-    this.#client = client;
-    this.#objects = new S3Objects(client, location, signal);
+    this.#s3 = new S3Objects(client, location, signal);
   }
 
   async listAll(prefix: string): Promise<StoredObject[]> {
-    return (await this.#objects.list(prefix)).objects;
+    return (await this.#s3.list(prefix)).objects;
   }
 
   async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
@@ -37,7 +35,7 @@ export class S3DayStore implements DayStore {
     const params = { ...this.#address(key), ...condition, Body: Readable.from(chunks, { highWaterMark: 1 }) };
     // By itself it would go on after the run has ended, and report a failed abort in place of the cause.
     const upload = new Upload({
-      client: this.#client,
+      client: this.#s3.client,
       params,
       partSize: PART_BYTES,
       queueSize: 2,
@@ -45,7 +43,7 @@ export class S3DayStore implements DayStore {
     });
     let tag: string | undefined;
     try {
-      tag = await this.#objects.call('s3:PutObject', key, () => tagOf(upload));
+      tag = await this.#s3.call('s3:PutObject', key, () => tagOf(upload));
       return tag;
     } finally {
       if (tag === undefined) await this.#abort(upload, key);
@@ -54,7 +52,7 @@ export class S3DayStore implements DayStore {
 
   async remove(key: string): Promise<void> {
     const command = new DeleteObjectCommand(this.#address(key));
-    await this.#objects.call('s3:DeleteObject', key, (options) => this.#client.send(command, options));
+    await this.#s3.call('s3:DeleteObject', key, (options) => this.#s3.client.send(command, options));
   }
 
   /** S3 bills the parts of an upload until it is aborted. Where that fails, the bucket's lifecycle rule does it. */
@@ -62,12 +60,12 @@ export class S3DayStore implements DayStore {
     await upload.abort();
     if (upload.uploadId === undefined) return;
     const command = new AbortMultipartUploadCommand({ ...this.#address(key), UploadId: upload.uploadId });
-    await this.#client.send(command, { abortSignal: AbortSignal.timeout(ABORT_MS) }).catch(() => {});
+    await this.#s3.client.send(command, { abortSignal: AbortSignal.timeout(ABORT_MS) }).catch(() => {});
   }
 
   #address(key: string): { Bucket: string; Key: string } {
     assertDerived(key);
-    return this.#objects.address(key);
+    return this.#s3.address(key);
   }
 }
 

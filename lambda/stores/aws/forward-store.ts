@@ -10,7 +10,7 @@ import {
 } from '../../forward/state/progress.js';
 import { KIB } from '../../sizes.js';
 import { damaged } from '../../stored.js';
-import { ForwardTable } from './forward-table.js';
+import { Table } from './table.js';
 
 /** Every write is paid for by the item's whole size, so only small bytes go beside the text. */
 const MAX_INLINE_BYTES = 8 * KIB;
@@ -42,13 +42,13 @@ const IS_OURS = '#writeId = :writeId';
 
 /**
  * State in the checkpoints' table. No cluster's name can be one of its keys, and its items have no `archive`, by which
- * every release tells a checkpoint.
+ * a checkpoint is told.
  */
 export class DynamoForwardStore implements ForwardStore {
-  readonly #table: ForwardTable;
+  readonly #table: Table;
 
   constructor(client: DynamoDBClient, table: string, signal: AbortSignal) {
-    this.#table = new ForwardTable(client, table, signal);
+    this.#table = new Table(client, table, signal);
   }
 
   describe(key: StateKey): string {
@@ -89,9 +89,9 @@ export class DynamoForwardStore implements ForwardStore {
   }
 
   async keys(): Promise<StateKey[]> {
-    const names = (await this.#table.items()).filter((name) => name.startsWith(FORWARD_KEY_PREFIX));
-    return names.flatMap((name) => {
-      const [cluster, destination, page] = name.slice(FORWARD_KEY_PREFIX.length).split('/');
+    const names = (await this.#table.names()).filter(({ item }) => item.startsWith(FORWARD_KEY_PREFIX));
+    return names.flatMap(({ item }) => {
+      const [cluster, destination, page] = item.slice(FORWARD_KEY_PREFIX.length).split('/');
       return cluster && destination && page === undefined ? [{ cluster, destination }] : [];
     });
   }

@@ -25,38 +25,34 @@ export function createS3Client(env: NodeJS.ProcessEnv, region?: string): S3Clien
 
 export class S3Archive implements Archive {
   readonly url: string;
-  readonly #client: S3Client;
-  readonly #objects: S3Objects;
-  readonly #signal: AbortSignal;
+  readonly #s3: S3Objects;
 
   constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
-    this.#client = client;
-    this.#objects = new S3Objects(client, location, signal);
-    this.url = this.#objects.url;
-    this.#signal = signal;
+    this.#s3 = new S3Objects(client, location, signal);
+    this.url = this.#s3.url;
   }
 
   putIfAbsent(key: string, body: Buffer): Promise<'created' | 'exists'> {
     const putId = randomUUID();
     const input = {
-      ...this.#objects.address(key),
+      ...this.#s3.address(key),
       Body: body,
       IfNoneMatch: '*',
       // No Content-Encoding: clients would unzip a batch as they download it, and drop its header.
       ContentType: key.endsWith('.gz') ? 'application/gzip' : 'application/json',
       Metadata: { 'put-id': putId },
     };
-    return this.#objects.call('s3:PutObject', key, async (options) => {
+    return this.#s3.call('s3:PutObject', key, async (options) => {
       for (let attempt = 1; ; attempt++) {
         try {
-          await this.#client.send(new PutObjectCommand(input), options);
+          await this.#s3.client.send(new PutObjectCommand(input), options);
           return 'created';
         } catch (error) {
           const { httpStatusCode, attempts = 1 } = metadataOf(error);
           if (httpStatusCode === 412) {
             if (attempt === 1 && attempts === 1) return 'exists';
             // An earlier try may have landed and lost its reply.
-            const { Metadata } = await this.#client.send(new HeadObjectCommand(this.#objects.address(key)), options);
+            const { Metadata } = await this.#s3.client.send(new HeadObjectCommand(this.#s3.address(key)), options);
             return Metadata?.['put-id'] === putId ? 'created' : 'exists';
           }
           // A rival's put is still under way. The SDK does not retry this.
@@ -68,10 +64,10 @@ export class S3Archive implements Archive {
   }
 
   read(key: string, length?: number): Promise<Buffer | undefined> {
-    const input = { ...this.#objects.address(key), Range: length === undefined ? undefined : `bytes=0-${length - 1}` };
-    return this.#objects.call('s3:GetObject', key, async (options) => {
+    const input = { ...this.#s3.address(key), Range: length === undefined ? undefined : `bytes=0-${length - 1}` };
+    return this.#s3.call('s3:GetObject', key, async (options) => {
       try {
-        const { Body } = await this.#client.send(new GetObjectCommand(input), options);
+        const { Body } = await this.#s3.client.send(new GetObjectCommand(input), options);
         const bytes = (await Body?.transformToByteArray()) ?? new Uint8Array();
         return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
       } catch (error) {
@@ -86,9 +82,9 @@ export class S3Archive implements Archive {
   }
 
   async *stream(key: string): AsyncGenerator<Buffer> {
-    const { Body } = await this.#objects.call('s3:GetObject', key, async (options) => {
+    const { Body } = await this.#s3.call('s3:GetObject', key, async (options) => {
       try {
-        return await this.#client.send(new GetObjectCommand(this.#objects.address(key)), options);
+        return await this.#s3.client.send(new GetObjectCommand(this.#s3.address(key)), options);
       } catch (error) {
         throw nameOf(error) === 'NoSuchKey' ? deletedMeanwhile(this, key) : error;
       }
@@ -96,18 +92,18 @@ export class S3Archive implements Archive {
     try {
       yield* Body as Readable;
     } catch (error) {
-      throw explain(error, { action: 's3:GetObject', resource: `${this.url}/${key}` }, this.#signal);
+      throw explain(error, { action: 's3:GetObject', resource: `${this.url}/${key}` }, this.#s3.signal);
     }
   }
 
   list(prefix: string, nameStart = ''): Promise<Listing> {
-    return this.#objects.list(prefix, { nameStart, delimiter: '/' });
+    return this.#s3.list(prefix, { nameStart, delimiter: '/' });
   }
 
   #exists(key: string): Promise<boolean> {
-    const { Bucket, Key } = this.#objects.address(key);
-    return this.#objects.call('s3:ListBucket', key, async (options) => {
-      const page = await this.#client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
+    const { Bucket, Key } = this.#s3.address(key);
+    return this.#s3.call('s3:ListBucket', key, async (options) => {
+      const page = await this.#s3.client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
       return page.Contents?.[0]?.Key === Key;
     });
   }

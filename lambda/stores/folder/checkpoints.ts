@@ -3,7 +3,7 @@ import { decodeText } from '../../encodings.js';
 import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../log/checkpoint.js';
 import { CLUSTER_NAME } from '../../log/keys.js';
 import { type CheckpointStore, type Expected, meets } from '../../log/ports.js';
-import { damaged, parseStoredJson } from '../../stored.js';
+import { parseStoredJson } from '../../stored.js';
 import { entriesOf } from './files.js';
 import { Generations } from './generations.js';
 
@@ -37,12 +37,10 @@ export class FileCheckpointStore implements CheckpointStore {
   }
 
   async #current(cluster: string): Promise<{ generation: number; checkpoint?: Checkpoint }> {
-    const newest = await this.#files(cluster).newest();
+    const newest = await this.#files(cluster).newest((path) => storedCheckpoint(path, 'that file'));
     if (!newest) return { generation: 0 };
-    const stored = storedCheckpoint(newest.path, 'that file');
-    if (!newest.bytes) throw damaged(stored, 'it is a broken link');
-    const checkpoint = parseCheckpoint(parseStoredJson(decodeText(newest.bytes), stored), stored);
-    return { generation: newest.number, checkpoint };
+    const { number, stored, bytes } = newest;
+    return { generation: number, checkpoint: parseCheckpoint(parseStoredJson(decodeText(bytes), stored), stored) };
   }
 
   #files(cluster: string): Generations {

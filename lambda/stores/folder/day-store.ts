@@ -1,12 +1,11 @@
-import { randomUUID } from 'node:crypto';
 import { mkdirSync, renameSync, statSync } from 'node:fs';
-import { mkdir, rm, rmdir, writeFile } from 'node:fs/promises';
+import { rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { DayStore } from '../../days/port.js';
 import { assertDerived } from '../../log/keys.js';
 import type { Chunks, StoredObject } from '../../log/ports.js';
 import { type FolderArchive, tagOf } from './archive.js';
-import { explainFileError } from './files.js';
+import { explainFileError, viaTemporary } from './files.js';
 
 /**
  * A folder has no conditional rename, so two processes can pass the condition in the same instant. That costs a file
@@ -27,20 +26,13 @@ export class FolderDayStore implements DayStore {
 
   async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
     const path = this.#path(key);
-    const temporary = join(this.#archive.url, '_tmp', `_${randomUUID()}`);
-    try {
-      await mkdir(dirname(temporary), { recursive: true });
-      await writeFile(temporary, chunks, { flush: true });
+    return viaTemporary({ root: this.#archive.url, path }, chunks, async (temporary) => {
       const current = statSync(path, { throwIfNoEntry: false });
       if ((current && tagOf(current)) !== expected) return undefined;
       mkdirSync(dirname(path), { recursive: true });
       renameSync(temporary, path);
       return tagOf(statSync(path));
-    } catch (error) {
-      throw explainFileError(error, 'write', path);
-    } finally {
-      await rm(temporary, { force: true }).catch(() => {});
-    }
+    });
   }
 
   async remove(key: string): Promise<void> {

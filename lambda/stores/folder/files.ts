@@ -3,6 +3,7 @@ import type { Dirent } from 'node:fs';
 import { link, mkdir, open, readdir, rm, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { codeOf, DeniedError, LogbookError, TransientError } from '../../errors.js';
+import type { Chunks } from '../../log/ports.js';
 import { DAY } from '../../time.js';
 
 const FIXES: Record<string, string> = {
@@ -42,13 +43,28 @@ export async function entriesOf(folder: string): Promise<Dirent[]> {
   return (await ifPresent(folder, (path) => readdir(path, { withFileTypes: true }))) ?? [];
 }
 
-/** Writes, syncs, and then publishes with `link()`, which fails if the name exists. Nobody sees half a file. */
-export async function publish(root: string, path: string, body: Buffer | string): Promise<'created' | 'exists'> {
+/** Writes and syncs a file under the archive's `_tmp`, which `place` then gives its name. Nobody sees half a file. */
+export async function viaTemporary<T>(
+  { root, path }: { root: string; path: string },
+  body: Buffer | string | Chunks,
+  place: (temporary: string) => Promise<T>,
+): Promise<T> {
   const temporary = join(root, '_tmp', `_${randomUUID()}`);
   try {
     await mkdir(dirname(temporary), { recursive: true });
     await sweep(dirname(temporary));
     await sync(temporary, 'wx', body);
+    return await place(temporary);
+  } catch (error) {
+    throw explainFileError(error, 'write', path);
+  } finally {
+    await rm(temporary, { force: true }).catch(() => {});
+  }
+}
+
+/** With `link()`, which fails if the name exists. */
+export function publish(root: string, path: string, body: Buffer | string): Promise<'created' | 'exists'> {
+  return viaTemporary({ root, path }, body, async (temporary) => {
     const created = await mkdir(dirname(path), { recursive: true });
     try {
       await link(temporary, path);
@@ -58,17 +74,14 @@ export async function publish(root: string, path: string, body: Buffer | string)
     }
     await syncFolders(dirname(path), created ? dirname(created) : dirname(path));
     return 'created';
-  } catch (error) {
-    throw explainFileError(error, 'write', path);
-  } finally {
-    await rm(temporary, { force: true }).catch(() => {});
-  }
+  });
 }
 
-async function sync(path: string, flags: string, body?: Buffer | string): Promise<void> {
+async function sync(path: string, flags: string, body?: Buffer | string | Chunks): Promise<void> {
   const file = await open(path, flags);
   try {
-    if (body !== undefined) await file.writeFile(body);
+    // It takes chunks too, which Node's types do not say.
+    if (body !== undefined) await file.writeFile(body as Buffer);
     await file.sync();
   } finally {
     await file.close();

@@ -50,12 +50,11 @@ export class FileForwardStore implements ForwardStore {
   }
 
   async #current(key: StateKey): Promise<(Versioned & { bytes: Buffer }) | undefined> {
-    const newest = await this.#files(key).newest();
+    const newest = await this.#files(key).newest(() => storedState(this, key));
     if (!newest) return undefined;
-    const { number: version, bytes: body } = newest;
-    if (!body) throw damaged(storedState(this, key), 'it is a broken link');
+    const { number: version, stored, bytes: body } = newest;
     const end = body.indexOf(NEWLINE);
-    if (end < 0) throw damaged(storedState(this, key), 'it is cut off');
+    if (end < 0) throw damaged(stored, 'it is cut off');
     return { version, text: body.toString('utf8', 0, end), bytes: body.subarray(end + 1) };
   }
 

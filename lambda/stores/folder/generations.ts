@@ -1,13 +1,13 @@
 import { readFile, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { padded } from '../../log/keys.js';
+import { damaged, type Stored } from '../../stored.js';
 import { entriesOf, ifPresent, publish } from './files.js';
 
-/** `bytes` is absent where the file is a broken link. */
 interface Generation {
   number: number;
-  path: string;
-  bytes?: Buffer;
+  stored: Stored;
+  bytes: Buffer;
 }
 
 /**
@@ -34,14 +34,15 @@ export class Generations {
   }
 
   /** It lists again where a writer has removed the file meanwhile. */
-  async newest(): Promise<Generation | undefined> {
+  async newest(describe: (path: string) => Stored): Promise<Generation | undefined> {
     let vanished: number | undefined;
     for (;;) {
       const [number] = await this.numbers();
       if (number === undefined) return undefined;
       const path = this.#path(number);
       const bytes = await ifPresent(path, (it) => readFile(it));
-      if (bytes || number === vanished) return { number, path, bytes };
+      if (bytes) return { number, stored: describe(path), bytes };
+      if (number === vanished) throw damaged(describe(path), 'it is a broken link');
       vanished = number;
     }
   }
