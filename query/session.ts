@@ -120,6 +120,6 @@ async function forAthena(
   const days = await storage.openDays();
   const read = async (cluster: string) =>
     [cluster, await orWithoutDayFiles(readDayFiles(archive, days, cluster), cluster, onWarning)] as const;
-  const trusted = new Map(athenaTables.parquet && (await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS })));
+  const trusted = new Map(await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS }));
   return { snapshot: { ...snapshot, trusted }, openEngine: (scope) => openAthena(scope, athenaTables, trusted) };
 }

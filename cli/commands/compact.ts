@@ -1,6 +1,5 @@
 import * as z from 'zod';
-import type { CompactResult } from '../../lambda/compact/result.js';
-import { describeFault } from '../../lambda/compact/result.js';
+import { type CompactResult, describeFault } from '../../lambda/compact/result.js';
 import { compact } from '../../lambda/compact/run.js';
 import { LogbookError } from '../../lambda/errors.js';
 import { clusterName } from '../../lambda/log/location.js';

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { NOTHING_STORED, readDayFiles, readyEntry } from '../days/files.js';
+import { NOTHING_STORED, readDayFiles, readyEntry, updateIndex } from '../days/files.js';
 import { type DayEntry, type DayFile, sourcesOf } from '../days/index-file.js';
 import { DamagedError, NewerFormatError } from '../errors.js';
 import { dayFileKey, dayPrefix } from '../log/keys.js';
@@ -9,7 +9,6 @@ import type { Run } from './context.js';
 import { PartJoiner } from './part-writer.js';
 import { makeParts, type Part, readParts } from './parts.js';
 import type { ClusterDay } from './result.js';
-import { updateIndex } from './update-index.js';
 
 /**
  * Makes a day's file, and says whether the day has stopped waiting. A day is one file, which one put replaces, so no

@@ -2,7 +2,14 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import pMap from 'p-map';
-import { type DayFiles, NOTHING_STORED, readDayFile, readDayFiles, type StoredDay } from '../days/files.js';
+import {
+  type DayFiles,
+  NOTHING_STORED,
+  readDayFile,
+  readDayFiles,
+  type StoredDay,
+  updateIndex,
+} from '../days/files.js';
 import { type DayEntry, fingerprintOf } from '../days/index-file.js';
 import { DamagedError } from '../errors.js';
 import { dayPrefix } from '../log/keys.js';
@@ -11,9 +18,8 @@ import type { StoredObject } from '../log/ports.js';
 import { DAY, dayOf, formatTime, HOUR } from '../time.js';
 import type { Run } from './context.js';
 import type { ClusterDay } from './result.js';
-import { updateIndex } from './update-index.js';
 
-/** Only listing a day shows what retention, a person or an import of release 0.1.0 has done to it. */
+/** Only listing a day shows what retention, a person or an import that left no mark has done to it. */
 const CHECK_EVERY = 20 * HOUR;
 
 const PARALLEL_DAYS = 8;

@@ -1,8 +1,7 @@
 import { messageOf, TransientError } from '../errors.js';
 import { clusterOfPrefix, DAYS_PREFIX } from '../log/keys.js';
 import { listClusters } from '../log/listing.js';
-import type { Clock } from '../time.js';
-import { DAY, SECOND } from '../time.js';
+import { type Clock, DAY, SECOND } from '../time.js';
 import { updateCatalog } from './catalog.js';
 import type { CompactPorts, CompactRequest, Run } from './context.js';
 import { compactDay } from './day.js';

@@ -1,7 +1,7 @@
 // What lies under `days/` for one cluster, and which of it can be trusted.
 
 import { createHash } from 'node:crypto';
-import { DamagedError } from '../errors.js';
+import { DamagedError, TransientError } from '../errors.js';
 import {
   compactedDayPrefix,
   compactedPrefix,
@@ -13,7 +13,7 @@ import {
 } from '../log/keys.js';
 import type { Archive, StoredObject } from '../log/ports.js';
 import { damaged } from '../stored.js';
-import { type DayEntry, type DayIndex, decodeIndex, derivedObject } from './index-file.js';
+import { type DayEntry, type DayIndex, decodeIndex, derivedObject, encodeIndex } from './index-file.js';
 import type { DayStore } from './port.js';
 
 export interface DayFiles {
@@ -35,6 +35,8 @@ export interface StoredDay {
   /** What Athena passes over: the parts of a file that is being made. */
   parts: StoredObject[];
 }
+
+const INDEX_ATTEMPTS = 10;
 
 export const NOTHING_STORED: StoredDay = { marks: [], strays: [], parts: [] };
 
@@ -66,6 +68,22 @@ export async function readDayFiles(archive: Archive, days: DayStore, cluster: st
   }
   const indexTag = objects.find(({ key }) => key === dayIndexKey(cluster))?.tag;
   return { ...(indexTag === undefined ? { index: new Map() } : await readIndex(archive, cluster)), indexTag, stored };
+}
+
+/** Lets `change` edit the newest index, and stores that unless another run was quicker. Then it begins again. */
+export async function updateIndex(
+  { archive, days }: { archive: Archive; days: DayStore },
+  cluster: string,
+  change: (files: DayFiles) => void,
+): Promise<void> {
+  const key = dayIndexKey(cluster);
+  for (let attempt = 0; attempt < INDEX_ATTEMPTS; attempt++) {
+    const files = await readDayFiles(archive, days, cluster);
+    change(files);
+    const tag = await days.replace(key, [encodeIndex(files.index)], files.indexTag);
+    if (tag !== undefined) return;
+  }
+  throw new TransientError(`${archive.url}/${key} keeps changing. Run fewer compactions at once.`);
 }
 
 /** The entry of a day that Athena may read as Parquet: its file stands alone, as it was written, with no newer import. */

@@ -1,9 +1,8 @@
 import { runTimeOf } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
-import type { BatchPlace } from '../log/keys.js';
 import { type Log, readLog } from '../log/reader.js';
 import { placeAt } from '../log/seek.js';
-import { AlertEngine, type EngineState, provenTime, REMEMBER_MS } from './alerts/engine.js';
+import { AlertEngine, provenTime, REMEMBER_MS } from './alerts/engine.js';
 import type { Alert } from './destination.js';
 import type { AlertRoute } from './routes/compile.js';
 
@@ -35,7 +34,10 @@ export async function backtest(
     return { ...route, matches };
   });
   const start = await placeAt(log, since);
-  const engine = new AlertEngine(log.cluster, watched, await countsBefore(log, routes, { since, start }));
+  const earlier = new AlertEngine(log.cluster, routes);
+  const untilStart = { ...log, end: { ...log.end, day: start.day, nextBatch: start.batch } };
+  for await (const step of readLog(untilStart, await placeAt(log, since - REMEMBER_MS))) await earlier.learn(step);
+  const engine = new AlertEngine(log.cluster, watched, earlier.state);
   const result: Omit<Backtest, 'unmatched' | 'alerts'> = { gaps: [], lostBatches: 0 };
   const found: Alert[][] = [];
 
@@ -56,15 +58,4 @@ export async function backtest(
   }
   if (isAtEnd) found.push(engine.coveredUntil(provenTime(log.end)));
   return { ...result, alerts: found.flat().filter(({ at }) => Date.parse(at) <= until), unmatched: [...unmatched] };
-}
-
-async function countsBefore(
-  log: Log,
-  routes: readonly AlertRoute[],
-  { since, start }: { since: number; start: BatchPlace },
-): Promise<EngineState> {
-  const engine = new AlertEngine(log.cluster, routes);
-  const earlier = { ...log, end: { ...log.end, day: start.day, nextBatch: start.batch } };
-  for await (const step of readLog(earlier, await placeAt(log, since - REMEMBER_MS))) await engine.learn(step);
-  return engine.state;
 }

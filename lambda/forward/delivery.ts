@@ -1,7 +1,6 @@
 import { LogbookError } from '../errors.js';
 import type { Log } from '../log/reader.js';
-import type { Clock } from '../time.js';
-import { MINUTE } from '../time.js';
+import { type Clock, MINUTE } from '../time.js';
 import type { Destination, Outcome } from './destination.js';
 import type { DeliveryResult } from './result.js';
 import type { Target } from './routes/compile.js';

@@ -1,6 +1,5 @@
 import { messageOf } from '../errors.js';
-import type { Clock } from '../time.js';
-import { MINUTE } from '../time.js';
+import { type Clock, MINUTE } from '../time.js';
 import { catchUp } from './catch-up.js';
 import type { ForwardPorts, ForwardRequest } from './context.js';
 import type { Destination } from './destination.js';

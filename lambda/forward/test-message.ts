@@ -1,8 +1,7 @@
 import { lineOf } from '../log/record-lines.js';
 import { toRecord } from '../model/record.js';
 import { formatTime } from '../time.js';
-import type { Alert, Message } from './destination.js';
-import { hashOf, messageId } from './destination.js';
+import { type Alert, hashOf, type Message, messageId } from './destination.js';
 import type { Target } from './routes/compile.js';
 
 const NAME = 'kube-logbook-test';

@@ -27,7 +27,7 @@ export interface Header {
   runId: string;
   trigger: string;
   gap?: Gap;
-  /** Until when the earlier batches are proven to hold everything, by heartbeats too. Older collectors leave it out. */
+  /** Until when the earlier batches are proven to hold everything, by heartbeats too. A stored batch may lack it. */
   quietUntil?: string;
 }
 

@@ -13,7 +13,6 @@ import {
   gapsPrefix,
   IMPORT_START,
   isVisible,
-  nameOfKey,
   placeOfBatchKey,
   placeOfGapKey,
 } from './keys.js';
@@ -46,8 +45,7 @@ export async function listObjects(archive: Archive, prefix: string): Promise<Sto
 
 /** It costs one request, however many batches the day has. */
 export async function listImports(archive: Archive, cluster: string, day: string): Promise<StoredObject[]> {
-  const { objects } = await archive.list(dayPrefix(cluster, day), IMPORT_START);
-  return objects.filter(({ key }) => nameOfKey(key).startsWith(IMPORT_START));
+  return (await archive.list(dayPrefix(cluster, day), IMPORT_START)).objects;
 }
 
 /** One day's batches, in order. Imports are not batches. */

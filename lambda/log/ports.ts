@@ -12,7 +12,7 @@ export interface Archive {
   stream(key: string): AsyncIterable<Buffer>;
   /**
    * All that lies directly under a prefix that ends in a slash, whatever its name, in the order of the keys. With
-   * `nameStart`, it may leave out the names that start otherwise.
+   * `nameStart`, only the names that start so.
    */
   list(prefix: string, nameStart?: string): Promise<Listing>;
 }

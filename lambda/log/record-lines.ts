@@ -3,7 +3,7 @@
 import { LineSplitter } from '../lines.js';
 import { type ColumnType, RECORD_COLUMNS } from '../model/columns.js';
 import type { EventRecord, RecordColumns } from '../model/record.js';
-import { MIB } from '../sizes.js';
+import { KIB, MIB } from '../sizes.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
 import { normalizeTime } from '../time.js';
 import { ImportHash, identityOf } from './import-name.js';
@@ -34,6 +34,9 @@ const RAW_END = '}"';
 /** Every destination may be reading a batch at the same time. */
 const MAX_HELD_BYTES = 4 * MIB;
 
+/** More than this, zipped, goes through zlib's stream, so that its lines are not all parsed and held at once. */
+const ONE_BLOCK_BYTES = 16 * KIB;
+
 /** Damage may show only after the last block. */
 export function readRecords(object: LogObject): AsyncGenerator<EventRecord[]> {
   return parseEach(object, unzip(object), parseRecord);
@@ -53,8 +56,10 @@ export async function* readProvenRecords(object: LogObject): AsyncGenerator<Even
 
 /** None of a damaged batch. The columns' types go unchecked, since the hash shows that the collector wrote them. */
 export async function* readLines(batch: LogObject): AsyncGenerator<RecordLine[]> {
-  const body = Buffer.isBuffer(batch.body) ? batch.body : heldIfSmall(batch.body);
-  const lines = heldIfSmall(() => unzip({ ...batch, body }));
+  const { body } = batch;
+  const chunks = heldIfSmall(Buffer.isBuffer(body) ? () => [body] : body);
+  const isTiny = Buffer.isBuffer(body) && body.length <= ONE_BLOCK_BYTES;
+  const lines = heldIfSmall(() => unzip({ ...batch, body: isTiny ? body : chunks }));
   for await (const _checked of lines());
   yield* parseEach(batch, lines(), parseLine);
 }

@@ -16,7 +16,7 @@ export interface Filters {
   grep?: string;
 }
 
-export function nameList(example: string): z.ZodType<string[]> {
+function nameList(example: string): z.ZodType<string[]> {
   const rule = `must be a list of one or more names, such as ${example}`;
   return z.array(z.string(rule), rule).min(1, rule);
 }

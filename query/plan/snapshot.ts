@@ -30,7 +30,7 @@ export async function batchesOf({ archive, trusted }: Snapshot, cluster: string,
   return Array.from({ length: batches.count }, (_, index) => ({ day, batch: batches.first + index }));
 }
 
-/** The log alone gives the same answers. A role that was written before there was `days/` may not read that. */
+/** The log alone gives the same answers. A role may have the right to read `events/` and not `days/`. */
 export async function orWithoutDayFiles<Files extends Pick<DayFiles, 'damage'>>(
   reading: Promise<Files>,
   cluster: string,

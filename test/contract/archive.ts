@@ -60,11 +60,11 @@ export function archiveContract(open) {
     expect(objects.map(({ key }) => key)).toEqual(['e/.y', 'e/_x']);
   });
 
-  test('a listing by the start of names has all that start so', async () => {
+  test('a listing by the start of names has just those that start so', async () => {
     const archive = await open();
     for (const key of ['e/1', 'e/import-a', 'e/import-b', 'e/z']) await archive.putIfAbsent(key, Buffer.from('x'));
     const keys = (await archive.list('e/', 'import-')).objects.map(({ key }) => key);
-    expect(keys.filter((key) => key.includes('import-'))).toEqual(['e/import-a', 'e/import-b']);
+    expect(keys).toEqual(['e/import-a', 'e/import-b']);
   });
 
   test('an object streams whole, and one that is gone is a failure that may pass', async () => {

@@ -1,8 +1,7 @@
 // The life of a group: it gathers occurrences, fires, reminds and resolves.
 
 import { formatTime, MINUTE } from '../../time.js';
-import type { Alert, Latest, Severity } from '../destination.js';
-import { hashOf } from '../destination.js';
+import { type Alert, hashOf, type Latest, type Severity } from '../destination.js';
 import { type Arrival, horizonOf, newer } from './arrivals.js';
 import { type Hit, partSince, total } from './occurrences.js';
 

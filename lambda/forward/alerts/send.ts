@@ -3,8 +3,7 @@
 import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../delivery.js';
-import type { Alert, AlertMessage } from '../destination.js';
-import { messageId } from '../destination.js';
+import { type Alert, type AlertMessage, messageId } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';
 import { AlertEngine, provenTime } from './engine.js';

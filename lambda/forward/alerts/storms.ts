@@ -1,8 +1,7 @@
 // For a pager, groups that fire at once are one alert, which resolves when the last of them has.
 
 import { counted } from '../../text.js';
-import type { Alert } from '../destination.js';
-import { hashOf } from '../destination.js';
+import { type Alert, hashOf } from '../destination.js';
 
 export interface Storm {
   alert: Alert;

@@ -1,7 +1,6 @@
 // Holding a group's count against its baseline.
 
-import type { RecordColumns } from '../../../lambda/model/record.js';
-import { labelsOf } from '../../../lambda/model/record.js';
+import { labelsOf, type RecordColumns } from '../../../lambda/model/record.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { EvenlySpread } from '../evenly-spread.js';

@@ -11,6 +11,7 @@ import {
 import { LogbookError, messageOf } from '../../../lambda/errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/stores/aws/call.js';
 import { SECOND } from '../../../lambda/time.js';
+import type { Observers } from '../engine.js';
 
 const FIRST_POLL_MS = 100;
 const MAX_POLL_MS = SECOND;
@@ -24,8 +25,6 @@ export type Outcome =
   /** Athena's own words. `refused` is the statement's fault, or the data's. */
   | { kind: 'refused' | 'may-pass' | 'cancelled'; reason: string };
 
-export type OnStatus = (status: { queryId: string; state: string; bytesScanned: number }) => void;
-
 /** One workgroup's queries. */
 export class Athena {
   readonly #client = new AthenaClient(CLIENT_CONFIG);
@@ -38,7 +37,7 @@ export class Athena {
   }
 
   /** A query that is not followed to its end is stopped, since Athena bills it for as long as it scans. */
-  async run(sql: string, signal: AbortSignal, onStatus?: OnStatus): Promise<Outcome> {
+  async run(sql: string, signal: AbortSignal, onStatus?: Observers['onAthena']): Promise<Outcome> {
     signal.throwIfAborted();
     const started = await this.#start(sql, signal);
     if (typeof started !== 'string') return started;
@@ -90,7 +89,7 @@ export class Athena {
     });
   }
 
-  async #follow(queryId: string, abortSignal: AbortSignal, onStatus?: OnStatus): Promise<Outcome> {
+  async #follow(queryId: string, abortSignal: AbortSignal, onStatus?: Observers['onAthena']): Promise<Outcome> {
     const get = new GetQueryExecutionCommand({ QueryExecutionId: queryId });
     for (let wait = FIRST_POLL_MS; ; wait = Math.min(MAX_POLL_MS, wait * 1.5)) {
       await sleep(wait, undefined, { signal: abortSignal });

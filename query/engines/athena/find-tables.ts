@@ -17,8 +17,7 @@ export interface AthenaTables {
   workgroup: string;
   database: string;
   lines: Projected;
-  /** Absent in a stack of an earlier release. */
-  parquet?: Projected;
+  parquet: Projected;
 }
 
 /** A stack's own workgroup names its database. Otherwise it is the one whose tables read the archive. */
@@ -36,7 +35,7 @@ export async function findTables(
     if (named) return named;
     if (archive === undefined) {
       throw new LogbookError(
-        `no kube-logbook stack in this account and region has the workgroup ${workgroup}. See the stack's output Athena, and check AWS_PROFILE and AWS_REGION.`,
+        `no kube-logbook stack in this account and region has the workgroup ${workgroup}. See the stack's output Athena, and check AWS_PROFILE and AWS_REGION. If the stack lacks a table, deploy it again.`,
       );
     }
     for (const database of await listDatabases(glue, signal)) {
@@ -45,7 +44,7 @@ export async function findTables(
       if (found?.archive === archive) return { ...found, workgroup: workgroup ?? found.workgroup };
     }
     throw new LogbookError(
-      `no Athena database that this identity may read has tables on ${archive}. Check AWS_PROFILE and AWS_REGION, and that it has the rights of grantQuery.`,
+      `no Athena database that this identity may read has tables on ${archive}. Check AWS_PROFILE and AWS_REGION, and that it has the rights of grantQuery. If the stack lacks a table, deploy it again.`,
     );
   } finally {
     glue.destroy();
@@ -54,13 +53,13 @@ export async function findTables(
 
 async function describeDatabase(catalog: GlueCatalog, database: string): Promise<AthenaTables | undefined> {
   const [lines, parquet] = await Promise.all([catalog.load(EVENTS_RAW.name), catalog.load(EVENTS_PARQUET.name)]);
-  if (lines?.location === undefined) return undefined;
+  if (lines?.location === undefined || !parquet) return undefined;
   return {
     archive: lines.location.replace(new RegExp(`/${EVENTS_PREFIX}?$`), ''),
     workgroup: workgroupOf(database),
     database,
     lines: projectionOf(lines.parameters),
-    parquet: parquet && projectionOf(parquet.parameters),
+    parquet: projectionOf(parquet.parameters),
   };
 }
 

@@ -37,7 +37,7 @@ export function toPartitions(
     }
     if (problem !== undefined) onWarning?.(aboutStopped(chosen, problem));
     const isReady = files !== undefined && readyEntry(files, day) !== undefined;
-    return { ...chosen, isParquet: isReady && parquet !== undefined && isProjected(parquet, chosen) };
+    return { ...chosen, isParquet: isReady && isProjected(parquet, chosen) };
   });
 }
 

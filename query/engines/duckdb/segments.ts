@@ -9,7 +9,7 @@ import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
 import { readRecords } from '../../../lambda/log/record-lines.js';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { FORMAT } from '../../../lambda/stored.js';
-import type { ListedDay } from '../../plan/days.js';
+import type { ChosenDay, ListedDay } from '../../plan/days.js';
 import { columnsStruct, type Database } from './database.js';
 
 /** Two hours of one-minute batches: all that a new batch makes the next query read again. */
@@ -45,9 +45,7 @@ interface Converter {
   signal: AbortSignal;
 }
 
-interface Segment {
-  cluster: string;
-  day: string;
+interface Segment extends ChosenDay {
   /** From the first, on each call. */
   read(): Iterable<LogObject> | AsyncIterable<LogObject>;
 }

@@ -30,10 +30,10 @@ export class MemoryArchive {
     for (let start = 0; start < body.length; start += 50_000) yield body.subarray(start, start + 50_000);
   }
 
-  async list(prefix) {
+  async list(prefix, nameStart = '') {
     const prefixes = new Set();
     const objects = [];
-    for (const key of [...this.objects.keys()].filter((it) => it.startsWith(prefix)).sort()) {
+    for (const key of [...this.objects.keys()].filter((it) => it.startsWith(prefix + nameStart)).sort()) {
       const slash = key.indexOf('/', prefix.length);
       const body = this.objects.get(key);
       if (slash >= 0) prefixes.add(key.slice(0, slash + 1));

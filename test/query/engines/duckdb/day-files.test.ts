@@ -161,15 +161,24 @@ describe('the answer is right', () => {
     expect(await ask(folder)).toEqual([24, []]);
   });
 
-  test('or comes with a word, after a batch was edited and zipped under its old header', async () => {
+  test('after a batch was zipped again, and so lost its header', async () => {
+    const { folder, path } = await fiveDays();
+    const key = batchKey('prod', { day: day(1), batch: 6 });
+    writeFileSync(path(key), gzipSync(gunzipSync(readFileSync(path(key)))));
+    expect(await ask(folder)).toEqual([24, []]);
+    await compactFolder(folder);
+    expect(await ask(folder)).toEqual([24, [expect.stringContaining(`${key} is damaged`)]]);
+  });
+
+  test.each([
+    ['lost a line', /.*\n/, '', 'it has 1 records, and its header says 2'],
+    ['was edited', 'Pulled', 'Pushed', "its lines do not match its header's hash"],
+  ])('or is refused, after a batch %s under its old header', async (_, from, to, cause) => {
     const { folder, path } = await fiveDays();
     const key = batchKey('prod', { day: day(1), batch: 6 });
     const bytes = readFileSync(path(key));
-    writeFileSync(
-      path(key),
-      encodeBatch(decodeHeader(bytes, 6, key), [gzipSync(String(gunzipSync(bytes)).replace(/.*\n/, ''))]),
-    );
-    await compactFolder(folder);
-    expect(await ask(folder)).toEqual([23, [expect.stringContaining(`${key} is damaged`)]]);
+    const lines = String(gunzipSync(bytes)).replace(from, to);
+    writeFileSync(path(key), encodeBatch(decodeHeader(bytes, 6, key), [gzipSync(lines)]));
+    await expect(ask(folder)).rejects.toThrow(`${key} is damaged (${cause})`);
   });
 });
