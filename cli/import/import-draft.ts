@@ -2,8 +2,9 @@ import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
 import { changeMarkKey, dayPrefix, importKey, isImportKey } from '../../lambda/log/keys.js';
 import { LineWriter } from '../../lambda/log/line-writer.js';
 import { listObjects } from '../../lambda/log/listing.js';
-import { openObject, readRecords } from '../../lambda/log/objects.js';
+import { openObject } from '../../lambda/log/objects.js';
 import type { Archive } from '../../lambda/log/ports.js';
+import { readRecords } from '../../lambda/log/record-lines.js';
 import { type EventRecord, toLine } from '../../lambda/model/record.js';
 import { MIB } from '../../lambda/sizes.js';
 

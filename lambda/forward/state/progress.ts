@@ -1,7 +1,7 @@
 // How far one destination has come in one cluster's log, and the port that stores it.
 
 import * as z from 'zod';
-import { type Checkpoint, storedDay } from '../../log/checkpoint.js';
+import { type Checkpoint, runTimeOf, storedDay } from '../../log/checkpoint.js';
 import type { Header } from '../../log/header.js';
 import type { BatchPlace } from '../../log/keys.js';
 import { findBatch } from '../../log/listing.js';
@@ -63,7 +63,7 @@ export const recordCursor = position.extend({
 });
 
 /** Times are in milliseconds. */
-const progressSchema = z.object({
+export const progressSchema = z.object({
   format: z.literal(PROGRESS_FORMAT),
   /** The `createdAt` of the log that the cursors point into. */
   log: z.string(),
@@ -110,20 +110,19 @@ export function storedState(store: ForwardStore, key: StateKey): Stored {
   };
 }
 
-export async function readProgress(
+/** The version is 0 where there is none. */
+export async function readState<T>(
   store: ForwardStore,
   key: StateKey,
-): Promise<{ version: number; progress?: Progress }> {
+  schema: z.ZodType<T>,
+): Promise<{ version: number; state?: T }> {
   const found = await store.read(key);
   if (!found) return { version: 0 };
   const stored = storedState(store, key);
-  const progress = parseStored(progressSchema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT);
-  return { version: found.version, progress };
-}
-
-/** When the run that stored this checkpoint read, as near as the checkpoint tells. */
-export function runTimeOf({ pass, coveredUntil, createdAt }: Checkpoint): number {
-  return Date.parse(pass?.startedAt ?? coveredUntil ?? createdAt);
+  return {
+    version: found.version,
+    state: parseStored(schema, parseStoredJson(found.text, stored), stored, PROGRESS_FORMAT),
+  };
 }
 
 /** How long the oldest thing that the destination is owed has waited. The collector's own lag is no part of it. */
