@@ -1,7 +1,8 @@
 import { App } from 'aws-cdk-lib';
 import { LogbookError } from '../lambda/errors.js';
+import { contextOf } from './app/context.js';
 import { guardSettings } from './app/guard.js';
-import { contextOf, createStack } from './app/stack.js';
+import { createStack } from './app/stack.js';
 
 try {
   const app = new App();

@@ -1,17 +1,16 @@
 // The rights on an archive, as data, since each goes into an identity's policy, a resource's, or both.
 
-import { ArnFormat, Aws, Stack } from 'aws-cdk-lib';
-import { Grant, type IGrantable, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { ArnFormat, Aws, Stack, Token } from 'aws-cdk-lib';
+import { AccountPrincipal, Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import type { Construct } from 'constructs';
+import { Construct } from 'constructs';
 import { PARAMETER_PATH, parameterName } from '../lambda/catalog/deployment.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/log/keys.js';
 import type { IEventArchive } from './archive/types.js';
-import { viaServices } from './key.js';
 
 export interface Right {
   actions: string[];
-  resourceArns: string[];
+  resources: string[];
   conditions?: Record<string, Record<string, unknown>>;
 }
 
@@ -35,23 +34,23 @@ export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Access
   const [written, onlyRead] = use === 'read' ? [[], [...log, ...days]] : [log, days];
   const objects = (patterns: string[]): string[] => patterns.map((pattern) => bucket.arnForObjects(pattern));
   return [
-    { actions: ['s3:GetObject', 's3:PutObject'], resourceArns: objects(written) },
-    { actions: ['s3:GetObject'], resourceArns: objects(onlyRead) },
+    { actions: ['s3:GetObject', 's3:PutObject'], resources: objects(written) },
+    { actions: ['s3:GetObject'], resources: objects(onlyRead) },
     {
       actions: ['s3:ListBucket'],
-      resourceArns: [bucket.bucketArn],
+      resources: [bucket.bucketArn],
       conditions: { StringLike: { 's3:prefix': [...log, ...days] } },
     },
-  ].filter(({ resourceArns }) => resourceArns.length > 0);
+  ].filter(({ resources }) => resources.length > 0);
 }
 
 export function tableRight({ table }: IEventArchive, { cluster, use }: Access): Right {
   const actions = ['dynamodb:GetItem', ...(use === 'read' ? [] : ['dynamodb:PutItem'])];
-  const resourceArns = [table.tableArn];
+  const resources = [table.tableArn];
   // A scan names no key, so a condition on keys would not hold it back.
-  if (cluster === undefined) return { actions: [...actions, 'dynamodb:Scan'], resourceArns };
+  if (cluster === undefined) return { actions: [...actions, 'dynamodb:Scan'], resources };
   const conditions = { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [cluster].flat() } };
-  return { actions, resourceArns, conditions };
+  return { actions, resources, conditions };
 }
 
 /** An existing bucket can have another key than the archive's table. */
@@ -59,32 +58,42 @@ export function keysOf({ encryptionKey, bucket }: IEventArchive): IKey[] {
   return [...new Set([encryptionKey, bucket.encryptionKey])].flatMap((key) => key ?? []);
 }
 
-export function keyUse({ env }: IEventArchive, { use }: Access): Omit<Right, 'resourceArns'> {
+export function keyUse({ env }: IEventArchive, { use }: Access): Omit<Right, 'resources'> {
   const actions = ['kms:Decrypt', ...(use === 'read' ? [] : ['kms:GenerateDataKey'])];
-  return { actions, conditions: { StringEquals: viaServices(env.region, 's3', 'dynamodb') } };
+  return { actions, conditions: viaServices(env.region, 's3', 'dynamodb') };
+}
+
+/** It opens nothing by itself: each of these services first asks for a right of its own. */
+export function useThrough(key: IKey, actions: string[], ...services: string[]): Right {
+  return { actions, resources: [key.keyArn], conditions: viaServices(key.env.region, ...services) };
+}
+
+/** Holds a use of the key to requests that these services make for the caller. The suffix is that of every partition. */
+function viaServices(region: string, ...services: string[]): Right['conditions'] {
+  return { StringEquals: { 'kms:ViaService': services.map((service) => `${service}.${region}.amazonaws.com`) } };
 }
 
 function keyRights(archive: IEventArchive, access: Access): Right[] {
   const use = keyUse(archive, access);
   const keys = keysOf(archive);
-  if (keys.length > 0) return [{ ...use, resourceArns: keys.map(({ keyArn }) => keyArn) }];
+  if (keys.length > 0) return [{ ...use, resources: keys.map(({ keyArn }) => keyArn) }];
   if (archive.table.node.defaultChild) return [];
 
   // An imported archive may have a key, or get one later. The key's own policy says who may use it.
   const { bucket, table, env } = archive;
-  const resourceArns = [`arn:${Aws.PARTITION}:kms:${env.region}:*:key/*`];
+  const resources = [`arn:${Aws.PARTITION}:kms:${env.region}:*:key/*`];
   return [
     { 'kms:EncryptionContext:aws:s3:arn': [bucket.bucketArn, bucket.arnForObjects('*')] },
     { 'kms:EncryptionContext:aws:dynamodb:tableName': table.tableName },
-  ].map((context) => ({ ...use, resourceArns, conditions: { ...use.conditions, StringLike: context } }));
+  ].map((context) => ({ ...use, resources, conditions: { ...use.conditions, StringLike: context } }));
 }
 
 /** For `--from` and `use`: one name, or with none every name in the region. */
 export function parameterRight(scope: Construct, name?: string): Right {
   const arnOf = (path: string): string => Stack.of(scope).formatArn({ service: 'ssm', resource: `parameter${path}` });
-  if (name !== undefined) return { actions: ['ssm:GetParameter'], resourceArns: [arnOf(parameterName(name))] };
-  const resourceArns = [PARAMETER_PATH, parameterName('*')].map(arnOf);
-  return { actions: ['ssm:GetParameter', 'ssm:GetParametersByPath'], resourceArns };
+  if (name !== undefined) return { actions: ['ssm:GetParameter'], resources: [arnOf(parameterName(name))] };
+  const resources = [PARAMETER_PATH, parameterName('*')].map(arnOf);
+  return { actions: ['ssm:GetParameter', 'ssm:GetParametersByPath'], resources };
 }
 
 /** Secrets Manager ends an ARN with six characters of its own, which a name or a partial ARN lacks. */
@@ -97,11 +106,24 @@ export function secretArns(stack: Stack, secret: string): string[] {
   ];
 }
 
-export function statementOf({ actions, resourceArns, conditions }: Right): PolicyStatement {
-  return new PolicyStatement({ actions, resources: resourceArns, conditions });
-}
-
 /** In the grantee's own policy. */
 export function grantAll(grantee: IGrantable, rights: Right[]): Grant {
-  return rights.map((right) => Grant.addToPrincipal({ grantee, ...right })).reduce((all, it) => all.combine(it));
+  const grants = rights.map(({ resources, ...it }) =>
+    Grant.addToPrincipal({ grantee, resourceArns: resources, ...it }),
+  );
+  return grants.reduce((all, it) => all.combine(it));
+}
+
+/**
+ * `inside`: an identity of this account, whose own policy is all that it takes. `outside`: one of another account, or
+ * a bare principal, which has no policy that we could write. `unsure`: its account is known, and the stack's is not.
+ */
+export function granteeKindOf({ grantPrincipal }: IGrantable, account: string): 'inside' | 'outside' | 'unsure' {
+  // Roles, users, groups and policies are constructs, or stand for one, and all know their account.
+  const theirs = grantPrincipal.principalAccount;
+  const isBare =
+    theirs === undefined ? !Construct.isConstruct(grantPrincipal) : grantPrincipal instanceof AccountPrincipal;
+  if (isBare) return 'outside';
+  if (theirs === undefined || theirs === account || Token.isUnresolved(theirs)) return 'inside';
+  return Token.isUnresolved(account) ? 'unsure' : 'outside';
 }

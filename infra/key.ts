@@ -6,7 +6,7 @@ import { AccountPrincipal, type IPrincipal, PolicyStatement, ServicePrincipal } 
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
-import { ResourcePolicy } from './archive/resource-policy.js';
+import { ResourcePolicy } from './resource-policy.js';
 
 export const USE = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
 
@@ -18,11 +18,6 @@ export function addToKeyPolicy(
 ): void {
   const statement = new PolicyStatement({ principals: [principal], actions, resources: ['*'], conditions });
   ResourcePolicy.of(key, 'the KMS key, before the deploy').add(statement);
-}
-
-/** Holds a use of the key to requests that these services make for the caller. The suffix is that of every partition. */
-export function viaServices(region: string, ...services: string[]): { 'kms:ViaService': string[] } {
-  return { 'kms:ViaService': services.map((service) => `${service}.${region}.amazonaws.com`) };
 }
 
 /** Refuses a key that the stack's services could not use, and lets in the stack's account if the key is not its own. */

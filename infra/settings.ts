@@ -1,131 +1,119 @@
-import type { IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
+// What the constructs' settings share. `cdk -c` gives every value as text, and cdk.json as JSON, so a schema takes both.
+
+import { Token } from 'aws-cdk-lib';
+import type { IManagedPolicy } from 'aws-cdk-lib/aws-iam';
 import * as z from 'zod';
-import {
-  accessSettings,
-  checkAccess,
-  checkInterval,
-  collectorSettings,
-  enrichedLabels,
-} from '../lambda/collect/settings.js';
+import { accessSettings } from '../lambda/collect/settings.js';
 import { UsageError } from '../lambda/errors.js';
-import { storedDay } from '../lambda/log/checkpoint.js';
-import { DEFAULT_FIRST_DAY } from '../lambda/log/keys.js';
-import { clusterName } from '../lambda/log/location.js';
-import { asKey, duration, trueOrFalse } from '../lambda/settings.js';
-import { DAY, MINUTE, SECOND } from '../lambda/time.js';
-import { alarmSchema, bucketName, writers } from './organisation-settings.js';
-import type { CollectorOptions, EventArchiveProps } from './props.js';
-import { list, number, parseWithTokens, refuseBoth, text } from './setting-types.js';
+import { asKey, type Fields, isFields, type Naming, parseSettings, splitList } from '../lambda/settings.js';
+
+export const text = (pattern: RegExp, rule: string): z.ZodString => z.string(rule).regex(pattern);
+
+export const number = (rule: string, isValid: (value: number) => boolean): z.ZodType<number> =>
+  z.preprocess(
+    (it) => (typeof it === 'string' && /^[\d.]+$/.test(it) ? Number(it) : it),
+    z.number(rule).refine(isValid, rule),
+  );
+
+export const list = <T>(item: z.ZodType<T>, rule: string, min = 1, max = Number.MAX_SAFE_INTEGER): z.ZodType<T[]> =>
+  z.preprocess(splitList, z.array(item, rule).min(min).max(max));
 
 const ids = (prefix: string, max: number): z.ZodType<string[]> => {
   const rule = `must be 1 to ${max} ids such as ${prefix}-0123abcd, with commas between them`;
   return list(text(new RegExp(`^${prefix}-[0-9a-z]+$`), rule), rule, 1, max);
 };
 
-const DAY_RULE = 'must be a past or present day, such as 2026-01-01';
-
-export const archiveSchema = z.object({
-  ...alarmSchema.shape,
-  bucketName: bucketName.optional(),
-  keepBucketPolicy: trueOrFalse.default(false),
-  writers: writers.default([]),
-  retentionDays: number(
-    'must be a whole number of days, 1 or more',
-    (it) => Number.isInteger(it) && it >= 1,
-  ).optional(),
-  firstDay: z
-    .string(DAY_RULE)
-    .refine((day) => storedDay.safeParse(day).success && Date.parse(day) <= Date.now(), DAY_RULE)
-    .default(DEFAULT_FIRST_DAY),
-  extraClusters: list(clusterName, 'must be names of clusters, with commas between them', 0).default([]),
-  compact: trueOrFalse.default(true),
-  scanLimitGb: number('must be a number from 0.01 to 1000000', (it) => it >= 0.01 && it <= 1e6).default(10),
-});
-
-export const collectorSchema = collectorSettings.extend({
-  ...accessSettings.shape,
-  interval: duration
-    .refine((ms) => ms % MINUTE === 0 && ms <= DAY, 'must be whole minutes up to a day, such as 1m or 5m')
-    .default(MINUTE),
-  rules: z.union([z.string().min(1), z.looseObject({})], 'must be the path of a rules file, or the rules').optional(),
-  ...alarmSchema.shape,
-  dashboard: trueOrFalse.default(false),
-  access: z.enum(['group', 'view-policy', 'none'], 'must be group, view-policy or none').optional(),
-  roleArn: text(/^arn:[\w-]+:iam::\d{12}:role\/[\w+=,.@/-]+$/, 'must be the ARN of an IAM role').optional(),
+export const networkSchema = z.object({
   vpcId: text(/^vpc-[0-9a-z]+$/, 'must be an id such as vpc-0123abcd').optional(),
   subnetIds: ids('subnet', 16).optional(),
   securityGroupIds: ids('sg', 5).optional(),
-  memoryMb: number(
-    'must be a whole number from 256 to 10240',
-    (it) => Number.isInteger(it) && it >= 256 && it <= 10240,
-  ).default(1024),
-  timeout: duration
-    .refine(
-      (ms) => ms % SECOND === 0 && ms >= 10 * SECOND && ms <= 15 * MINUTE,
-      'must be whole seconds from 10s to 15m',
-    )
-    .default(2 * MINUTE),
 });
 
-export type ArchiveSettings = z.output<typeof archiveSchema>;
-export type CollectorSettings = z.output<typeof collectorSchema>;
+export const memoryMb = number(
+  'must be a whole number from 256 to 10240',
+  (it) => Number.isInteger(it) && it >= 256 && it <= 10240,
+).default(1024);
 
-export function parseArchiveSettings(props: EventArchiveProps): ArchiveSettings {
-  refuseBoth(props, 'bucket', 'bucketName');
-  const settings = parseWithTokens(archiveSchema, props, ['bucketName', ...Object.keys(alarmSchema.shape)]);
-  const existing = props.bucket ? 'bucket' : settings.bucketName && 'bucketName';
-  if (existing && settings.retentionDays !== undefined) {
-    throw new UsageError(
-      `retentionDays cannot be set on the existing bucket in ${existing}, which keeps the lifecycle rule that it has. ` +
-        'Remove retentionDays, and change the rule on the bucket itself if you need to.',
-    );
-  }
-  if (settings.keepBucketPolicy && !existing) {
-    throw new UsageError('keepBucketPolicy is for an existing bucket. Add bucketName, or remove keepBucketPolicy.');
-  }
-  return settings;
+const TAGS_RULE =
+  'must be up to 50 pairs such as team=platform,env=prod, with each key once. Keys and values take letters, digits, ' +
+  'spaces and _ . : / = + - @, and no key starts with aws:';
+
+const TAG_TEXT = /^[\p{L}\p{N} _.:/=+@-]*$/u;
+
+/** Text that is not pairs is left as it is, for the schema to refuse. */
+function splitTags(value: unknown): unknown {
+  if (typeof value !== 'string') return value;
+  const pairs = value.split(',').flatMap((pair) => pair.trim() || []);
+  const entries = pairs.map((pair) => pair.split(/\s*=\s*(.*)/s, 2));
+  const tags = Object.fromEntries(entries);
+  return Object.keys(tags).length === entries.length ? tags : value;
 }
 
-export function parseCollectorSettings(props: CollectorOptions): CollectorSettings {
-  refuseBoth(props, 'role', 'roleArn');
-  const late = [
-    ...Object.keys(accessSettings.shape),
-    ...Object.keys(alarmSchema.shape),
-    'roleArn',
-    'vpcId',
-    'subnetIds',
-    'securityGroupIds',
-  ];
-  const settings = parseWithTokens(collectorSchema, { ...props, ...networkIds(props) }, late);
-  const { interval, access, kubeconfigSecret, vpcId, subnetIds, securityGroupIds } = settings;
-  checkInterval(interval, settings, asKey);
-  checkAccess(settings, asKey);
-  if ((vpcId || subnetIds || securityGroupIds) && !(vpcId && subnetIds)) {
-    const missing = [!vpcId && 'vpcId', !subnetIds && 'subnetIds'].filter(Boolean).join(' and ');
-    throw new UsageError(`a function in a VPC needs both vpcId and subnetIds. Add ${missing}.`);
-  }
-  if (kubeconfigSecret !== undefined && access !== undefined && access !== 'none') {
-    throw new UsageError(`access is ${access}, which is for EKS, but kubeconfigSecret is set. Remove one of them.`);
-  }
-  const enrich = enrichedLabels(settings, asKey) !== undefined;
-  return { ...settings, enrich, access: access ?? (kubeconfigSecret === undefined ? 'group' : 'none') };
+const tags = z.preprocess(
+  splitTags,
+  z
+    .record(
+      z
+        .string(TAGS_RULE)
+        .regex(TAG_TEXT)
+        .regex(/^(?!aws:).{1,128}$/iu),
+      // A value may come from another construct.
+      z.string(TAGS_RULE).refine((it) => it.includes('${Token[') || (TAG_TEXT.test(it) && it.length <= 256), TAGS_RULE),
+      TAGS_RULE,
+    )
+    .refine((it) => Object.keys(it).length <= 50, TAGS_RULE),
+);
+
+const BOUNDARY_RULE = 'must be the name or the ARN of an IAM policy';
+const boundaryName = text(/^(arn:[\w-]+:iam::(\d{12}|aws):policy\/)?[\w+=,.@-][\w+=,.@/-]*$/, BOUNDARY_RULE);
+const boundaryPolicy = z.custom<IManagedPolicy>((it) => isFields(it) && 'managedPolicyArn' in it);
+
+/** What an organisation asks of everything that is deployed in it. */
+export const standardsSchema = z.object({
+  kmsKeyArn: text(
+    /^arn:[\w-]+:kms:[\w-]+:\d{12}:key\/([0-9a-f-]{36}|mrk-[0-9a-f]{32})$/,
+    'must be the ARN of a KMS key, not an alias or an id. "aws kms describe-key" shows it',
+  ).optional(),
+  permissionsBoundary: z.union([boundaryName, boundaryPolicy], BOUNDARY_RULE).optional(),
+  tags: tags.optional(),
+});
+
+export const alarmSchema = z.object({
+  alarmEmail: z.email('must be one email address').optional(),
+  alarmTopicArn: text(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+$/, 'must be the ARN of a standard SNS topic').optional(),
+});
+
+/** These may come from other constructs, and then have no value to check until the deploy. */
+const LATE = [
+  ...[accessSettings, alarmSchema, networkSchema].flatMap(({ shape }) => Object.keys(shape)),
+  ...['bucketName', 'tableArn', 'roleArn', 'kmsKeyArn', 'permissionsBoundary'],
+];
+
+/** Props that the schema does not know, such as the CDK's own objects, come back as they are. */
+export function parseProps<T, Props extends object>(
+  schema: z.ZodType<T>,
+  props: Props,
+  name: Naming = asKey,
+): Omit<Props, keyof T> & T {
+  const isToken = (value: unknown): boolean =>
+    Token.isUnresolved(value) || (Array.isArray(value) && value.some(isToken));
+  const tokens = Object.entries(props).filter(([key, value]) => LATE.includes(key) && isToken(value));
+  const known = { ...props, ...Object.fromEntries(tokens.map(([key]) => [key, undefined])) };
+  return { ...props, ...parseSettings(schema, known, name), ...Object.fromEntries(tokens) };
 }
 
-function networkIds(props: CollectorOptions): Pick<CollectorOptions, 'vpcId' | 'subnetIds' | 'securityGroupIds'> {
-  refuseBoth(props, 'vpc', 'vpcId');
-  refuseBoth(props, 'vpcSubnets', 'subnetIds');
-  refuseBoth(props, 'securityGroups', 'securityGroupIds');
-  const { vpc, vpcSubnets, securityGroups } = props;
-  if (vpcSubnets && !vpc) throw new UsageError('vpcSubnets selects from a VPC. Add vpc, or use subnetIds.');
-  return {
-    vpcId: props.vpcId ?? vpc?.vpcId,
-    subnetIds: props.subnetIds ?? (vpc && privateSubnetIds(vpc, vpcSubnets)),
-    securityGroupIds: props.securityGroupIds ?? securityGroups?.map(({ securityGroupId }) => securityGroupId),
-  };
-}
+/** Each prop of the CDK's own type, and the text that says the same. */
+const TWINS = {
+  bucket: 'bucketName',
+  role: 'roleArn',
+  vpc: 'vpcId',
+  vpcSubnets: 'subnetIds',
+  securityGroups: 'securityGroupIds',
+  encryptionKey: 'kmsKeyArn',
+  alarmTopic: 'alarmTopicArn',
+};
 
-function privateSubnetIds(vpc: IVpc, selection: SubnetSelection | undefined): string[] {
-  const { subnetIds, hasPublic } = vpc.selectSubnets(selection);
-  if (!hasPublic) return subnetIds;
-  throw new UsageError('a function gets no public address, so it needs private subnets. Select those in vpcSubnets.');
+export function refuseTwins(props: Fields): void {
+  const twins = Object.entries(TWINS).find((pair) => pair.every((key) => props[key] !== undefined));
+  if (twins) throw new UsageError(`${twins.join(' and ')} say the same thing. Remove one of them.`);
 }

@@ -4,9 +4,31 @@ import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
 import { adoptKey } from './key.js';
-import { standardsSchema } from './organisation-settings.js';
-import { parseWithTokens, refuseBoth } from './setting-types.js';
-import type { StandardsOptions } from './shared-props.js';
+
+/** An organisation's rules. A collector on an `EventArchive` of its own app takes the archive's by default. */
+export interface StandardsOptions {
+  /**
+   * A customer-managed key in the stack's region, for the buckets, the table, the topic, and each function's code,
+   * variables, log and schedule. A key that this app makes gets the policy that they need. For another it is printed.
+   * @default - each service's own key
+   */
+  readonly encryptionKey?: IKey;
+  /**
+   * `encryptionKey`, by its ARN.
+   * @default - each service's own key
+   */
+  readonly kmsKeyArn?: string;
+  /**
+   * The boundary of every role that is made: a policy, its name or its ARN.
+   * @default - none
+   */
+  readonly permissionsBoundary?: string | IManagedPolicy;
+  /**
+   * Tags for everything that takes them.
+   * @default {}
+   */
+  readonly tags?: Readonly<Record<string, string>>;
+}
 
 /** What an organisation asks of all that a construct makes. */
 export interface Standards {
@@ -16,15 +38,10 @@ export interface Standards {
 }
 
 export function resolveStandards(scope: Construct, props: StandardsOptions, inherited?: Standards): Standards {
-  refuseBoth(props, 'encryptionKey', 'kmsKeyArn');
-  const givenPolicy = typeof props.permissionsBoundary === 'object' && 'managedPolicyArn' in props.permissionsBoundary;
-  const texts = givenPolicy ? { ...props, permissionsBoundary: undefined } : props;
-  const late = ['kmsKeyArn', 'permissionsBoundary'];
-  const { kmsKeyArn, permissionsBoundary, tags } = parseWithTokens(standardsSchema, texts, late);
-
+  const { kmsKeyArn, permissionsBoundary: policy, tags } = props;
   const key = kmsKeyArn === undefined ? props.encryptionKey : Key.fromKeyArn(scope, 'Key', kmsKeyArn);
   if (key) adoptKey(scope, key);
-  const boundary = givenPolicy ? props.permissionsBoundary : importBoundary(scope, permissionsBoundary);
+  const boundary = typeof policy === 'string' ? importBoundary(scope, policy) : policy;
   return {
     key: key ?? inherited?.key,
     boundary: boundary ?? inherited?.boundary,
@@ -32,8 +49,7 @@ export function resolveStandards(scope: Construct, props: StandardsOptions, inhe
   };
 }
 
-function importBoundary(scope: Construct, policy: string | undefined): IManagedPolicy | undefined {
-  if (policy === undefined) return undefined;
+function importBoundary(scope: Construct, policy: string): IManagedPolicy {
   const owner = /^arn:[^:]+:iam::(\d{12}):/.exec(policy)?.[1];
   const { account } = Stack.of(scope);
   if (owner !== undefined && Token.compareStrings(owner, account) === TokenComparison.DIFFERENT) {

@@ -1,10 +1,37 @@
 // Reading the app's context: the `-c` flags, and cdk.json.
 
+import type { App } from 'aws-cdk-lib';
 import * as z from 'zod';
+import { regionName } from '../../lambda/catalog/deployment.js';
 import { UsageError } from '../../lambda/errors.js';
 import { clusterName } from '../../lambda/log/location.js';
 import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } from '../../lambda/settings.js';
 import { printable } from '../../lambda/text.js';
+import { accountId, archiveSchema, bucketName, tableArn } from '../archive/settings.js';
+import { collectorSchema } from '../collector/settings.js';
+import { FORWARDER_KEYS } from '../forwarder/settings.js';
+import { alarmSchema, list, standardsSchema } from '../settings.js';
+import { KEPT_SETTINGS } from './kept-settings.js';
+
+const DROPPABLE = Object.keys(KEPT_SETTINGS);
+const DROP_RULE = `must be some of these, with commas between them: ${DROPPABLE.join(', ')}`;
+
+/** The keys that say which stack to make, where, and what the deployed one may lose. */
+const stackSchema = z.object({
+  archive: clusterName.optional(),
+  archiveBucket: bucketName.optional(),
+  archiveTable: tableArn.optional(),
+  account: accountId.optional(),
+  region: regionName.optional(),
+  drop: list(z.enum(DROPPABLE, DROP_RULE), DROP_RULE, 0).default([]),
+  tags: standardsSchema.shape.tags,
+});
+
+const COLLECTOR_KEYS = Object.keys(collectorSchema.shape);
+const ARCHIVE_KEYS = [...Object.keys(archiveSchema.shape), ...FORWARDER_KEYS];
+const SHARED_KEYS = Object.keys({ ...stackSchema.shape, ...standardsSchema.shape, ...alarmSchema.shape });
+
+export const CONTEXT_KEYS = [...COLLECTOR_KEYS, ...ARCHIVE_KEYS, ...SHARED_KEYS];
 
 /** Where cdk.json keeps the keys of each cluster, and of each archive. */
 const SECTIONS = { cluster: 'clusters', archive: 'archives' } as const;
@@ -14,7 +41,7 @@ const CDKS_OWN = /^@|:|^(acknowledged-issue-numbers|cli-telemetry)$/;
 
 const namesSchema = z.object({ cluster: clusterName.optional(), archive: clusterName.optional() });
 
-export interface Context {
+export interface Context extends z.output<typeof stackSchema> {
   /** That of the cluster, or of an archive that has a stack to itself. */
   name: string;
   /** Where cdk.json keeps its keys. */
@@ -24,13 +51,14 @@ export interface Context {
   warnings: string[];
 }
 
-export function readContext(context: Fields, keys: readonly string[]): Context {
-  const known = [...keys, ...Object.values(SECTIONS)];
+export function contextOf(app: App): Context {
+  const context: Fields = app.node.getAllContext();
+  const known = [...CONTEXT_KEYS, ...Object.values(SECTIONS)];
   const warnings: string[] = [];
   for (const key of Object.keys(context).filter((it) => !known.includes(it) && !CDKS_OWN.test(it))) {
     const meant = closestName(key, known);
     if (meant) throw new UsageError(`${key} is not a context key. Did you mean ${meant}?`);
-    warnings.push(`${printable(key)} is not a context key, and has no effect. ${didYouMean(key, keys)}`);
+    warnings.push(`${printable(key)} is not a context key, and has no effect. ${didYouMean(key, CONTEXT_KEYS)}`);
   }
 
   const [kind, name] = subjectOf(context);
@@ -53,11 +81,39 @@ export function readContext(context: Fields, keys: readonly string[]): Context {
 
   const own = entriesOf(saved.get(name), `${section}.${name}`);
   for (const [key] of own) {
-    if (!keys.includes(key))
-      throw new UsageError(`${section}.${name}.${key} is not a context key. ${didYouMean(key, keys)}`);
+    if (!CONTEXT_KEYS.includes(key))
+      throw new UsageError(`${section}.${name}.${key} is not a context key. ${didYouMean(key, CONTEXT_KEYS)}`);
   }
-  const given = Object.entries(context).filter(([key, value]) => keys.includes(key) && value !== undefined);
-  return { name, section, options: Object.fromEntries([...own, ...given]), warnings };
+  const given = Object.entries(context).filter(([key, value]) => CONTEXT_KEYS.includes(key) && value !== undefined);
+  const options = Object.fromEntries([...own, ...given]);
+  const stack = parseSettings(stackSchema, options, asKey);
+  refuseMisplacedKeys(options);
+  return { ...stack, name, section, options, warnings };
+}
+
+function refuseMisplacedKeys(options: Fields): void {
+  const { archive, archiveBucket, archiveTable } = options;
+  const given = (keys: string[]): string => keys.filter((key) => options[key] !== undefined).join(', ');
+  const output = "The output CollectorFlags of the archive's stack has";
+  if (archive !== undefined) {
+    const misplaced = given([...COLLECTOR_KEYS, 'archiveBucket', 'archiveTable']);
+    if (misplaced === '') return;
+    throw new UsageError(
+      `archive makes a stack with no collector, so it cannot take ${misplaced}. Deploy -c archive=${archive} by itself, ` +
+        `and then each collector with -c cluster=<name> -c archiveBucket=<name> -c archiveTable=<ARN>. ${output} them.`,
+    );
+  }
+  if (archiveBucket === undefined && archiveTable === undefined) return;
+  if (archiveBucket === undefined || archiveTable === undefined) {
+    const missing = archiveBucket === undefined ? 'archiveBucket=<name>' : 'archiveTable=<ARN>';
+    throw new UsageError(`archiveBucket and archiveTable go together. Add -c ${missing}. ${output} both.`);
+  }
+  const misplaced = given(ARCHIVE_KEYS);
+  if (misplaced === '') return;
+  throw new UsageError(
+    `with archiveBucket this stack has no archive of its own, so it cannot take ${misplaced}. Pass that to the ` +
+      "archive's stack, with -c archive=<name>.",
+  );
 }
 
 function subjectOf(context: Fields): [keyof typeof SECTIONS, string] {

@@ -10,7 +10,7 @@ import yaml from 'js-yaml';
 import { DeniedError, messageOf } from '../../lambda/errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/stores/aws/call.js';
 import { SECOND } from '../../lambda/time.js';
-import type { Template } from '../kept-settings.js';
+import type { Template } from './kept-settings.js';
 
 type Config = Pick<STSClientConfig, 'region' | 'credentials' | 'requestHandler' | 'maxAttempts'>;
 

@@ -1,6 +1,5 @@
 import { Aws, Lazy, Stack } from 'aws-cdk-lib';
 import { CfnDatabase, CfnTable } from 'aws-cdk-lib/aws-glue';
-import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import {
   CLUSTERS_PARAMETER,
@@ -20,16 +19,10 @@ import {
   gapsPrefix,
 } from '../../lambda/log/keys.js';
 import type { Column } from '../../lambda/model/columns.js';
+import type { ArchiveSettings } from './settings.js';
+import type { OwnArchive } from './types.js';
 
-export interface CatalogProps {
-  databaseName: string;
-  bucket: IBucket;
-  firstDay: string;
-  /** Whether a compactor moves the watermarks of the view `events`. */
-  compact: boolean;
-  /** Asked at synth, when every collector has joined. */
-  clusters(): string[];
-}
+type TableInput = CfnTable.TableInputProperty & { name: string };
 
 interface FileFormat {
   classification: string;
@@ -57,103 +50,86 @@ const PARQUET: FileFormat = {
   },
 };
 
-/** The Glue database. Athena works out the partitions from the table's settings, so nothing has to register them. */
-export class Catalog extends Construct {
-  readonly #props: CatalogProps;
-  readonly #database: CfnDatabase;
-
-  constructor(scope: Construct, id: string, props: CatalogProps) {
-    super(scope, id);
-    this.#props = props;
-    this.#database = new CfnDatabase(this, 'Database', {
-      catalogId: Aws.ACCOUNT_ID,
-      databaseInput: { name: props.databaseName, description: 'Kubernetes Events, archived by kube-logbook' },
-    });
-    const [cluster, dt] = ['cluster', 'dt'].map((column) => `\${${column}}`) as [string, string];
-    const days = {
-      'projection.dt.type': 'date',
-      'projection.dt.format': 'yyyy-MM-dd',
-      [DAYS_PARAMETER]: daysParameter(props.firstDay),
-      'projection.dt.interval': '1',
-      'projection.dt.interval.unit': 'DAYS',
-    };
-    this.#addTable(EVENTS_RAW, LINES, [EVENTS_PREFIX, dayPrefix(cluster, dt)], days);
-    this.#addTable(EVENTS_PARQUET, PARQUET, [DAYS_PREFIX, compactedDayPrefix(cluster, dt)], days);
-    this.#addTable(GAPS, LINES, [GAPS_PREFIX, gapsPrefix(cluster)], {});
-    for (const view of VIEWS) this.#addView(view);
+/**
+ * The Glue database. Athena works out the partitions from the table's settings, so nothing has to register them.
+ * `clusters` is asked at synth, when every collector has joined.
+ */
+export function addCatalog(archive: OwnArchive, settings: ArchiveSettings, clusters: () => string[]): void {
+  const scope = new Construct(archive, 'Catalog');
+  const database = new CfnDatabase(scope, 'Database', {
+    catalogId: Aws.ACCOUNT_ID,
+    databaseInput: { name: archive.databaseName, description: 'Kubernetes Events, archived by kube-logbook' },
+  });
+  const [cluster, dt] = ['cluster', 'dt'].map((column) => `\${${column}}`) as [string, string];
+  const days = {
+    'projection.dt.type': 'date',
+    'projection.dt.format': 'yyyy-MM-dd',
+    [DAYS_PARAMETER]: daysParameter(settings.firstDay),
+    'projection.dt.interval': '1',
+    'projection.dt.interval.unit': 'DAYS',
+  };
+  const tableInput = (table: Table, format: FileFormat, prefix: string, partition: string, more = {}): TableInput => ({
+    name: table.name,
+    description: table.about,
+    tableType: 'EXTERNAL_TABLE',
+    partitionKeys: glueColumns(table.partitions),
+    parameters: {
+      EXTERNAL: 'TRUE',
+      classification: format.classification,
+      'projection.enabled': 'true',
+      'projection.cluster.type': 'enum',
+      [CLUSTERS_PARAMETER]: Lazy.string({ produce: () => clustersParameter(clusters()) }),
+      ...more,
+      'storage.location.template': `${archive.url}/${partition}`,
+    },
+    storageDescriptor: {
+      columns: glueColumns(table.columns),
+      location: `${archive.url}/${prefix}`,
+      numberOfBuckets: -1,
+      ...format.storage,
+    },
+  });
+  for (const input of [
+    tableInput(EVENTS_RAW, LINES, EVENTS_PREFIX, dayPrefix(cluster, dt), days),
+    tableInput(EVENTS_PARQUET, PARQUET, DAYS_PREFIX, compactedDayPrefix(cluster, dt), days),
+    tableInput(GAPS, LINES, GAPS_PREFIX, gapsPrefix(cluster)),
+    ...VIEWS.map((view) => viewInput(view, archive.databaseName, settings.compact)),
+  ]) {
+    new CfnTable(scope, input.name, { catalogId: Aws.ACCOUNT_ID, databaseName: database.ref, tableInput: input });
   }
+}
 
-  /** What IAM needs named for a query. */
-  get arns(): string[] {
-    return this.arnsOf(['*']);
-  }
+/** What IAM needs named to read or change these tables. */
+export function glueArns(archive: OwnArchive, tables: readonly { name: string }[]): string[] {
+  const { databaseName } = archive;
+  return ['catalog', `database/${databaseName}`, ...tables.map(({ name }) => `table/${databaseName}/${name}`)].map(
+    (resource) => Stack.of(archive).formatArn({ service: 'glue', resource }),
+  );
+}
 
-  /** What IAM needs named to read or change these tables. */
-  arnsOf(tables: string[]): string[] {
-    const { databaseName } = this.#props;
-    return ['catalog', `database/${databaseName}`, ...tables.map((name) => `table/${databaseName}/${name}`)].map(
-      (resource) => Stack.of(this).formatArn({ service: 'glue', resource }),
-    );
-  }
-
-  #addTable(
-    table: Table,
-    { classification, storage }: FileFormat,
-    [prefix, partitionPrefix]: [string, string],
-    projection: Record<string, string>,
-  ): void {
-    const { bucket, clusters } = this.#props;
-    this.#add({
-      name: table.name,
-      description: table.about,
-      tableType: 'EXTERNAL_TABLE',
-      partitionKeys: glueColumns(table.partitions),
-      parameters: {
-        EXTERNAL: 'TRUE',
-        classification,
-        'projection.enabled': 'true',
-        'projection.cluster.type': 'enum',
-        [CLUSTERS_PARAMETER]: Lazy.string({ produce: () => clustersParameter(clusters()) }),
-        ...projection,
-        'storage.location.template': `s3://${bucket.bucketName}/${partitionPrefix}`,
-      },
-      storageDescriptor: {
-        columns: glueColumns(table.columns),
-        location: `s3://${bucket.bucketName}/${prefix}`,
-        numberOfBuckets: -1,
-        ...storage,
-      },
-    });
-  }
-
-  /** AWS does not document this form of a view, so each is also a saved CREATE VIEW. */
-  #addView({ name, columns, sql }: View): void {
-    const definition = {
-      originalSql: sql,
-      catalog: 'awsdatacatalog',
-      schema: this.#props.databaseName,
-      columns: columns.map(({ name, type }) => ({ name, type: type === 'string' ? 'varchar' : type })),
-    };
-    this.#add({
-      name,
-      // No description: Trino reads it in place of the comment below, and then takes the view for a table.
-      tableType: 'VIRTUAL_VIEW',
-      owner: 'kube-logbook',
-      parameters: {
-        presto_view: 'true',
-        comment: 'Presto View',
-        ...(name === EVENTS.name && !this.#props.compact && { [UNCOMPACTED_PARAMETER]: 'true' }),
-      },
-      viewOriginalText: encodeView(definition),
-      viewExpandedText: '/* Presto View */',
-      partitionKeys: [],
-      storageDescriptor: { columns: glueColumns(columns), numberOfBuckets: 0, serdeInfo: {} },
-    });
-  }
-
-  #add(tableInput: CfnTable.TableInputProperty & { name: string }): void {
-    new CfnTable(this, tableInput.name, { catalogId: Aws.ACCOUNT_ID, databaseName: this.#database.ref, tableInput });
-  }
+/** AWS does not document this form of a view, so each is also a saved CREATE VIEW. */
+function viewInput({ name, columns, sql }: View, schema: string, isCompacted: boolean): TableInput {
+  const definition = {
+    originalSql: sql,
+    catalog: 'awsdatacatalog',
+    schema,
+    columns: columns.map(({ name, type }) => ({ name, type: type === 'string' ? 'varchar' : type })),
+  };
+  return {
+    name,
+    // No description: Trino reads it in place of the comment below, and then takes the view for a table.
+    tableType: 'VIRTUAL_VIEW',
+    owner: 'kube-logbook',
+    parameters: {
+      presto_view: 'true',
+      comment: 'Presto View',
+      ...(name === EVENTS.name && !isCompacted && { [UNCOMPACTED_PARAMETER]: 'true' }),
+    },
+    viewOriginalText: encodeView(definition),
+    viewExpandedText: '/* Presto View */',
+    partitionKeys: [],
+    storageDescriptor: { columns: glueColumns(columns), numberOfBuckets: 0, serdeInfo: {} },
+  };
 }
 
 function glueColumns(columns: readonly Column[]): CfnTable.ColumnProperty[] {

@@ -8,22 +8,20 @@ import type { Deployment } from '../../lambda/catalog/deployment.js';
 import { ATHENA_NAME_START, databaseOf } from '../../lambda/catalog/projection.js';
 import { UsageError } from '../../lambda/errors.js';
 import { CLUSTER_NAME } from '../../lambda/log/keys.js';
+import { Alarms } from '../alarms.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
+import type { JobOwner } from '../job.js';
 import { slugOf } from '../names.js';
-import type { EventArchiveProps } from '../props.js';
-import type { Job } from '../scheduled-function.js';
-import { parseArchiveSettings } from '../settings.js';
-import { applyStandards, resolveStandards, type Standards } from '../standards.js';
-import { ArchiveAlarms } from './alarms.js';
-import { Catalog } from './catalog.js';
+import { applyStandards, resolveStandards } from '../standards.js';
+import { addCatalog } from './catalog.js';
 import { Compactor } from './compactor.js';
-import { ImportedArchive } from './imported-archive.js';
-import { groupWriters, Members } from './members.js';
+import { type EventArchiveAttributes, ImportedArchive } from './imported-archive.js';
 import { Readers } from './readers.js';
-import { Sharing } from './sharing.js';
+import { type EventArchiveProps, parseArchiveSettings } from './settings.js';
+import { groupWriters, Members, type Writer } from './sharing.js';
 import { archiveBucket, checkpointTable } from './storage.js';
-import type { EventArchiveAttributes, IEventArchive, Writer } from './types.js';
-import { Workgroup } from './workgroup.js';
+import type { IEventArchive } from './types.js';
+import { addWorkgroup } from './workgroup.js';
 
 /** Where the Events of one or more clusters are kept and queried. The bucket and the table outlive the stack. */
 export class EventArchive extends Construct implements IEventArchive {
@@ -45,55 +43,46 @@ export class EventArchive extends Construct implements IEventArchive {
   readonly compactor?: Compactor;
   /** @internal */
   readonly _readers: Readers;
-  /** @internal */
-  readonly _standards: Standards;
+  /** @internal What each of its own jobs takes from it. */
+  readonly _shared: JobOwner;
   /** @internal */
   readonly _location: Deployment['archive'];
   /** @internal */
-  readonly _alarms: ArchiveAlarms;
+  readonly _alarms: Alarms;
   readonly #members: Members;
-  readonly #sharing: Sharing;
-  readonly #parameter: DeploymentParameter;
 
   constructor(scope: Construct, id: string, props: EventArchiveProps = {}) {
     super(scope, id);
     const settings = parseArchiveSettings(props);
-    const { firstDay, extraClusters, scanLimitGb, compact } = settings;
     const stack = Stack.of(this);
     // A nested stack has no name until it is deployed.
     const name = props.name ?? (stack.nested ? stack.node.path : stack.stackName);
     const slug = slugOf(name);
     this.name = CLUSTER_NAME.test(name) ? name : slug.replace(/^-+/, '');
     this.env = { account: stack.account, region: stack.region };
-    this._standards = resolveStandards(this, props);
-    const { key } = this._standards;
+    const standards = resolveStandards(this, settings);
+    const { key } = standards;
     this.encryptionKey = key;
 
-    this.bucket = archiveBucket(this, settings, props.bucket, key);
-    const table = checkpointTable(this, key);
-    this.table = table;
+    this.bucket = archiveBucket(this, settings, key);
+    this.table = checkpointTable(this, key);
     this.url = `s3://${this.bucket.bucketName}`;
     this.workgroupName = ATHENA_NAME_START + slug;
     this.databaseName = databaseOf(this.workgroupName);
-    this.#members = new Members(stack.account);
-    this.#sharing = new Sharing(this, table);
-    this._alarms = new ArchiveAlarms(this, { ...settings, alarmTopic: props.alarmTopic, key });
+    this.#members = new Members(this);
+    this._alarms = new Alarms(this, settings, key);
 
-    const { bucket, url, databaseName, workgroupName } = this;
+    const { bucket, table, url, databaseName, workgroupName } = this;
+    const { collected, writers } = this.#members;
     this._location = { url, table: table.tableName, ...this.env, name: this.name, workgroup: workgroupName };
-    this.#parameter = DeploymentParameter.of(this, this.name);
-    this.#parameter.describe(() => ({ archive: this._location, writers: this.#members.writersClusters }));
-    for (const it of [this, this.#parameter]) applyStandards(it, this._standards);
+    const parameter = DeploymentParameter.of(this, this.name);
+    parameter.describe(() => ({ archive: this._location, writers: [...writers.keys()].sort() }));
+    for (const it of [this, parameter]) applyStandards(it, standards);
+    this._shared = { standards, parameter };
 
-    const clusters = (): string[] => [...new Set([...this.#members.clusters, ...extraClusters])].sort();
-    const catalog = new Catalog(this, 'Catalog', { databaseName, bucket, firstDay, compact, clusters });
-    const workgroup = new Workgroup(this, 'Workgroup', { name: workgroupName, databaseName, scanLimitGb, key });
-    this._readers = new Readers(this, 'Readers', { sharing: this.#sharing, catalog, workgroup });
-    if (compact) {
-      const job = this._job('compact');
-      this.compactor = new Compactor(this, 'Compactor', { name: slug, bucket, databaseName, catalog, job });
-      this._alarms.add(this.compactor.lagAlarm);
-    }
+    addCatalog(this, settings, () => [...collected, ...writers.keys(), ...settings.extraClusters]);
+    this._readers = new Readers(this, addWorkgroup(this, settings.scanLimitGb));
+    if (settings.compact) this.compactor = new Compactor(this, slug, this._shared, this._alarms);
     for (const rule of props.lifecycleRules ?? []) this.addLifecycleRule(rule);
     for (const writer of groupWriters(settings.writers)) this.allowWriter(writer);
 
@@ -107,13 +96,7 @@ export class EventArchive extends Construct implements IEventArchive {
 
   /** Lets an account collect these clusters, and read them. It can reach no other, and can delete nothing. */
   allowWriter(writer: Writer): void {
-    const added = this.#members.addWriter(writer);
-    if (added.clusters.includes(this.name)) {
-      throw new UsageError(
-        `a writer's cluster is named ${this.name}, as the archive is, and --from could not tell them apart. Rename one.`,
-      );
-    }
-    if (added.clusters.length > 0) this.#sharing.allowWriter(added);
+    this.#members.addWriter(writer);
   }
 
   /** Readers and Athena cannot read what a rule has moved to Glacier Flexible Retrieval or Deep Archive. */
@@ -140,14 +123,6 @@ export class EventArchive extends Construct implements IEventArchive {
   }
 
   /**
-   * What `addScheduledFunction` needs to give one of the archive's own jobs its key, boundary and tags, and to list it.
-   * @internal
-   */
-  _job(name: string): Job {
-    return { name, standards: this._standards, parameter: this.#parameter };
-  }
-
-  /**
    * Puts a collector's cluster in Athena's tables, which give no rows and no error for one that they do not know.
    * @internal
    */
@@ -161,6 +136,6 @@ export class EventArchive extends Construct implements IEventArchive {
       );
     }
     this.#members.addCollector(cluster);
-    if (cluster === this.name) parameter.absorb(this.#parameter);
+    if (cluster === this.name) parameter.absorb(this._shared.parameter);
   }
 }

@@ -5,13 +5,23 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import * as z from 'zod';
-import type { Deployment } from '../../lambda/catalog/deployment.js';
 import { UsageError } from '../../lambda/errors.js';
-import { archiveRights, grantAll } from '../grants.js';
-import { bucketName, tableArn } from '../organisation-settings.js';
-import { parseWithTokens } from '../setting-types.js';
-import { granteeKindOf } from './grantee.js';
-import type { EventArchiveAttributes, IEventArchive } from './types.js';
+import { archiveRights, grantAll, granteeKindOf } from '../grants.js';
+import { parseProps } from '../settings.js';
+import { bucketName, tableArn } from './settings.js';
+import type { IEventArchive } from './types.js';
+
+/** The output `CollectorFlags` of the archive's stack has the first two. */
+export interface EventArchiveAttributes {
+  readonly bucketName: string;
+  /** It also tells the archive's account and region. */
+  readonly tableArn: string;
+  /**
+   * The archive's customer-managed key.
+   * @default - grants cover whichever key the bucket and the table use, and for nothing else
+   */
+  readonly encryptionKey?: IKey;
+}
 
 const attributesSchema = z.object({ bucketName: bucketName.optional(), tableArn: tableArn.optional() });
 
@@ -25,7 +35,7 @@ export class ImportedArchive extends Construct implements IEventArchive {
 
   constructor(scope: Construct, id: string, attributes: EventArchiveAttributes) {
     super(scope, id);
-    const { bucketName, tableArn } = parseWithTokens(attributesSchema, attributes, ['bucketName', 'tableArn']);
+    const { bucketName, tableArn } = parseProps(attributesSchema, attributes);
     if (bucketName === undefined || tableArn === undefined) {
       throw new UsageError(
         "an archive needs both bucketName and tableArn. Its stack's output CollectorFlags has them.",
@@ -43,11 +53,6 @@ export class ImportedArchive extends Construct implements IEventArchive {
   grantRead(grantee: IGrantable): Grant {
     return grantImported(this, this, grantee);
   }
-}
-
-/** DynamoDB finds a table in another account only by its ARN, from which the collector also takes the region. */
-export function describeImported({ url, table, env }: IEventArchive): Deployment['archive'] {
-  return { url, table: table.tableArn, ...env };
 }
 
 export function grantImported(scope: Construct, archive: IEventArchive, grantee: IGrantable, cluster?: string): Grant {

@@ -1,34 +1,27 @@
 import { Annotations, CfnOutput, Stack, Validations } from 'aws-cdk-lib';
-import { Grant, type IGrantable, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
+import { AccountPrincipal, Grant, type IGrantable, type IPrincipal, PolicyStatement, Role } from 'aws-cdk-lib/aws-iam';
 import { Construct } from 'constructs';
 import { VIEWS } from '../../lambda/catalog/views.js';
-import { archiveRights, grantAll, parameterRight, type Right, statementOf } from '../grants.js';
-import type { Catalog } from './catalog.js';
-import { granteeKindOf, principalOf } from './grantee.js';
-import { addStatementsOutput } from './resource-policy.js';
-import type { Sharing } from './sharing.js';
-import type { IEventArchive } from './types.js';
-import type { Workgroup } from './workgroup.js';
-
-export interface ReadersProps {
-  sharing: Sharing;
-  catalog: Catalog;
-  workgroup: Workgroup;
-}
+import { archiveRights, grantAll, granteeKindOf, parameterRight, type Right } from '../grants.js';
+import { addStatementsOutput } from '../resource-policy.js';
+import { glueArns } from './catalog.js';
+import { share } from './sharing.js';
+import type { OwnArchive } from './types.js';
+import type { GrantWorkgroup } from './workgroup.js';
 
 const GLUE_ACTIONS = ['GetDatabase', 'GetDatabases', 'GetTable', 'GetTables', 'GetPartition', 'GetPartitions'];
 
 /** An archive's grants, for a grantee in its own account or in another. */
 export class Readers extends Construct {
-  readonly #archive: IEventArchive;
-  readonly #props: ReadersProps;
+  readonly #archive: OwnArchive;
+  readonly #grantWorkgroup: GrantWorkgroup;
   #queryRole: Role | undefined;
   #outsiders = 0;
 
-  constructor(archive: IEventArchive, id: string, props: ReadersProps) {
-    super(archive, id);
+  constructor(archive: OwnArchive, grantWorkgroup: GrantWorkgroup) {
+    super(archive, 'Readers');
     this.#archive = archive;
-    this.#props = props;
+    this.#grantWorkgroup = grantWorkgroup;
   }
 
   /** With no `cluster`, every one. */
@@ -41,10 +34,9 @@ export class Readers extends Construct {
   }
 
   grantQuery(grantee: IGrantable): Grant {
-    const assume = (): Right => ({ actions: ['sts:AssumeRole'], resourceArns: [this.#roleFor(grantee).roleArn] });
+    const assume = (): Right => ({ actions: ['sts:AssumeRole'], resources: [this.#roleFor(grantee).roleArn] });
     // For the saved queries `create-view-…`. Another account has no need to repair what all others read.
-    const views = this.#props.catalog.arnsOf(VIEWS.map(({ name }) => name));
-    const replaceViews: Right = { actions: ['glue:UpdateTable'], resourceArns: views };
+    const replaceViews: Right = { actions: ['glue:UpdateTable'], resources: glueArns(this.#archive, VIEWS) };
     return this.#grant(grantee, {
       inside: () => this.#grantQueryInside(grantee).combine(grantAll(grantee, [replaceViews])),
       outside: () => this.#letIn(grantee, undefined, [assume()]),
@@ -63,19 +55,20 @@ export class Readers extends Construct {
   }
 
   #grantQueryInside(grantee: IGrantable): Grant {
-    const { catalog, workgroup } = this.#props;
     return grantAll(grantee, [
-      { actions: GLUE_ACTIONS.map((it) => `glue:${it}`), resourceArns: catalog.arns },
-      { actions: ['s3:GetBucketLocation', 's3:ListBucket'], resourceArns: [this.#archive.bucket.bucketArn] },
+      { actions: GLUE_ACTIONS.map((it) => `glue:${it}`), resources: glueArns(this.#archive, [{ name: '*' }]) },
+      { actions: ['s3:GetBucketLocation', 's3:ListBucket'], resources: [this.#archive.bucket.bucketArn] },
       ...archiveRights(this.#archive, { use: 'read' }),
       parameterRight(this),
-    ]).combine(workgroup.grantQuery(grantee));
+    ]).combine(this.#grantWorkgroup(grantee));
   }
 
   /** Makes the archive's half, and an output of the grantee's own. `more` is what else that must allow. */
   #letIn(grantee: IGrantable, cluster: string | undefined, more: Right[]): Grant {
-    const statement = this.#props.sharing.allowReader(principalOf(grantee), cluster);
-    const needs = [...archiveRights(this.#archive, { cluster, use: 'read' }), ...more].map(statementOf);
+    const statement = share(this.#archive, principalOf(grantee), { cluster, use: 'read' }, 'one more reader');
+    const needs = [...archiveRights(this.#archive, { cluster, use: 'read' }), ...more].map(
+      (it) => new PolicyStatement(it),
+    );
     const account = grantee.grantPrincipal.principalAccount;
     const description = `A reader in ${account ? `account ${account}` : 'another account'} needs these in its own policy`;
     this.#outsiders += 1;
@@ -105,4 +98,12 @@ export class Readers extends Construct {
     this.#queryRole = role;
     return role;
   }
+}
+
+/** A policy that names a role is refused until the role exists, and loses it for good if the role is made again. */
+function principalOf({ grantPrincipal }: IGrantable): IPrincipal {
+  const { principalAccount } = grantPrincipal;
+  if (!('roleArn' in grantPrincipal) || principalAccount === undefined) return grantPrincipal;
+  const onlyThisRole = { ArnEquals: { 'aws:PrincipalArn': grantPrincipal.roleArn } };
+  return new AccountPrincipal(principalAccount).withConditions(onlyThisRole);
 }

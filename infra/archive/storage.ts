@@ -16,8 +16,8 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { DAYS_PREFIX, EVENTS_PREFIX } from '../../lambda/log/keys.js';
-import type { ArchiveSettings } from '../settings.js';
-import { ResourcePolicy } from './resource-policy.js';
+import { ResourcePolicy } from '../resource-policy.js';
+import type { ArchiveSettings } from './settings.js';
 
 /** It outlives the stack, but a first deploy that fails takes its empty one away again. */
 const RETAINED = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
@@ -40,8 +40,8 @@ export function bucketPolicyOf(bucket: IBucket): ResourcePolicy {
 }
 
 /** The archive's bucket. A new and an adopted one have the same policy under the same logical id. */
-export function archiveBucket(scope: Construct, settings: ArchiveSettings, given?: IBucket, key?: IKey): IBucket {
-  const { bucketName, keepBucketPolicy } = settings;
+export function archiveBucket(scope: Construct, settings: ArchiveSettings, key: IKey | undefined): IBucket {
+  const { bucket: given, bucketName, keepBucketPolicy } = settings;
   const existing = bucketName ? Bucket.fromBucketName(scope, 'Bucket', bucketName) : given;
   const bucket = existing ?? newBucket(scope, settings, key);
   if (!given && !keepBucketPolicy) bucket.policy = new BucketPolicy(scope, 'BucketPolicy', { bucket });
@@ -51,28 +51,23 @@ export function archiveBucket(scope: Construct, settings: ArchiveSettings, given
       "Events are encrypted by the existing bucket's default encryption, which the stack does not set. Check that it names this KMS key.",
     );
   }
-  for (const statement of [...guards(bucket), ...forOwnAccount(scope, bucket)]) bucketPolicyOf(bucket).add(statement);
+  const guards = [tlsOnly(bucket), writtenOnce(bucket, 'BatchesAreWrittenOnce', EVENTS_PREFIX)];
+  for (const statement of [...guards, ...forOwnAccount(scope, bucket)]) bucketPolicyOf(bucket).add(statement);
   return bucket;
 }
 
-function guards(bucket: IBucket): PolicyStatement[] {
-  const deny = { effect: Effect.DENY, principals: [new AnyPrincipal()] };
-  return [
-    new PolicyStatement({
-      ...deny,
-      sid: 'TlsOnly',
-      actions: ['s3:*'],
-      resources: [bucket.bucketArn, bucket.arnForObjects('*')],
-      conditions: { Bool: { 'aws:SecureTransport': 'false' } },
-    }),
-    new PolicyStatement({
-      ...deny,
-      sid: 'BatchesAreWrittenOnce',
-      actions: ['s3:PutObject'],
-      resources: [bucket.arnForObjects(`${EVENTS_PREFIX}*`)],
-      conditions: { Null: { 's3:if-none-match': 'true' } },
-    }),
-  ];
+const DENY_ALL = { effect: Effect.DENY, principals: [new AnyPrincipal()] };
+
+function tlsOnly(bucket: IBucket): PolicyStatement {
+  const resources = [bucket.bucketArn, bucket.arnForObjects('*')];
+  const conditions = { Bool: { 'aws:SecureTransport': 'false' } };
+  return new PolicyStatement({ ...DENY_ALL, sid: 'TlsOnly', actions: ['s3:*'], resources, conditions });
+}
+
+export function writtenOnce(bucket: IBucket, sid: string, prefix: string): PolicyStatement {
+  const resources = [bucket.arnForObjects(`${prefix}*`)];
+  const conditions = { Null: { 's3:if-none-match': 'true' } };
+  return new PolicyStatement({ ...DENY_ALL, sid, actions: ['s3:PutObject'], resources, conditions });
 }
 
 /** A bucket of another account must let in the archive's own jobs and readers. Each role's policy narrows this. */

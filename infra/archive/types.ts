@@ -20,22 +20,9 @@ export interface IEventArchive extends IConstruct {
   grantRead(grantee: IGrantable): Grant;
 }
 
-/** The output `CollectorFlags` of the archive's stack has the first two. */
-export interface EventArchiveAttributes {
-  readonly bucketName: string;
-  /** It also tells the archive's account and region. */
-  readonly tableArn: string;
-  /**
-   * The archive's customer-managed key.
-   * @default - grants cover whichever key the bucket and the table use, and for nothing else
-   */
-  readonly encryptionKey?: IKey;
-}
-
-/** An account whose collectors write to the archive. */
-export interface Writer {
-  /** Its 12 digits. */
-  readonly account: string;
-  /** The only clusters that it can read and write. Each belongs to one account. */
-  readonly clusters: readonly string[];
+/** An archive that this app makes, as its own parts see it. */
+export interface OwnArchive extends IEventArchive {
+  readonly name: string;
+  readonly databaseName: string;
+  readonly workgroupName: string;
 }

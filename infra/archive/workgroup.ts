@@ -1,21 +1,14 @@
 import { Duration, Stack, Validations } from 'aws-cdk-lib';
 import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
-import { Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
-import type { IKey } from 'aws-cdk-lib/aws-kms';
-import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
+import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
+import { Bucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { SAVED_QUERIES, type Scope } from '../../lambda/catalog/saved-queries.js';
 import { VIEWS } from '../../lambda/catalog/views.js';
 import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
-import { viaServices } from '../key.js';
+import { grantAll, useThrough } from '../grants.js';
 import { DISCARD_PARTS, privateBucket } from './storage.js';
-
-export interface WorkgroupProps {
-  name: string;
-  databaseName: string;
-  scanLimitGb: number;
-  key?: IKey;
-}
+import type { OwnArchive } from './types.js';
 
 const day = (sign: '+' | '-', days: number): string => `CAST(current_date ${sign} INTERVAL '${days}' DAY AS varchar)`;
 
@@ -54,72 +47,63 @@ const CONSOLE_ACTIONS = [
   'GetTableMetadata',
 ];
 
+export type GrantWorkgroup = (grantee: IGrantable) => Grant;
+
 /** The Athena workgroup, with its saved queries and a bucket for its results. */
-export class Workgroup extends Construct {
-  readonly #name: string;
-  readonly #results: Bucket;
-  /** The same bucket. Its own grants would let a grantee use the key for anything. */
-  readonly #keylessResults: IBucket;
+export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): GrantWorkgroup {
+  const { workgroupName: name, databaseName, encryptionKey: key } = archive;
+  const scope = new Construct(archive, 'Workgroup');
+  // A bucket of its own, so that readers of the archive need no right to write to it.
+  const results = new Bucket(scope, 'Results', {
+    ...privateBucket(key),
+    enforceSSL: true,
+    lifecycleRules: [{ expiration: Duration.days(7), ...DISCARD_PARTS }],
+  });
+  Validations.of(results).acknowledge({
+    id: 'AwsSolutions-S1',
+    reason: "It holds a week of query results, and Athena's history says who ran what.",
+  });
 
-  constructor(scope: Construct, id: string, { name, databaseName, scanLimitGb, key }: WorkgroupProps) {
-    super(scope, id);
-    this.#name = name;
-    // A bucket of its own, so that readers of the archive need no right to write to it.
-    this.#results = new Bucket(this, 'Results', {
-      ...privateBucket(key),
-      enforceSSL: true,
-      lifecycleRules: [{ expiration: Duration.days(7), ...DISCARD_PARTS }],
-    });
-    this.#keylessResults = Bucket.fromBucketArn(this, 'KeylessResults', this.#results.bucketArn);
-    Validations.of(this.#results).acknowledge({
-      id: 'AwsSolutions-S1',
-      reason: "It holds a week of query results, and Athena's history says who ran what.",
-    });
-
-    const workgroup = new CfnWorkGroup(this, 'Resource', {
-      name,
-      // A workgroup that was used cannot be deleted otherwise.
-      recursiveDeleteOption: true,
-      workGroupConfiguration: {
-        enforceWorkGroupConfiguration: true,
-        bytesScannedCutoffPerQuery: Math.round(scanLimitGb * 1024 ** 3),
-        engineVersion: { selectedEngineVersion: 'Athena engine version 3' },
-        resultConfiguration: {
-          outputLocation: `s3://${this.#results.bucketName}/`,
-          encryptionConfiguration: key
-            ? { encryptionOption: 'SSE_KMS', kmsKey: key.keyArn }
-            : { encryptionOption: 'SSE_S3' },
-        },
+  const workgroup = new CfnWorkGroup(scope, 'Resource', {
+    name,
+    // A workgroup that was used cannot be deleted otherwise.
+    recursiveDeleteOption: true,
+    workGroupConfiguration: {
+      enforceWorkGroupConfiguration: true,
+      bytesScannedCutoffPerQuery: Math.round(scanLimitGb * 1024 ** 3),
+      engineVersion: { selectedEngineVersion: 'Athena engine version 3' },
+      resultConfiguration: {
+        outputLocation: `s3://${results.bucketName}/`,
+        encryptionConfiguration: key
+          ? { encryptionOption: 'SSE_KMS', kmsKey: key.keyArn }
+          : { encryptionOption: 'SSE_S3' },
       },
+    },
+  });
+
+  const save = (name: string, description: string, queryString: string): CfnNamedQuery =>
+    new CfnNamedQuery(scope, name, {
+      name,
+      description,
+      queryString,
+      database: databaseName,
+      workGroup: workgroup.ref,
     });
-
-    const save = (name: string, description: string, queryString: string): void => {
-      new CfnNamedQuery(this, name, {
-        name,
-        description,
-        queryString,
-        database: databaseName,
-        workGroup: workgroup.ref,
-      });
-    };
-    for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(SINCE_YESTERDAY));
-    for (const { name, sql } of VIEWS) {
-      const description = `Makes the view ${name} again, should Athena call it stale or invalid`;
-      save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql}`);
-    }
+  for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(SINCE_YESTERDAY));
+  for (const { name, sql } of VIEWS) {
+    const description = `Makes the view ${name} again, should Athena call it stale or invalid`;
+    save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql}`);
   }
 
-  grantQuery(grantee: IGrantable): Grant {
-    const workgroup = Stack.of(this).formatArn({ service: 'athena', resource: 'workgroup', resourceName: this.#name });
-    const allow = (actions: string[], arn: string): Grant =>
-      Grant.addToPrincipal({ grantee, actions: actions.map((action) => `athena:${action}`), resourceArns: [arn] });
-    const grant = allow(QUERY_ACTIONS, workgroup)
-      .combine(allow(CONSOLE_ACTIONS, '*'))
-      .combine(this.#keylessResults.grantReadWrite(grantee));
-    const key = this.#results.encryptionKey;
+  // The bucket's own grants would let a grantee use the key for anything.
+  const keylessResults = Bucket.fromBucketArn(scope, 'KeylessResults', results.bucketArn);
+  const arn = Stack.of(scope).formatArn({ service: 'athena', resource: 'workgroup', resourceName: name });
+  return (grantee) => {
+    const grant = grantAll(grantee, [
+      { actions: QUERY_ACTIONS.map((it) => `athena:${it}`), resources: [arn] },
+      { actions: CONSOLE_ACTIONS.map((it) => `athena:${it}`), resources: ['*'] },
+    ]).combine(keylessResults.grantReadWrite(grantee));
     if (!key) return grant;
-    const conditions = { StringEquals: viaServices(key.env.region, 's3', 'athena') };
-    const actions = ['kms:Decrypt', 'kms:GenerateDataKey'];
-    return grant.combine(Grant.addToPrincipal({ grantee, actions, resourceArns: [key.keyArn], conditions }));
-  }
+    return grant.combine(grantAll(grantee, [useThrough(key, ['kms:Decrypt', 'kms:GenerateDataKey'], 's3', 'athena')]));
+  };
 }

@@ -1,22 +1,20 @@
 import { relative } from 'node:path';
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
+import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
 import { secretArns } from '../grants.js';
+import type { Job } from '../job.js';
 import { packagePath } from '../names.js';
-import type { ScheduledFunction } from '../scheduled-function.js';
-import type { CollectorSettings } from '../settings.js';
+import type { CollectorSettings } from './settings.js';
 
 /** Gives the role what it needs to log in to the cluster, and tells the user the step that is left. */
-export function addClusterAccess(scope: Construct, job: ScheduledFunction, settings: CollectorSettings): void {
+export function addClusterAccess(scope: Construct, job: Job, settings: CollectorSettings): void {
   const { role } = job;
   const { cluster, access, endpoint, kubeconfigSecret } = settings;
   const stack = Stack.of(scope);
-  const allow = (action: string, resources: string[]): void => {
-    job.addToPolicy(new PolicyStatement({ actions: [action], resources }));
-  };
+  const allow = (action: string, resources: string[]): void => job.allow({ actions: [action], resources });
   if (kubeconfigSecret !== undefined) allow('secretsmanager:GetSecretValue', secretArns(stack, kubeconfigSecret));
   else if (endpoint === undefined) {
     allow('eks:DescribeCluster', [stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster })]);
@@ -44,4 +42,15 @@ export function addClusterAccess(scope: Construct, job: ScheduledFunction, setti
 function shellPath(manifest: string): string {
   const path = relative(process.cwd(), packagePath(manifest));
   return /^[\w./-]+$/.test(path) ? path : `"${path}"`;
+}
+
+/** For a collector that was given none. Gives its id. */
+export function addSecurityGroup(scope: Construct, vpcId: string, cluster: string): string {
+  const group = new CfnSecurityGroup(scope, 'SecurityGroup', {
+    vpcId,
+    groupDescription: `kube-logbook for ${cluster}`,
+  });
+  const description = "Allow this group in the API server's security group, on its port";
+  new CfnOutput(scope, 'SecurityGroupToAllow', { value: group.attrGroupId, description });
+  return group.attrGroupId;
 }

@@ -1,57 +1,29 @@
 import { Stack } from 'aws-cdk-lib';
-import {
-  AlarmWidget,
-  Dashboard,
-  GraphWidget,
-  type IAlarm,
-  type IMetric,
-  LogQueryWidget,
-} from 'aws-cdk-lib/aws-cloudwatch';
-import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
+import { AlarmWidget, Dashboard, GraphWidget, type IAlarm, LogQueryWidget } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Construct } from 'constructs';
+import type { Job } from '../job.js';
 import { resourceName } from '../names.js';
 
-/** What the dashboard shows of a collector. */
-interface Collector extends Construct {
-  cluster: string;
-  function: IFunction;
-  logGroup: ILogGroup;
-  lagAlarm: IAlarm;
-  gapAlarm: IAlarm;
-  metricEventsSeen(): IMetric;
-  metricEventsArchived(): IMetric;
-}
+const FAILED_RUNS = [
+  'fields @timestamp, trigger, error',
+  'filter ispresent(error)',
+  'sort @timestamp desc',
+  'limit 20',
+];
 
-export function addDashboard(collector: Collector): void {
+export function addDashboard(scope: Construct, cluster: string, job: Job, lag: IAlarm, gaps: IAlarm): void {
   const size = { width: 12, height: 6 };
-  const events = { left: [collector.metricEventsSeen()], right: [collector.metricEventsArchived()] };
-  const runs = { left: [collector.function.metricDuration()], right: [collector.function.metricErrors()] };
-  new Dashboard(collector, 'Dashboard', {
-    // A dashboard's name is unique across an account's regions.
-    dashboardName: `${resourceName(collector.cluster)}-${Stack.of(collector).region}`,
-    widgets: [
-      [
-        new AlarmWidget({ ...size, title: 'Checkpoint lag', alarm: collector.lagAlarm }),
-        new AlarmWidget({ ...size, title: 'Gaps', alarm: collector.gapAlarm }),
-      ],
-      [
-        new GraphWidget({ ...size, title: 'Events seen and archived', ...events }),
-        new GraphWidget({ ...size, title: 'Duration and failed runs', ...runs }),
-      ],
-      [
-        new LogQueryWidget({
-          width: 24,
-          title: 'Why runs failed',
-          logGroupNames: [collector.logGroup.logGroupName],
-          queryLines: [
-            'fields @timestamp, trigger, error',
-            'filter ispresent(error)',
-            'sort @timestamp desc',
-            'limit 20',
-          ],
-        }),
-      ],
-    ],
-  });
+  const events = { left: [job.metric('EventsSeen')], right: [job.metric('EventsArchived')] };
+  const runs = { left: [job.function.metricDuration()], right: [job.function.metricErrors()] };
+  const log = { logGroupNames: [job.logGroup.logGroupName], queryLines: FAILED_RUNS };
+  // A dashboard's name is unique across an account's regions.
+  const dashboardName = `${resourceName(cluster)}-${Stack.of(scope).region}`;
+  // It begins a new row after each 24 of width.
+  new Dashboard(scope, 'Dashboard', { dashboardName }).addWidgets(
+    new AlarmWidget({ ...size, title: 'Checkpoint lag', alarm: lag }),
+    new AlarmWidget({ ...size, title: 'Gaps', alarm: gaps }),
+    new GraphWidget({ ...size, title: 'Events seen and archived', ...events }),
+    new GraphWidget({ ...size, title: 'Duration and failed runs', ...runs }),
+    new LogQueryWidget({ width: 24, title: 'Why runs failed', ...log }),
+  );
 }

@@ -1,33 +1,27 @@
-import { CfnOutput, Duration, Stack, Validations } from 'aws-cdk-lib';
-import { type Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch';
+import { CfnOutput, Duration, Stack } from 'aws-cdk-lib';
+import type { Alarm, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import { type Grant, type IGrantable, type IRole, Role } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
 import type { CollectMetricName } from '../../lambda/collect/telemetry.js';
 import { UsageError } from '../../lambda/errors.js';
-import { CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../../lambda/metrics.js';
+import { maxLag } from '../../lambda/log/checkpoint.js';
+import { CLUSTER_DIMENSION } from '../../lambda/metrics.js';
+import { formatDuration, SECOND } from '../../lambda/time.js';
+import { Alarms } from '../alarms.js';
 import { EventArchive } from '../archive/event-archive.js';
-import { granteeKindOf } from '../archive/grantee.js';
-import { describeImported, grantImported } from '../archive/imported-archive.js';
+import { grantImported } from '../archive/imported-archive.js';
 import type { IEventArchive } from '../archive/types.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
-import { archiveRights, grantAll, parameterRight, statementOf } from '../grants.js';
+import { archiveRights, grantAll, granteeKindOf, parameterRight } from '../grants.js';
+import { addJob, type Job, placeInVpc } from '../job.js';
 import { resourceName } from '../names.js';
-import type { CollectorOptions } from '../props.js';
-import { addScheduledFunction } from '../scheduled-function.js';
-import { type CollectorSettings, parseCollectorSettings } from '../settings.js';
 import { resolveStandards } from '../standards.js';
-import { addSecurityGroup, placeInVpc } from '../vpc.js';
-import { addClusterAccess } from './access.js';
-import { CollectorAlarms } from './alarms.js';
+import { addClusterAccess, addSecurityGroup } from './access.js';
 import { addDashboard } from './dashboard.js';
-import { environmentOf } from './environment.js';
-
-export interface EventCollectorProps extends CollectorOptions {
-  /** Where the Events go. For an archive in another account or region, use `EventArchive.fromAttributes`. */
-  readonly archive: IEventArchive;
-}
+import type { EventCollectorProps } from './props.js';
+import { type CollectorSettings, environmentOf, parseCollectorSettings } from './settings.js';
 
 /** Archives one cluster's Events on a schedule, and raises an alarm when it falls behind or records a gap. */
 export class EventCollector extends Construct {
@@ -37,48 +31,47 @@ export class EventCollector extends Construct {
   readonly lagAlarm: Alarm;
   readonly gapAlarm: Alarm;
   readonly #archive: IEventArchive;
-  readonly #interval: Duration;
+  readonly #job: Job<CollectMetricName>;
 
   constructor(scope: Construct, id: string, props: EventCollectorProps) {
     super(scope, id);
     const settings = parseCollectorSettings(props);
-    const { archive } = props;
-    const { cluster, access = 'none' } = settings;
+    const { archive, cluster, interval, access = 'none' } = settings;
     const own = archive instanceof EventArchive ? archive : undefined;
     const parameter = DeploymentParameter.of(this, cluster);
     own?._addCollector(this, cluster, parameter);
-    const standards = resolveStandards(this, props, own?._standards);
-    const location = own?._location ?? describeImported(archive);
+    const standards = resolveStandards(this, settings, own?._shared.standards);
+    // DynamoDB finds a table in another account only by its ARN, from which the collector also takes the region.
+    const location = own?._location ?? { url: archive.url, table: archive.table.tableArn, ...archive.env };
     this.cluster = cluster;
     this.#archive = archive;
-    this.#interval = Duration.minutes(Duration.millis(settings.interval).toMinutes());
 
-    const job = addScheduledFunction(this, {
-      job: { name: 'collect', standards, parameter },
+    const job = addJob(this, {
+      name: 'collect',
+      standards,
+      parameter,
       description: `Archives the Kubernetes Events of ${cluster}`,
-      bundle: 'dist/lambda',
       memorySize: settings.memoryMb,
       timeout: Duration.millis(settings.timeout),
       environment: environmentOf(settings, location),
-      interval: this.#interval,
+      interval: Duration.minutes(Duration.millis(interval).toMinutes()),
       scheduleDescription: `Runs kube-logbook for ${cluster}`,
       role: props.role ?? this.#importRole(settings),
+      dimensionsMap: { [CLUSTER_DIMENSION]: cluster },
+      wildcardReason:
+        "Objects are named by the cluster's own prefixes, network interfaces have no ARN yet, and a key that is not " +
+        "named is held to the archive's bucket and table.",
     });
+    this.#job = job;
     this.function = job.function;
     this.logGroup = job.logGroup;
-    for (const right of archiveRights(archive, { cluster, use: 'collect' })) job.addToPolicy(statementOf(right));
+    job.allow(...archiveRights(archive, { cluster, use: 'collect' }));
     addClusterAccess(this, job, settings);
     const { vpcId, subnetIds } = settings;
     if (vpcId !== undefined) {
       const securityGroupIds = settings.securityGroupIds ?? [addSecurityGroup(this, vpcId, cluster)];
       placeInVpc(job, { subnetIds, securityGroupIds });
     }
-    Validations.of(job.role).acknowledge({
-      id: 'AwsSolutions-IAM5',
-      reason:
-        "Objects are named by the cluster's own prefixes, network interfaces have no ARN yet, and a key that is not " +
-        "named is held to the archive's bucket and table.",
-    });
     parameter.describe(() => ({ archive: location, collector: { cluster, role: job.role.roleArn, access } }));
 
     const statusCommand =
@@ -86,38 +79,48 @@ export class EventCollector extends Construct {
       `--table ${location.table}`;
     new CfnOutput(this, 'Status', { value: statusCommand, description: 'Shows the lag and the gaps' });
 
-    const alarms = new CollectorAlarms(this, 'Alarms', {
-      settings,
-      recipients: { ...settings, alarmTopic: props.alarmTopic, key: standards.key },
-      lag: this.metricCheckpointLag(),
-      gaps: this.metricGaps(),
-      logGroupName: this.logGroup.logGroupName,
-      statusCommand,
+    const alarmScope = new Construct(this, 'Alarms');
+    const alarms = new Alarms(alarmScope, settings, standards.key);
+    this.lagAlarm = alarms.addLag(alarmScope, {
+      alarmName: `${resourceName(cluster)}-lag`,
+      alarmDescription:
+        `Events of ${cluster} have not been archived for over ${formatDuration(maxLag(interval))}, and are lost once they expire. ` +
+        `First check "error" in the newest line of the log group ${job.logGroup.logGroupName}: it names the cause and the fix. ` +
+        'If there is no new line, check that the schedule is enabled and the function is not throttled.',
+      metric: this.metricCheckpointLag(),
+      threshold: maxLag(interval) / SECOND,
+      evaluationPeriods: 3,
     });
-    this.lagAlarm = alarms.lag;
-    this.gapAlarm = alarms.gaps;
-    own?._alarms.offerTopics(this, alarms.topics);
-    if (settings.dashboard) addDashboard(this);
+    this.gapAlarm = alarms.addLoss(alarmScope, 'Gaps', {
+      alarmName: `${resourceName(cluster)}-gaps`,
+      alarmDescription:
+        `Some Events of ${cluster} may be missing from the archive. Collection goes on, and this alarm clears by itself. ` +
+        `First check the gap's reason and its times with: ${statusCommand}`,
+      metric: this.metricGaps(),
+      evaluationPeriods: 5,
+    });
+    own?._alarms.fallBackOn(alarms);
+    if (settings.dashboard) addDashboard(this, cluster, job, this.lagAlarm, this.gapAlarm);
   }
 
   /** Seconds since the time up to which Events are archived. By default the maximum over one interval. */
   metricCheckpointLag(options?: MetricOptions): Metric {
-    return this.#metric('CheckpointLagSeconds', { statistic: Stats.MAXIMUM, ...options });
+    return this.#job.metric('CheckpointLagSeconds', options);
   }
 
   /** Versions that runs read, new or not. By default the sum over one interval. */
   metricEventsSeen(options?: MetricOptions): Metric {
-    return this.#metric('EventsSeen', options);
+    return this.#job.metric('EventsSeen', options);
   }
 
   /** Versions that runs stored. By default the sum over one interval. */
   metricEventsArchived(options?: MetricOptions): Metric {
-    return this.#metric('EventsArchived', options);
+    return this.#job.metric('EventsArchived', options);
   }
 
   /** Gaps that runs recorded. By default the sum over one interval. */
   metricGaps(options?: MetricOptions): Metric {
-    return this.#metric('Gaps', options);
+    return this.#job.metric('Gaps', options);
   }
 
   /** Lets `grantee` read this cluster's records, gaps and checkpoint, and no other's. */
@@ -134,11 +137,5 @@ export class EventCollector extends Construct {
     const role = Role.fromRoleArn(this, 'GivenRole', roleArn, { defaultPolicyName: resourceName(cluster) });
     if (granteeKindOf(role, Stack.of(this).account) !== 'outside') return role;
     throw new UsageError('roleArn is in another account than the stack, and Lambda takes only a role of its own.');
-  }
-
-  #metric(metricName: CollectMetricName, options: MetricOptions = {}): Metric {
-    const dimensionsMap = { [CLUSTER_DIMENSION]: this.cluster };
-    const defaults = { statistic: Stats.SUM, period: this.#interval };
-    return new Metric({ namespace: METRIC_NAMESPACE, metricName, dimensionsMap, ...defaults, ...options });
   }
 }

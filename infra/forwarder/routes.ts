@@ -3,7 +3,6 @@
 import { chmodSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ArnFormat, FileSystem, Stack, Token } from 'aws-cdk-lib';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
 import { UsageError } from '../../lambda/errors.js';
@@ -17,7 +16,7 @@ import {
 } from '../../lambda/forward/routes/destination-settings.js';
 import { checkRoutes, type RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { isCredential, plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
-import { secretArns } from '../grants.js';
+import { type Right, secretArns } from '../grants.js';
 
 const FILE = 'routes.json';
 
@@ -87,11 +86,7 @@ export function routesLayer(scope: Construct, document: RoutesDocument): LayerVe
 }
 
 /** On the secrets, topics and log groups that the routes name, and on no others. */
-export function destinationRights(
-  scope: Construct,
-  { destinations }: RoutesDocument,
-  variables: Variables,
-): PolicyStatement[] {
+export function destinationRights(scope: Construct, { destinations }: RoutesDocument, variables: Variables): Right[] {
   const stack = Stack.of(scope);
   const nameOf = (name: ResourceName): string => (typeof name === 'string' ? name : (variables[name.env] as string));
   const logGroupArn = (name: string, region: string | undefined): string => {
@@ -113,5 +108,5 @@ export function destinationRights(
     { actions: ['logs:CreateLogStream', 'logs:PutLogEvents'], resources: logGroups },
   ]
     .filter(({ resources }) => resources.length > 0)
-    .map(({ actions, resources }) => new PolicyStatement({ actions, resources: [...new Set(resources)] }));
+    .map(({ actions, resources }) => ({ actions, resources: [...new Set(resources)] }));
 }

@@ -2,10 +2,12 @@ import * as z from 'zod';
 import { UsageError } from '../../lambda/errors.js';
 import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { type Fields, isFields, type Naming } from '../../lambda/settings.js';
-import { parseWithTokens } from '../setting-types.js';
-import { collectorSchema } from '../settings.js';
+import type { EventArchive } from '../archive/event-archive.js';
+import { memoryMb, networkSchema, parseProps } from '../settings.js';
 
-export interface ForwarderOptions {
+export interface EventForwarderProps {
+  /** Whose clusters' Events are forwarded. An archive has one forwarder. */
+  readonly archive: EventArchive;
   /** The path of a routes file, or the routes. */
   readonly routes: string | RoutesDocument;
   /**
@@ -31,8 +33,6 @@ const VARIABLES_RULE = "must be variables, as in HTTPS_PROXY=http://proxy:3128,T
 const pairsOf = (text: string): unknown =>
   Object.fromEntries(text.split(/,(?=\w+=)/).map((pair) => /^(\w+)=(.*)$/s.exec(pair)?.slice(1) ?? ['', '']));
 
-const { memoryMb, vpcId, subnetIds, securityGroupIds } = collectorSchema.shape;
-
 const forwarderSchema = z.object({
   routes: z.custom<string | RoutesDocument>(
     (it) => (typeof it === 'string' && it !== '') || isFields(it),
@@ -45,12 +45,10 @@ const forwarderSchema = z.object({
     )
     .default({}),
   memoryMb,
-  vpcId,
-  subnetIds,
-  securityGroupIds,
+  ...networkSchema.shape,
 });
 
-export type ForwarderSettings = z.output<typeof forwarderSchema>;
+type ForwarderSettings = z.output<typeof forwarderSchema>;
 
 const FORWARDER_PROPS = Object.keys(forwarderSchema.shape);
 
@@ -67,8 +65,8 @@ export function forwarderFromContext(context: Fields): ForwarderSettings | undef
 }
 
 export function parseForwarderSettings(props: object, name: Naming): ForwarderSettings {
-  const network = ['vpcId', 'subnetIds', 'securityGroupIds'] as const;
-  const settings = parseWithTokens(forwarderSchema, props, network, name);
+  const network = networkSchema.keyof().options;
+  const settings = parseProps(forwarderSchema, props, name);
   const missing = network.filter((key) => settings[key] === undefined);
   if (missing.length > 0 && missing.length < network.length) {
     throw new UsageError(

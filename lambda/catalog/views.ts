@@ -47,7 +47,6 @@ export const GAPS: Table = {
 
 export interface View {
   name: string;
-  about: string;
   columns: readonly Column[];
   /** Names its source without a schema. */
   sql: string;
@@ -90,7 +89,6 @@ FROM ${source}`;
 
 export const EVENTS: View = {
   name: 'events',
-  about: 'events_raw without raw, and with workload, node and container',
   columns: eventsColumns,
   sql: sqlEventsFrom(EVENTS_RAW.name),
 };
@@ -141,7 +139,6 @@ const WITH_DAY_BEFORE = `
 /** The window is cut by day, and each day is fed the day before: a window over all days would read the whole bucket. */
 export const OCCURRENCES: View = {
   name: 'occurrences',
-  about: 'events, with how often each version happened',
   columns: [...plainColumns, ...COUNTING_COLUMNS, ...ENRICHED_COLUMNS],
   sql: sqlCounted(WITH_DAY_BEFORE, `dt, ${EVENT_IDENTITY}`),
 };

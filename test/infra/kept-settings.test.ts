@@ -1,8 +1,8 @@
 // slow: it synthesizes many stacks
 import { describe, expect, test } from 'vitest';
-import { refusalOf } from '../../infra/app/refusal.js';
-import { CONTEXT_KEYS, contextOf } from '../../infra/app/stack.js';
-import { KEPT_SETTINGS } from '../../infra/kept-settings.js';
+import { CONTEXT_KEYS, contextOf } from '../../infra/app/context.js';
+import { refusalOf } from '../../infra/app/guard.js';
+import { KEPT_SETTINGS } from '../../infra/app/kept-settings.js';
 import { RELEASED } from '../support/cdk.js';
 import { textOf } from '../support/manual.js';
 import { newApp, synth } from '../support/template.js';

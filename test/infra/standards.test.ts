@@ -11,7 +11,7 @@ import { Asset } from 'aws-cdk-lib/aws-s3-assets';
 import { Topic } from 'aws-cdk-lib/aws-sns';
 import { describe, expect, test } from 'vitest';
 import { EventArchive, EventCollector, EventForwarder } from '../../infra/index.js';
-import { makeAssetsReadable } from '../../infra/scheduled-function.js';
+import { makeAssetsReadable } from '../../infra/job.js';
 import { parseDeployment } from '../../lambda/catalog/deployment.js';
 import { isAllowed, isAllowedBetween } from '../support/iam.js';
 import { scratchFolder } from '../support/scratch.js';

@@ -1,9 +1,9 @@
 // The settings that a deploy must not lose by being forgotten, and where a template shows each. They are read from
-// resources and not from a list that the stack writes, so that a stack of any release has them.
+// the resources themselves, which cannot disagree with what is deployed.
 
-import { EVENTS_PREFIX } from '../lambda/log/keys.js';
-import { compileGlob } from '../lambda/rules/globs.js';
-import { asVariable } from '../lambda/settings.js';
+import { EVENTS_PREFIX } from '../../lambda/log/keys.js';
+import { compileGlob } from '../../lambda/rules/globs.js';
+import { asVariable } from '../../lambda/settings.js';
 
 /** A value in a template: text, or a reference that only a deploy resolves. */
 type Value = string | object;

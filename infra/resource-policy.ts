@@ -1,7 +1,8 @@
-import { Annotations, CfnOutput, Lazy, Stack } from 'aws-cdk-lib';
+import { Annotations, CfnOutput, Lazy, Stack, Token } from 'aws-cdk-lib';
 import type { IResourceWithPolicyV2, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { Construct, type IConstruct } from 'constructs';
-import { likelyValue, policyText } from './policy-text.js';
+import { isFields } from '../lambda/settings.js';
 
 type Resource = IResourceWithPolicyV2 & IConstruct;
 
@@ -60,4 +61,37 @@ export function addStatementsOutput(
 ): void {
   const produce = (): string => Stack.of(scope).toJsonString(statements.map((it) => it.toStatementJson()));
   new CfnOutput(scope, id, { value: Lazy.uncachedString({ produce }), description });
+}
+
+/** Statements as JSON, for before a deploy. `standIn` gives the text for a name that only the deploy will settle. */
+export function policyText(
+  scope: Construct,
+  statements: readonly PolicyStatement[],
+  standIn: (name: string) => string,
+  indent?: number,
+): string {
+  const flatten = (value: unknown): unknown => {
+    if (Array.isArray(value)) return value.map(flatten);
+    if (!isFields(value)) return value;
+    const [name = '', argument] = Object.entries(value)[0] ?? [];
+    if (name === 'Fn::Join') {
+      const [separator, parts] = argument as [string, unknown[]];
+      return parts.map(flatten).join(separator);
+    }
+    if (name === 'Ref' || name.startsWith('Fn::')) return standIn(String([argument].flat()[0]));
+    return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, flatten(item)]));
+  };
+  const resolved = Stack.of(scope).resolve(statements.map((statement) => statement.toStatementJson()));
+  return JSON.stringify(flatten(resolved), null, indent);
+}
+
+/** A stack with no `env` goes where the CDK's command says that it is logged in. */
+function likelyValue(name: string, region: string): string {
+  const likelyRegion = Token.isUnresolved(region) ? process.env.CDK_DEFAULT_REGION : region;
+  const values: Record<string, string | undefined> = {
+    'AWS::AccountId': process.env.CDK_DEFAULT_ACCOUNT,
+    'AWS::Region': likelyRegion,
+    'AWS::Partition': RegionInfo.get(likelyRegion ?? '').partition ?? 'aws',
+  };
+  return values[name] ?? `<${name}>`;
 }

@@ -1,77 +1,14 @@
 import type { ISecurityGroup, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { IRole } from 'aws-cdk-lib/aws-iam';
-import type { IBucket, LifecycleRule } from 'aws-cdk-lib/aws-s3';
-import type { RulesDocument } from '../lambda/rules/parse.js';
-import type { AlarmOptions, StandardsOptions } from './shared-props.js';
-
-/** The settings of an archive. Each that takes no construct is also a context key of the app. */
-export interface ArchiveOptions extends StandardsOptions, AlarmOptions {
-  /**
-   * An existing bucket to use, such as the one that a destroyed stack left. Collection carries on from its newest
-   * batch. Without `keepBucketPolicy` the stack sets the bucket's policy, so it must have none. Its other settings stay.
-   * @default - a new bucket
-   */
-  readonly bucketName?: string;
-  /**
-   * Leaves the policy of `bucketName` to its owner, and prints the statements to add to it.
-   * @default false
-   */
-  readonly keepBucketPolicy?: boolean;
-  /**
-   * Collectors in other accounts, each as `<account>:<cluster>`. `allowWriter` does the same.
-   * @default []
-   */
-  readonly writers?: readonly string[];
-  /**
-   * After how many days batches are deleted. Gap records are always kept.
-   * @default - for ever
-   */
-  readonly retentionDays?: number;
-  /**
-   * The first day that Athena looks at, as YYYY-MM-DD. Compaction moves it back to reach older imports.
-   * @default '2026-01-01'
-   */
-  readonly firstDay?: string;
-  /**
-   * Retired or imported clusters, which have no collector and should be in Athena's tables. Compaction adds those
-   * that it finds in the bucket.
-   * @default []
-   */
-  readonly extraClusters?: readonly string[];
-  /**
-   * Whether a function writes each closed day as Parquet, and keeps Athena's tables in step with the bucket.
-   * @default true
-   */
-  readonly compact?: boolean;
-  /**
-   * Athena cancels a query that scans more than this.
-   * @default 10
-   */
-  readonly scanLimitGb?: number;
-}
-
-export interface EventArchiveProps extends ArchiveOptions {
-  /**
-   * What `--from` takes. It also names the Athena database and workgroup: `fleet` gives `kube_logbook_fleet` and
-   * `kube-logbook-fleet`.
-   * @default - the stack's name
-   */
-  readonly name?: string;
-  /**
-   * An existing bucket, whose policy stays its owner's. One that this app makes gets our statements beside its own.
-   * For an imported one they are printed.
-   * @default - a new bucket
-   */
-  readonly bucket?: IBucket;
-  /**
-   * More rules for a new bucket, beside that of `retentionDays` and the one that discards unfinished uploads.
-   * @default []
-   */
-  readonly lifecycleRules?: readonly LifecycleRule[];
-}
+import type { RulesDocument } from '../../lambda/rules/parse.js';
+import type { AlarmOptions } from '../alarms.js';
+import type { IEventArchive } from '../archive/types.js';
+import type { StandardsOptions } from '../standards.js';
 
 /** The settings of a collector. Each that takes no construct is also a context key of the app. */
-export interface CollectorOptions extends StandardsOptions, AlarmOptions {
+export interface EventCollectorProps extends StandardsOptions, AlarmOptions {
+  /** Where the Events go. For an archive in another account or region, use `EventArchive.fromAttributes`. */
+  readonly archive: IEventArchive;
   /** The cluster's name in the archive, and on EKS its name there. It must be known at synth. */
   readonly cluster: string;
   /**
