@@ -2,7 +2,8 @@
 import { execFileSync } from 'node:child_process';
 import { chmod, rm, writeFile } from 'node:fs/promises';
 import { type BuildOptions, build, type Metafile } from 'esbuild';
-import { noticesOf } from './notices.js';
+import manifest from '../package.json' with { type: 'json' };
+import { noticesOf, sbomOf, shippedPackages } from './sbom.js';
 
 /** Each job's function has a bundle of its own, so the collector loads nothing of the others. */
 const BUNDLES = { collect: 'dist/lambda', compact: 'dist/compact', forward: 'dist/forward' };
@@ -89,4 +90,10 @@ if (named.some((name) => !Object.hasOwn(PARTS, name))) {
 }
 const chosen = Object.entries(PARTS).filter(([name]) => named.length === 0 || named.includes(name));
 const metafiles = await Promise.all(chosen.map(([, buildPart]) => buildPart()));
-if (named.length === 0) await writeFile('dist/NOTICES.txt', noticesOf(metafiles.flat()));
+if (named.length === 0) {
+  const outputs = metafiles.flat().flatMap((it) => Object.entries(it.outputs));
+  const packed = outputs.filter(([file]) => !manifest.files.includes(`!${file}`)).map(([, output]) => output);
+  const packages = shippedPackages('.', packed);
+  await writeFile('dist/sbom.cdx.json', sbomOf(manifest, packages));
+  await writeFile('dist/NOTICES.txt', noticesOf(packages));
+}
