@@ -7,7 +7,7 @@ import { type ITopic, Topic } from 'aws-cdk-lib/aws-sns';
 import { EmailSubscription } from 'aws-cdk-lib/aws-sns-subscriptions';
 import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
-import { allowAlarms } from './key.js';
+import { addToKeyPolicy } from './resource-policy.js';
 
 /** Whom the alarms notify. An archive with none of these takes those of the first collector in its stack. */
 export interface AlarmOptions {
@@ -74,10 +74,10 @@ export class Alarms {
   }
 
   #notify(alarm: Alarm): void {
-    const actions = this.#topics.map((topic) => new SnsAction(topic));
-    if (actions.length === 0) return;
-    alarm.addAlarmAction(...actions);
-    alarm.addOkAction(...actions);
+    for (const action of this.#topics.map((topic) => new SnsAction(topic))) {
+      alarm.addAlarmAction(action);
+      alarm.addOkAction(action);
+    }
   }
 
   #remarkIfSilent(): string[] {
@@ -118,4 +118,11 @@ function emailTopic(scope: Construct, address: string, key: IKey | undefined): I
   );
   if (key) allowAlarms(scope, key);
   return topic;
+}
+
+/** For a topic that alarms publish to. */
+function allowAlarms(scope: Construct, key: IKey): void {
+  addToKeyPolicy(key, new ServicePrincipal('cloudwatch.amazonaws.com'), ['kms:GenerateDataKey*', 'kms:Decrypt'], {
+    StringEquals: { 'aws:SourceAccount': Stack.of(scope).account },
+  });
 }

@@ -21,6 +21,8 @@ export interface Access {
   use: 'read' | 'collect' | 'read and collect';
 }
 
+export const KEY_USE = ['kms:Encrypt', 'kms:Decrypt', 'kms:ReEncrypt*', 'kms:GenerateDataKey*', 'kms:DescribeKey'];
+
 /** None of them can delete. */
 export function archiveRights(archive: IEventArchive, access: Access): Right[] {
   return [...bucketRights(archive, access), tableRight(archive, access), ...keyRights(archive, access)];
@@ -97,13 +99,14 @@ export function parameterRight(scope: Construct, name?: string): Right {
 }
 
 /** Secrets Manager ends an ARN with six characters of its own, which a name or a partial ARN lacks. */
-export function secretArns(stack: Stack, secret: string): string[] {
-  // A value from another construct is taken for an ARN, as `secretArn` gives.
-  if (secret.startsWith('arn:') || secret.startsWith('${')) return [secret, `${secret}-??????`];
-  const arnFormat = ArnFormat.COLON_RESOURCE_NAME;
-  return [
-    stack.formatArn({ service: 'secretsmanager', resource: 'secret', resourceName: `${secret}-??????`, arnFormat }),
-  ];
+export function secretsRight(stack: Stack, secrets: string[]): Right {
+  const common = { service: 'secretsmanager', resource: 'secret', arnFormat: ArnFormat.COLON_RESOURCE_NAME };
+  const resources = secrets.flatMap((secret) => {
+    // A value from another construct is taken for an ARN, as `secretArn` gives.
+    if (secret.startsWith('arn:') || secret.startsWith('${')) return [secret, `${secret}-??????`];
+    return stack.formatArn({ ...common, resourceName: `${secret}-??????` });
+  });
+  return { actions: ['secretsmanager:GetSecretValue'], resources };
 }
 
 /** In the grantee's own policy. */

@@ -4,38 +4,26 @@ import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { AssetStaging, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch';
-import {
-  Effect,
-  type IRole,
-  PolicyStatement,
-  type PolicyStatementProps,
-  Role,
-  ServicePrincipal,
-} from 'aws-cdk-lib/aws-iam';
-import {
-  Architecture,
-  type CfnFunction,
-  Code,
-  type FunctionOptions,
-  Function as LambdaFunction,
-  Runtime,
-} from 'aws-cdk-lib/aws-lambda';
+import { type IRole, PolicyStatement, type PolicyStatementProps, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import type { IKey } from 'aws-cdk-lib/aws-kms';
+import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
 import { METRIC_NAMESPACE } from '../lambda/metrics.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
-import { useThrough } from './grants.js';
-import { allowFunctions, USE } from './key.js';
+import { KEY_USE, useThrough } from './grants.js';
 import { packagePath } from './names.js';
-import { addStatementsOutput } from './resource-policy.js';
+import { addStatementsOutput, addToKeyPolicy } from './resource-policy.js';
 import { applyStandards, type Standards } from './standards.js';
 
 export interface JobOwner {
   standards: Standards;
   /** Where `doctor` finds it. */
   parameter: DeploymentParameter;
+  /** Those of its metrics. */
+  dimensionsMap: Record<string, string>;
 }
 
 interface JobProps
@@ -46,8 +34,6 @@ interface JobProps
   timeout: Duration;
   interval: Duration;
   scheduleDescription: string;
-  /** Those of its metrics. */
-  dimensionsMap: Record<string, string>;
   /** What cdk-nag is told of the wildcards in its rights. */
   wildcardReason: string;
 }
@@ -70,7 +56,7 @@ const NO_RETRIES = { retryAttempts: 0, maxEventAge: Duration.minutes(1) };
 
 /** The standards cover all under `scope`, and every alarm there is listed as the job's. */
 export function addJob(scope: Construct, props: JobProps): Job {
-  const { name, standards, parameter, interval, scheduleDescription, dimensionsMap, wildcardReason, ...options } =
+  const { name, standards, parameter, dimensionsMap, interval, scheduleDescription, wildcardReason, ...options } =
     props;
   const { key } = standards;
   for (const it of [scope, parameter]) applyStandards(it, standards);
@@ -98,7 +84,7 @@ export function addJob(scope: Construct, props: JobProps): Job {
     allowFunctions(scope, key);
     allow(useThrough(key, ['kms:Decrypt', 'kms:GenerateDataKey'], 's3', 'dynamodb', 'secretsmanager', 'sns'));
     // CloudWatch Logs asks as much of its caller as of itself.
-    allow(useThrough(key, USE, 'logs'));
+    allow(useThrough(key, KEY_USE, 'logs'));
   }
 
   const lambda = new LambdaFunction(scope, 'Function', {
@@ -132,35 +118,24 @@ export function addJob(scope: Construct, props: JobProps): Job {
   }));
   const metric: Job['metric'] = (metricName, given) => {
     const statistic = metricName.endsWith('LagSeconds') ? Stats.MAXIMUM : Stats.SUM;
-    return new Metric({
-      namespace: METRIC_NAMESPACE,
-      metricName,
-      dimensionsMap,
-      statistic,
-      period: interval,
-      ...given,
-    });
+    const identity = { namespace: METRIC_NAMESPACE, metricName, dimensionsMap };
+    return new Metric({ ...identity, statistic, period: interval, ...given });
   };
   return { function: lambda, role, logGroup, allow, metric };
 }
 
-const INTERFACE_ACTIONS = [
-  'ec2:CreateNetworkInterface',
-  'ec2:DescribeNetworkInterfaces',
-  'ec2:DescribeSubnets',
-  'ec2:DeleteNetworkInterface',
-  'ec2:AssignPrivateIpAddresses',
-  'ec2:UnassignPrivateIpAddresses',
-];
-
-/** Works from ids alone, so that a synth needs no credentials to look the VPC up. */
-export function placeInVpc(job: Job, vpcConfig: CfnFunction.VpcConfigProperty): void {
-  (job.function.node.defaultChild as CfnFunction).vpcConfig = vpcConfig;
-
-  // Lambda itself manages the network interfaces with this role. The function's code is denied the same actions.
-  const interfaces = { actions: INTERFACE_ACTIONS, resources: ['*'] };
-  const fromCode = { ArnLike: { 'lambda:SourceFunctionArn': 'arn:*:lambda:*:*:function:*' } };
-  job.allow(interfaces, { ...interfaces, effect: Effect.DENY, conditions: fromCode });
+/** For a function's log group and its code. Its variables and its schedule go by the rights of roles. */
+function allowFunctions(scope: Construct, key: IKey): void {
+  const { account, partition } = Stack.of(scope);
+  const { region } = key.env;
+  addToKeyPolicy(key, ServicePrincipal.fromStaticServicePrincipleName(`logs.${region}.amazonaws.com`), KEY_USE, {
+    ArnLike: { 'kms:EncryptionContext:aws:logs:arn': `arn:${partition}:logs:${region}:${account}:log-group:*` },
+  });
+  addToKeyPolicy(key, new ServicePrincipal('lambda.amazonaws.com'), ['kms:GenerateDataKey', 'kms:Decrypt'], {
+    StringLike: {
+      'kms:EncryptionContext:aws:lambda:FunctionArn': `arn:${partition}:lambda:${region}:${account}:function:*`,
+    },
+  });
 }
 
 function addSchedule(scope: Construct, lambda: LambdaFunction, props: JobProps): Schedule {

@@ -1,8 +1,8 @@
 import { Annotations, CfnOutput, Lazy, Stack, Token } from 'aws-cdk-lib';
-import type { IResourceWithPolicyV2, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { type IPrincipal, type IResourceWithPolicyV2, PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import { RegionInfo } from 'aws-cdk-lib/region-info';
 import { Construct, type IConstruct } from 'constructs';
-import { isFields } from '../lambda/settings.js';
+import { type Fields, isFields } from '../lambda/settings.js';
 
 type Resource = IResourceWithPolicyV2 & IConstruct;
 
@@ -10,11 +10,10 @@ const ID = 'PolicyToAdd';
 
 /** Our statements in the policy of a bucket or a key. Where the app may not write that policy, they are printed. */
 export class ResourcePolicy extends Construct {
-  /** All that were added, or printed. */
-  readonly statements: PolicyStatement[] = [];
+  /** All that were added, or printed, by their text. */
+  readonly statements = new Map<string, PolicyStatement>();
   readonly #resource: Resource;
   readonly #what: string;
-  readonly #seen = new Set<string>();
   readonly #forOwner: PolicyStatement[] = [];
 
   /** `what` completes "the policy of …". */
@@ -30,9 +29,8 @@ export class ResourcePolicy extends Construct {
 
   add(statement: PolicyStatement): void {
     const text = policyText(this, [statement], String);
-    if (this.#seen.has(text)) return;
-    this.#seen.add(text);
-    this.statements.push(statement);
+    if (this.statements.has(text)) return;
+    this.statements.set(text, statement);
     if (this.#resource.addToResourcePolicy(statement).statementAdded) return;
     if (this.#forOwner.length === 0) this.#printAtTheEnd();
     this.#forOwner.push(statement);
@@ -52,6 +50,12 @@ export class ResourcePolicy extends Construct {
   }
 }
 
+/** No statement may name a resource of ours: that resource names the key, and CloudFormation refuses a cycle. */
+export function addToKeyPolicy(key: Resource, principal: IPrincipal, actions: string[], conditions?: Fields): void {
+  const statement = new PolicyStatement({ principals: [principal], actions, resources: ['*'], conditions });
+  ResourcePolicy.of(key, 'the KMS key, before the deploy').add(statement);
+}
+
 /** An output of `statements`, as they are at the end of the synth. */
 export function addStatementsOutput(
   scope: Construct,
@@ -66,7 +70,7 @@ export function addStatementsOutput(
 /** Statements as JSON, for before a deploy. `standIn` gives the text for a name that only the deploy will settle. */
 export function policyText(
   scope: Construct,
-  statements: readonly PolicyStatement[],
+  statements: Iterable<PolicyStatement>,
   standIn: (name: string) => string,
   indent?: number,
 ): string {
@@ -81,7 +85,7 @@ export function policyText(
     if (name === 'Ref' || name.startsWith('Fn::')) return standIn(String([argument].flat()[0]));
     return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, flatten(item)]));
   };
-  const resolved = Stack.of(scope).resolve(statements.map((statement) => statement.toStatementJson()));
+  const resolved = Stack.of(scope).resolve([...statements].map((statement) => statement.toStatementJson()));
   return JSON.stringify(flatten(resolved), null, indent);
 }
 

@@ -15,6 +15,9 @@ export const number = (rule: string, isValid: (value: number) => boolean): z.Zod
     z.number(rule).refine(isValid, rule),
   );
 
+export const wholeNumber = (rule: string, min: number, max = Number.POSITIVE_INFINITY): z.ZodType<number> =>
+  number(rule, (it) => Number.isInteger(it) && it >= min && it <= max);
+
 export const list = <T>(item: z.ZodType<T>, rule: string, min = 1, max = Number.MAX_SAFE_INTEGER): z.ZodType<T[]> =>
   z.preprocess(splitList, z.array(item, rule).min(min).max(max));
 
@@ -29,10 +32,7 @@ export const networkSchema = z.object({
   securityGroupIds: ids('sg', 5).optional(),
 });
 
-export const memoryMb = number(
-  'must be a whole number from 256 to 10240',
-  (it) => Number.isInteger(it) && it >= 256 && it <= 10240,
-).default(1024);
+export const memoryMb = wholeNumber('must be a whole number from 256 to 10240', 256, 10240).default(1024);
 
 const TAGS_RULE =
   'must be up to 50 pairs such as team=platform,env=prod, with each key once. Keys and values take letters, digits, ' +

@@ -1,9 +1,10 @@
-import { Stack, Tags, Token, TokenComparison } from 'aws-cdk-lib';
-import { type IManagedPolicy, ManagedPolicy, PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
+import { Aws, CfnRule, Fn, Stack, Tags, Token, TokenComparison } from 'aws-cdk-lib';
+import { AccountPrincipal, type IManagedPolicy, ManagedPolicy, PermissionsBoundary } from 'aws-cdk-lib/aws-iam';
 import { type IKey, Key } from 'aws-cdk-lib/aws-kms';
 import type { Construct } from 'constructs';
 import { UsageError } from '../lambda/errors.js';
-import { adoptKey } from './key.js';
+import { KEY_USE } from './grants.js';
+import { addToKeyPolicy } from './resource-policy.js';
 
 /** An organisation's rules. A collector on an `EventArchive` of its own app takes the archive's by default. */
 export interface StandardsOptions {
@@ -47,6 +48,25 @@ export function resolveStandards(scope: Construct, props: StandardsOptions, inhe
     boundary: boundary ?? inherited?.boundary,
     tags: { ...inherited?.tags, ...tags },
   };
+}
+
+/** Refuses a key that the stack's services could not use, and lets in the stack's account if the key is not its own. */
+function adoptKey(scope: Construct, key: IKey): void {
+  if (key.keyArn.includes(':alias/')) {
+    throw new UsageError('encryptionKey is an alias, to which IAM can grant nothing. Import the key by its own ARN.');
+  }
+  const { account, region } = Stack.of(scope);
+  const fix = `A key serves only its own region: give the stack a key in its region, or deploy with -c region=${key.env.region}.`;
+  const regions = Token.compareStrings(key.env.region, region);
+  if (regions === TokenComparison.DIFFERENT) {
+    throw new UsageError(`the KMS key is in ${key.env.region}, and the stack in ${region}. ${fix}`);
+  }
+  if (regions === TokenComparison.ONE_UNRESOLVED && Token.isUnresolved(region)) {
+    const assert = Fn.conditionEquals(Aws.REGION, key.env.region);
+    const assertDescription = `The KMS key is in another region than the stack. ${fix}`;
+    new CfnRule(scope, 'KeyRegion', { assertions: [{ assert, assertDescription }] });
+  }
+  if (key.env.account !== account) addToKeyPolicy(key, new AccountPrincipal(account), [...KEY_USE, 'kms:CreateGrant']);
 }
 
 function importBoundary(scope: Construct, policy: string): IManagedPolicy {

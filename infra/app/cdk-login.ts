@@ -27,7 +27,8 @@ function profileOfCdk(outdir: string): string | undefined {
     options: { profile: { type: 'string' } },
     strict: false,
   });
-  const inFiles = ['cdk.json', join(homedir(), '.cdk.json')].map(profileIn);
+  const files = ['cdk.json', join(homedir(), '.cdk.json')].filter((file) => existsSync(file));
+  const inFiles: unknown[] = files.map((file) => JSON.parse(readFileSync(file, 'utf8')).profile);
   return [values.profile, process.env.CDK_PROFILE, ...inFiles].find((it) => typeof it === 'string');
 }
 
@@ -40,8 +41,4 @@ function argumentsOfCdk(outdir: string): string[] {
   } catch {
     return [];
   }
-}
-
-function profileIn(file: string): unknown {
-  return existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')).profile : undefined;
 }

@@ -88,6 +88,13 @@ export function contextOf(app: App): Context {
   const options = Object.fromEntries([...own, ...given]);
   const stack = parseSettings(stackSchema, options, asKey);
   refuseMisplacedKeys(options);
+  // Not an error: credentials of one account may deploy to another that was bootstrapped to trust it.
+  const current = process.env.CDK_DEFAULT_ACCOUNT;
+  if (stack.account && current && current !== stack.account) {
+    warnings.push(
+      `This stack goes only to account ${stack.account}, and these credentials are of ${current}. Check AWS_PROFILE.`,
+    );
+  }
   return { ...stack, name, section, options, warnings };
 }
 

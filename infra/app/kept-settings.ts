@@ -70,16 +70,16 @@ export const KEPT_SETTINGS: Record<string, KeptSetting> = {
   retentionDays: { loss: 'Events would be kept for ever', read: retentionDays },
   kmsKeyArn: { loss: 'new data would not be encrypted with your key', read: kmsKeyArn },
   writers: { loss: 'these would be locked out', read: writers, covers: (writer, deployed) => writer === deployed },
-  alarmEmail: { loss: 'alarms would not go there', read: (it) => texts(all(it, 'SNS::Subscription')[0]?.Endpoint) },
+  alarmEmail: { loss: 'alarms would not go there', read: (it) => texts(find(it, 'SNS::Subscription')?.Endpoint) },
   alarmTopicArn: {
     loss: 'alarms would not go there',
-    read: (it) => texts(all(it, 'CloudWatch::Alarm')[0]?.AlarmActions),
+    read: (it) => texts(find(it, 'CloudWatch::Alarm')?.AlarmActions),
   },
   permissionsBoundary: { loss: 'the roles would have no boundary', read: permissionsBoundary },
   bucketName: { loss: 'Events would go to another bucket', read: existingBucket },
   keepBucketPolicy: {
     loss: "the stack would set the bucket's policy",
-    read: (it) => (all(it, 'S3::BucketPolicy', 'ArchiveBucket').length > 0 ? [] : existingBucket(it).map(() => 'true')),
+    read: (it) => (find(it, 'S3::BucketPolicy', 'ArchiveBucket') ? [] : existingBucket(it).map(() => 'true')),
     partOf: 'bucketName',
   },
   archiveBucket: {
@@ -95,11 +95,11 @@ export const KEPT_SETTINGS: Record<string, KeptSetting> = {
   kubeconfigSecret: { loss: NO_CLUSTER, read: (it) => variable(it, 'kubeconfigSecret') },
   endpoint: { loss: NO_CLUSTER, read: (it) => variable(it, 'endpoint') },
   certificateAuthority: { loss: NO_CLUSTER, read: (it) => variable(it, 'certificateAuthority'), partOf: 'endpoint' },
-  access: { loss: NO_CLUSTER, read: (it) => (all(it, 'EKS::AccessEntry')[0]?.AccessPolicies ? ['view-policy'] : []) },
+  access: { loss: NO_CLUSTER, read: (it) => (find(it, 'EKS::AccessEntry')?.AccessPolicies ? ['view-policy'] : []) },
   roleArn: { loss: NO_CLUSTER, read: (it) => texts(collector(it)?.Role) },
   vpcId: {
     loss: NO_CLUSTER,
-    read: (it) => (collector(it)?.VpcConfig ? texts(all(it, 'EC2::SecurityGroup')[0]?.VpcId ?? VPC_ID) : []),
+    read: (it) => (collector(it)?.VpcConfig ? texts(find(it, 'EC2::SecurityGroup')?.VpcId ?? VPC_ID) : []),
   },
   subnetIds: { loss: NO_CLUSTER, read: (it) => texts(collector(it)?.VpcConfig?.SubnetIds), partOf: 'vpcId' },
   securityGroupIds: {
@@ -121,28 +121,19 @@ export const KEPT_SETTINGS: Record<string, KeptSetting> = {
   },
 };
 
-/** The resources of a type whose logical ids start with `id`. */
-function all({ Resources = {} }: Template, type: string, id = ''): Properties[] {
-  return Object.entries(Resources)
-    .filter(([key, { Type }]) => Type === `AWS::${type}` && key.startsWith(id))
-    .map(([, { Properties = {} }]) => Properties);
+/** The first resource of a type whose logical id starts with `id`. */
+function find({ Resources = {} }: Template, type: string, id = ''): Properties | undefined {
+  return Object.entries(Resources).find(([key, { Type }]) => Type === `AWS::${type}` && key.startsWith(id))?.[1]
+    .Properties;
 }
+
+const collector = (template: Template): Properties | undefined => find(template, 'Lambda::Function', 'Collector');
+const forwarder = (template: Template): Properties | undefined => find(template, 'Lambda::Function', 'Forwarder');
+const table = (template: Template): Properties | undefined => find(template, 'DynamoDB::Table');
 
 /** What a setting gave is text. A reference is to something that the stack made itself. */
 function texts(value: Value | Value[] | undefined): string[] {
   return [value].flat().filter((it) => typeof it === 'string');
-}
-
-function collector(template: Template): Properties | undefined {
-  return all(template, 'Lambda::Function', 'Collector')[0];
-}
-
-function forwarder(template: Template): Properties | undefined {
-  return all(template, 'Lambda::Function', 'Forwarder')[0];
-}
-
-function table(template: Template): Properties | undefined {
-  return all(template, 'DynamoDB::Table')[0];
 }
 
 /** One of the collector's. */
@@ -151,14 +142,14 @@ function variable(template: Template, key: string): string[] {
 }
 
 function retentionDays(template: Template): string[] {
-  const rules = all(template, 'S3::Bucket', 'ArchiveBucket')[0]?.LifecycleConfiguration?.Rules ?? [];
+  const rules = find(template, 'S3::Bucket', 'ArchiveBucket')?.LifecycleConfiguration?.Rules ?? [];
   const days = rules.find(({ Prefix }) => Prefix === EVENTS_PREFIX)?.ExpirationInDays;
   return days === undefined ? [] : [String(days)];
 }
 
 /** A stack with no table has a collector, and so a log group. */
 function kmsKeyArn(template: Template): string[] {
-  return texts(table(template)?.SSESpecification?.KMSMasterKeyId ?? all(template, 'Logs::LogGroup')[0]?.KmsKeyId);
+  return texts(table(template)?.SSESpecification?.KMSMasterKeyId ?? find(template, 'Logs::LogGroup')?.KmsKeyId);
 }
 
 /** From the table's policy, which the stack sets even where the bucket's is its owner's. */
@@ -172,7 +163,7 @@ function writers(template: Template): string[] {
 
 /** A policy that was given by its name is an ARN in pieces, of which the last ends with the name. */
 function permissionsBoundary(template: Template): string[] {
-  const boundary = all(template, 'IAM::Role')[0]?.PermissionsBoundary;
+  const boundary = find(template, 'IAM::Role')?.PermissionsBoundary;
   return texts(typeof boundary === 'object' ? /:policy\/([^"]+)/.exec(JSON.stringify(boundary))?.[1] : boundary);
 }
 

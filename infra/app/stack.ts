@@ -17,7 +17,7 @@ export function createStack(app: App, context: Context = contextOf(app)): Stack 
     env: { account, region },
     tags,
   });
-  for (const warning of [...warnings, ...credentialWarnings(account)]) Annotations.of(stack).addWarning(warning);
+  for (const warning of warnings) Annotations.of(stack).addWarning(warning);
 
   if (bucketName && tableArn) {
     const archive = EventArchive.fromAttributes(stack, 'Archive', { bucketName, tableArn });
@@ -37,11 +37,4 @@ export function createStack(app: App, context: Context = contextOf(app)): Stack 
 
 function without(options: Fields, unwanted: Fields): Fields {
   return Object.fromEntries(Object.entries(options).filter(([key]) => !(key in unwanted)));
-}
-
-/** Not an error: credentials of one account may deploy to another that was bootstrapped to trust it. */
-function credentialWarnings(account: string | undefined): string[] {
-  const current = process.env.CDK_DEFAULT_ACCOUNT;
-  if (account === undefined || !current || current === account) return [];
-  return [`This stack goes only to account ${account}, and these credentials are of ${current}. Check AWS_PROFILE.`];
 }

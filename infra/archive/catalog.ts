@@ -23,31 +23,21 @@ import type { ArchiveSettings } from './settings.js';
 import type { OwnArchive } from './types.js';
 
 type TableInput = CfnTable.TableInputProperty & { name: string };
-
-interface FileFormat {
-  classification: string;
-  storage: Pick<CfnTable.StorageDescriptorProperty, 'inputFormat' | 'outputFormat' | 'serdeInfo'>;
-}
+type FileFormat = CfnTable.StorageDescriptorProperty;
 
 const LINES: FileFormat = {
-  classification: 'json',
-  storage: {
-    inputFormat: 'org.apache.hadoop.mapred.TextInputFormat',
-    outputFormat: 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat',
-    serdeInfo: {
-      serializationLibrary: 'org.apache.hive.hcatalog.data.JsonSerDe',
-      parameters: { 'timestamp.formats': "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'" },
-    },
+  inputFormat: 'org.apache.hadoop.mapred.TextInputFormat',
+  outputFormat: 'org.apache.hadoop.hive.ql.io.HiveIgnoreKeyTextOutputFormat',
+  serdeInfo: {
+    serializationLibrary: 'org.apache.hive.hcatalog.data.JsonSerDe',
+    parameters: { 'timestamp.formats': "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'" },
   },
 };
 
 const PARQUET: FileFormat = {
-  classification: 'parquet',
-  storage: {
-    inputFormat: 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat',
-    outputFormat: 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat',
-    serdeInfo: { serializationLibrary: 'org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe' },
-  },
+  inputFormat: 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetInputFormat',
+  outputFormat: 'org.apache.hadoop.hive.ql.io.parquet.MapredParquetOutputFormat',
+  serdeInfo: { serializationLibrary: 'org.apache.hadoop.hive.ql.io.parquet.serde.ParquetHiveSerDe' },
 };
 
 /**
@@ -75,7 +65,7 @@ export function addCatalog(archive: OwnArchive, settings: ArchiveSettings, clust
     partitionKeys: glueColumns(table.partitions),
     parameters: {
       EXTERNAL: 'TRUE',
-      classification: format.classification,
+      classification: format === PARQUET ? 'parquet' : 'json',
       'projection.enabled': 'true',
       'projection.cluster.type': 'enum',
       [CLUSTERS_PARAMETER]: Lazy.string({ produce: () => clustersParameter(clusters()) }),
@@ -86,7 +76,7 @@ export function addCatalog(archive: OwnArchive, settings: ArchiveSettings, clust
       columns: glueColumns(table.columns),
       location: `${archive.url}/${prefix}`,
       numberOfBuckets: -1,
-      ...format.storage,
+      ...format,
     },
   });
   for (const input of [

@@ -6,7 +6,6 @@ import { Construct } from 'constructs';
 import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../../lambda/catalog/views.js';
 import type { CompactMetricName } from '../../lambda/compact/result.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../../lambda/log/keys.js';
-import { ARCHIVE_DIMENSION } from '../../lambda/metrics.js';
 import { asVariable } from '../../lambda/settings.js';
 import type { Alarms } from '../alarms.js';
 import type { Right } from '../grants.js';
@@ -35,7 +34,6 @@ export class Compactor extends Construct {
       environment: { [asVariable('archive')]: archive.url, [asVariable('database')]: archive.databaseName },
       interval: Duration.minutes(15),
       scheduleDescription: `Compacts the kube-logbook archive ${name}`,
-      dimensionsMap: { [ARCHIVE_DIMENSION]: archive.bucket.bucketName },
       wildcardReason: "Objects are named by the archive's prefixes.",
     });
     this.function = this.#job.function;

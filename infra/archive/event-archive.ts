@@ -8,6 +8,7 @@ import type { Deployment } from '../../lambda/catalog/deployment.js';
 import { ATHENA_NAME_START, databaseOf } from '../../lambda/catalog/projection.js';
 import { UsageError } from '../../lambda/errors.js';
 import { CLUSTER_NAME } from '../../lambda/log/keys.js';
+import { ARCHIVE_DIMENSION } from '../../lambda/metrics.js';
 import { Alarms } from '../alarms.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
 import type { JobOwner } from '../job.js';
@@ -17,8 +18,8 @@ import { addCatalog } from './catalog.js';
 import { Compactor } from './compactor.js';
 import { type EventArchiveAttributes, ImportedArchive } from './imported-archive.js';
 import { Readers } from './readers.js';
-import { type EventArchiveProps, parseArchiveSettings } from './settings.js';
-import { groupWriters, Members, type Writer } from './sharing.js';
+import { type EventArchiveProps, groupWriters, parseArchiveSettings, type Writer } from './settings.js';
+import { Members } from './sharing.js';
 import { archiveBucket, checkpointTable } from './storage.js';
 import type { IEventArchive } from './types.js';
 import { addWorkgroup } from './workgroup.js';
@@ -78,7 +79,7 @@ export class EventArchive extends Construct implements IEventArchive {
     const parameter = DeploymentParameter.of(this, this.name);
     parameter.describe(() => ({ archive: this._location, writers: [...writers.keys()].sort() }));
     for (const it of [this, parameter]) applyStandards(it, standards);
-    this._shared = { standards, parameter };
+    this._shared = { standards, parameter, dimensionsMap: { [ARCHIVE_DIMENSION]: bucket.bucketName } };
 
     addCatalog(this, settings, () => [...collected, ...writers.keys(), ...settings.extraClusters]);
     this._readers = new Readers(this, addWorkgroup(this, settings.scanLimitGb));

@@ -66,9 +66,8 @@ export class Readers extends Construct {
   /** Makes the archive's half, and an output of the grantee's own. `more` is what else that must allow. */
   #letIn(grantee: IGrantable, cluster: string | undefined, more: Right[]): Grant {
     const statement = share(this.#archive, principalOf(grantee), { cluster, use: 'read' }, 'one more reader');
-    const needs = [...archiveRights(this.#archive, { cluster, use: 'read' }), ...more].map(
-      (it) => new PolicyStatement(it),
-    );
+    const rights = [...archiveRights(this.#archive, { cluster, use: 'read' }), ...more];
+    const needs = rights.map((right) => new PolicyStatement(right));
     const account = grantee.grantPrincipal.principalAccount;
     const description = `A reader in ${account ? `account ${account}` : 'another account'} needs these in its own policy`;
     this.#outsiders += 1;

@@ -6,7 +6,7 @@ import { CLUSTER_NAME, DEFAULT_FIRST_DAY } from '../../lambda/log/keys.js';
 import { BUCKET_NAME, clusterName } from '../../lambda/log/location.js';
 import { trueOrFalse } from '../../lambda/settings.js';
 import type { AlarmOptions } from '../alarms.js';
-import { alarmSchema, list, number, parseProps, refuseTwins, standardsSchema, text } from '../settings.js';
+import { alarmSchema, list, number, parseProps, refuseTwins, standardsSchema, text, wholeNumber } from '../settings.js';
 import type { StandardsOptions } from '../standards.js';
 
 /** The settings of an archive. Each that takes no construct is also a context key of the app. */
@@ -78,9 +78,23 @@ const WRITERS_RULE =
   'must be pairs of an account and a cluster, such as 222222222222:prod-eu,222222222222:prod-us. Repeat the account ' +
   'for each of its clusters';
 
-function isWriter(pair: string): boolean {
-  const [account = '', cluster = '', ...rest] = pair.split(':');
-  return accountId.safeParse(account).success && CLUSTER_NAME.test(cluster) && rest.length === 0;
+/** An account whose collectors write to the archive. */
+export interface Writer {
+  /** Its 12 digits. */
+  readonly account: string;
+  /** The only clusters that it can read and write. Each belongs to one account. */
+  readonly clusters: readonly string[];
+}
+
+const writerPair = text(new RegExp(`^\\d{12}:${CLUSTER_NAME.source.slice(1)}`), WRITERS_RULE);
+
+/** With each account once, which keeps the policies short. */
+export function groupWriters(pairs: readonly string[]): Writer[] {
+  const byAccount = new Map<string, string[]>();
+  for (const [account = '', cluster = ''] of pairs.map((pair) => pair.split(':'))) {
+    byAccount.set(account, [...(byAccount.get(account) ?? []), cluster]);
+  }
+  return [...byAccount].map(([account, clusters]) => ({ account, clusters }));
 }
 
 export const bucketName = text(BUCKET_NAME, "must be a bucket's name, with no s3:// and no path");
@@ -95,11 +109,8 @@ const DAY_RULE = 'must be a past or present day, such as 2026-01-01';
 export const archiveSchema = z.object({
   bucketName: bucketName.optional(),
   keepBucketPolicy: trueOrFalse.default(false),
-  writers: list(z.string(WRITERS_RULE).refine(isWriter, WRITERS_RULE), WRITERS_RULE, 0).default([]),
-  retentionDays: number(
-    'must be a whole number of days, 1 or more',
-    (it) => Number.isInteger(it) && it >= 1,
-  ).optional(),
+  writers: list(writerPair, WRITERS_RULE, 0).default([]),
+  retentionDays: wholeNumber('must be a whole number of days, 1 or more', 1).optional(),
   firstDay: z
     .string(DAY_RULE)
     .refine((day) => storedDay.safeParse(day).success && Date.parse(day) <= Date.now(), DAY_RULE)

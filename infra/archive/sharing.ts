@@ -9,19 +9,10 @@ import { clusterName } from '../../lambda/log/location.js';
 import { asKey, parseSettings } from '../../lambda/settings.js';
 import { formatCount } from '../../lambda/text.js';
 import { type Access, bucketRights, keysOf, keyUse, tableRight } from '../grants.js';
-import { addToKeyPolicy } from '../key.js';
-import { policyText } from '../resource-policy.js';
-import { accountId } from './settings.js';
+import { addToKeyPolicy, policyText } from '../resource-policy.js';
+import { accountId, type Writer } from './settings.js';
 import { bucketPolicyOf, writtenOnce } from './storage.js';
 import type { OwnArchive } from './types.js';
-
-/** An account whose collectors write to the archive. */
-export interface Writer {
-  /** Its 12 digits. */
-  readonly account: string;
-  /** The only clusters that it can read and write. Each belongs to one account. */
-  readonly clusters: readonly string[];
-}
 
 const writerSchema = z.object({
   account: accountId,
@@ -98,23 +89,14 @@ export class Members {
   }
 }
 
-/** From `<account>:<cluster>`, with each account once, which keeps the policies short. */
-export function groupWriters(pairs: readonly string[]): Writer[] {
-  const byAccount = new Map<string, string[]>();
-  for (const [account = '', cluster = ''] of pairs.map((pair) => pair.split(':'))) {
-    const clusters = byAccount.get(account) ?? [];
-    clusters.push(cluster);
-    byAccount.set(account, clusters);
-  }
-  return [...byAccount].map(([account, clusters]) => ({ account, clusters }));
-}
-
 /** The archive's half of another account's rights. Gives the statement that it added to the table's policy. */
 export function share(archive: OwnArchive, principal: IPrincipal, access: Access, who: string): PolicyStatement {
   const principals = [principal];
   const policy = bucketPolicyOf(archive.bucket);
   for (const right of bucketRights(archive, access)) policy.add(new PolicyStatement({ ...right, principals }));
-  const text = policyText(archive, policy.statements, (name) => 'x'.repeat(LONGEST[name] ?? LONGEST_BUCKET_ARN));
+  const text = policyText(archive, policy.statements.values(), (name) =>
+    'x'.repeat(LONGEST[name] ?? LONGEST_BUCKET_ARN),
+  );
   const bytes = Buffer.byteLength(`{"Version":"2012-10-17","Statement":${text}}`);
   if (bytes > MAX_POLICY_BYTES) throw tooLarge(who, formatCount(bytes));
 

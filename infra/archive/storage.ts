@@ -74,19 +74,11 @@ export function writtenOnce(bucket: IBucket, sid: string, prefix: string): Polic
 function forOwnAccount(scope: Construct, bucket: IBucket): PolicyStatement[] {
   const { account } = Stack.of(scope);
   if (Token.compareStrings(bucket.env.account, account) !== TokenComparison.DIFFERENT) return [];
-  const principals = [new AccountPrincipal(account)];
+  const everywhere = [bucket.bucketArn, bucket.arnForObjects('*')];
   return [
-    new PolicyStatement({
-      principals,
-      actions: ['s3:GetObject', 's3:PutObject', 's3:ListBucket', 's3:GetBucketLocation'],
-      resources: [bucket.bucketArn, bucket.arnForObjects('*')],
-    }),
-    new PolicyStatement({
-      principals,
-      actions: ['s3:DeleteObject', 's3:AbortMultipartUpload'],
-      resources: [bucket.arnForObjects(`${DAYS_PREFIX}*`)],
-    }),
-  ];
+    { actions: ['s3:GetObject', 's3:PutObject', 's3:ListBucket', 's3:GetBucketLocation'], resources: everywhere },
+    { actions: ['s3:DeleteObject', 's3:AbortMultipartUpload'], resources: [bucket.arnForObjects(`${DAYS_PREFIX}*`)] },
+  ].map((right) => new PolicyStatement({ ...right, principals: [new AccountPrincipal(account)] }));
 }
 
 function newBucket(scope: Construct, settings: ArchiveSettings, key: IKey | undefined): Bucket {

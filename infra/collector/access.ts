@@ -1,10 +1,9 @@
 import { relative } from 'node:path';
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
-import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import type { Construct } from 'constructs';
 import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
-import { secretArns } from '../grants.js';
+import { secretsRight } from '../grants.js';
 import type { Job } from '../job.js';
 import { packagePath } from '../names.js';
 import type { CollectorSettings } from './settings.js';
@@ -14,11 +13,9 @@ export function addClusterAccess(scope: Construct, job: Job, settings: Collector
   const { role } = job;
   const { cluster, access, endpoint, kubeconfigSecret } = settings;
   const stack = Stack.of(scope);
-  const allow = (action: string, resources: string[]): void => job.allow({ actions: [action], resources });
-  if (kubeconfigSecret !== undefined) allow('secretsmanager:GetSecretValue', secretArns(stack, kubeconfigSecret));
-  else if (endpoint === undefined) {
-    allow('eks:DescribeCluster', [stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster })]);
-  }
+  const eksArn = stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
+  if (kubeconfigSecret) job.allow(secretsRight(stack, [kubeconfigSecret]));
+  else if (endpoint === undefined) job.allow({ actions: ['eks:DescribeCluster'], resources: [eksArn] });
 
   const entry = { clusterName: cluster, principalArn: role.roleArn, type: 'STANDARD' };
   if (access === 'view-policy') {
@@ -42,15 +39,4 @@ export function addClusterAccess(scope: Construct, job: Job, settings: Collector
 function shellPath(manifest: string): string {
   const path = relative(process.cwd(), packagePath(manifest));
   return /^[\w./-]+$/.test(path) ? path : `"${path}"`;
-}
-
-/** For a collector that was given none. Gives its id. */
-export function addSecurityGroup(scope: Construct, vpcId: string, cluster: string): string {
-  const group = new CfnSecurityGroup(scope, 'SecurityGroup', {
-    vpcId,
-    groupDescription: `kube-logbook for ${cluster}`,
-  });
-  const description = "Allow this group in the API server's security group, on its port";
-  new CfnOutput(scope, 'SecurityGroupToAllow', { value: group.attrGroupId, description });
-  return group.attrGroupId;
 }

@@ -15,10 +15,11 @@ import { grantImported } from '../archive/imported-archive.js';
 import type { IEventArchive } from '../archive/types.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
 import { archiveRights, grantAll, granteeKindOf, parameterRight } from '../grants.js';
-import { addJob, type Job, placeInVpc } from '../job.js';
+import { addJob, type Job } from '../job.js';
 import { resourceName } from '../names.js';
 import { resolveStandards } from '../standards.js';
-import { addClusterAccess, addSecurityGroup } from './access.js';
+import { addSecurityGroup, placeInVpc } from '../vpc.js';
+import { addClusterAccess } from './access.js';
 import { addDashboard } from './dashboard.js';
 import type { EventCollectorProps } from './props.js';
 import { type CollectorSettings, environmentOf, parseCollectorSettings } from './settings.js';
@@ -36,7 +37,7 @@ export class EventCollector extends Construct {
   constructor(scope: Construct, id: string, props: EventCollectorProps) {
     super(scope, id);
     const settings = parseCollectorSettings(props);
-    const { archive, cluster, interval, access = 'none' } = settings;
+    const { archive, cluster, interval, vpcId, subnetIds, access = 'none' } = settings;
     const own = archive instanceof EventArchive ? archive : undefined;
     const parameter = DeploymentParameter.of(this, cluster);
     own?._addCollector(this, cluster, parameter);
@@ -67,7 +68,6 @@ export class EventCollector extends Construct {
     this.logGroup = job.logGroup;
     job.allow(...archiveRights(archive, { cluster, use: 'collect' }));
     addClusterAccess(this, job, settings);
-    const { vpcId, subnetIds } = settings;
     if (vpcId !== undefined) {
       const securityGroupIds = settings.securityGroupIds ?? [addSecurityGroup(this, vpcId, cluster)];
       placeInVpc(job, { subnetIds, securityGroupIds });

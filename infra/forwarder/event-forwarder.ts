@@ -6,10 +6,10 @@ import { Construct } from 'constructs';
 import { UsageError } from '../../lambda/errors.js';
 import type { ForwardMetricName } from '../../lambda/forward/result.js';
 import { FORWARD_KEY_PREFIX } from '../../lambda/forward/state/progress.js';
-import { ARCHIVE_DIMENSION } from '../../lambda/metrics.js';
 import { asKey, asVariable } from '../../lambda/settings.js';
 import type { EventArchive } from '../archive/event-archive.js';
-import { addJob, type Job, placeInVpc } from '../job.js';
+import { addJob, type Job } from '../job.js';
+import { placeInVpc } from '../vpc.js';
 import { deployableRoutes, destinationRights, ROUTES_PATH, routesLayer } from './routes.js';
 import { type EventForwarderProps, parseForwarderSettings } from './settings.js';
 
@@ -53,7 +53,6 @@ export class EventForwarder extends Construct {
       },
       interval: Duration.minutes(1),
       scheduleDescription: "Runs kube-logbook's routes",
-      dimensionsMap: { [ARCHIVE_DIMENSION]: archive.bucket.bucketName },
       wildcardReason: "Objects and log streams are named by their prefixes, a secret's ARN by all but its ending.",
     });
     this.#job = job;

@@ -16,7 +16,7 @@ import {
 } from '../../lambda/forward/routes/destination-settings.js';
 import { checkRoutes, type RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { isCredential, plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
-import { type Right, secretArns } from '../grants.js';
+import { type Right, secretsRight } from '../grants.js';
 
 const FILE = 'routes.json';
 
@@ -97,13 +97,13 @@ export function destinationRights(scope: Construct, { destinations }: RoutesDocu
   const all = Object.values(destinations);
   const secrets = all
     .flatMap(valuesOf)
-    .flatMap(({ value }) => (typeof value === 'object' && 'secret' in value ? secretArns(stack, value.secret) : []));
+    .flatMap(({ value }) => (typeof value === 'object' && 'secret' in value ? value.secret : []));
   const topics = all.flatMap((it) => (it.type === 'sns' ? nameOf(it.topicArn) : []));
   const logGroups = all.flatMap((it) =>
     it.type === 'cloudwatch-logs' ? logGroupArn(nameOf(it.logGroup), it.region) : [],
   );
   return [
-    { actions: ['secretsmanager:GetSecretValue'], resources: secrets },
+    secretsRight(stack, secrets),
     { actions: ['sns:Publish'], resources: topics },
     { actions: ['logs:CreateLogStream', 'logs:PutLogEvents'], resources: logGroups },
   ]

@@ -28,6 +28,16 @@ const subject = (column: string, { like }: Scope): string =>
 const TOTALS =
   'CAST(sum(occurrences) AS bigint) AS occurrences, min(first_seen) AS first_seen, max(last_seen) AS last_seen';
 
+function podsBy(column: string, condition: string): SavedQuery['sql'] {
+  return (scope) => `SELECT cluster, namespace, workload, ${column}, count(DISTINCT name) AS pods, ${TOTALS}
+FROM occurrences
+WHERE ${days(scope)}
+  AND ${condition}
+  AND ${subject('workload', scope)}
+GROUP BY 1, 2, 3, 4
+ORDER BY 6 DESC, 1, 2, 3, 4`;
+}
+
 const TRACKED = ['count', 'message', 'action', 'component', 'host', 'last_seen', 'uid'];
 
 const TIMELINE = ['last_seen', 'cluster', 'node', 'namespace', 'kind', 'name', 'type', 'reason', 'count', 'message'];
@@ -90,25 +100,13 @@ ORDER BY 1, 2, 3`,
     name: 'crash-loops',
     about: 'Containers that the kubelet backed off from restarting',
     subject: 'workload',
-    sql: (scope) => `SELECT cluster, namespace, workload, container, count(DISTINCT name) AS pods, ${TOTALS}
-FROM occurrences
-WHERE ${days(scope)}
-  AND reason = 'BackOff' AND message LIKE '%restarting failed container%'
-  AND ${subject('workload', scope)}
-GROUP BY 1, 2, 3, 4
-ORDER BY 6 DESC, 1, 2, 3, 4`,
+    sql: podsBy('container', "reason = 'BackOff' AND message LIKE '%restarting failed container%'"),
   },
   {
     name: 'scheduling-failures',
     about: 'Workloads whose Pods could not be scheduled, and why',
     subject: 'workload',
-    sql: (scope) => `SELECT cluster, namespace, workload, message, count(DISTINCT name) AS pods, ${TOTALS}
-FROM occurrences
-WHERE ${days(scope)}
-  AND reason = 'FailedScheduling'
-  AND ${subject('workload', scope)}
-GROUP BY 1, 2, 3, 4
-ORDER BY 6 DESC, 1, 2, 3, 4`,
+    sql: podsBy('message', "reason = 'FailedScheduling'"),
   },
   {
     name: 'version-changes',

@@ -107,7 +107,7 @@ test("with --profile and only the CDK's roles, a deploy drops a setting only whe
   expect(readdirSync(folder).sort()).toEqual(['cdk.json', 'cdk.out']);
 }, 400_000);
 
-test("a deploy over the last release's stack is refused", async () => {
+test('a deploy that would strip a released stack of its settings is refused', async () => {
   const { template } = RELEASED.find(({ release }) => release === 'fed9059');
   await putStack(new CloudFormation({ endpoint: moto.url }), StackName, template);
   const { status, stderr } = await cdkProject({}).cdk(['deploy', '-c', 'cluster=prod'], loopback(moto.url));
