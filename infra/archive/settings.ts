@@ -92,7 +92,9 @@ const writerPair = text(new RegExp(`^\\d{12}:${CLUSTER_NAME.source.slice(1)}`), 
 export function groupWriters(pairs: readonly string[]): Writer[] {
   const byAccount = new Map<string, string[]>();
   for (const [account = '', cluster = ''] of pairs.map((pair) => pair.split(':'))) {
-    byAccount.set(account, [...(byAccount.get(account) ?? []), cluster]);
+    const clusters = byAccount.get(account) ?? [];
+    clusters.push(cluster);
+    byAccount.set(account, clusters);
   }
   return [...byAccount].map(([account, clusters]) => ({ account, clusters }));
 }
