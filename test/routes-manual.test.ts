@@ -1,11 +1,9 @@
 // slow: it synthesizes many stacks
 import { readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FORWARDER_KEYS } from '../infra/forwarder/settings.js';
-import { FORWARD_METRICS } from '../lambda/forward/result.js';
-import { SETTINGS } from '../lambda/forward/routes/destinations.js';
+import { compileRoutes } from '../lambda/forward/routes/compile.js';
 import { checkRoutes } from '../lambda/forward/routes/document.js';
-import { blocksOf, textOf } from './support/manual.js';
+import { blocksOf, defaultsIn, rowsOf } from './support/manual.js';
 import { scratchFile } from './support/scratch.js';
 import { synth } from './support/template.js';
 
@@ -20,7 +18,12 @@ test.each(ROUTES)('the routes in %s are valid, and deploy', (page, text) => {
   expect(synth({ routes: scratchFile('routes.yaml', text) }).all('Lambda::LayerVersion')).toHaveLength(1);
 });
 
-test('docs/routes.md leaves no type, setting, context key or metric out', () => {
-  const names = [SETTINGS, ...Object.values(SETTINGS), FORWARD_METRICS].flatMap(Object.keys);
-  expect([...names, ...FORWARDER_KEYS].filter((name) => !textOf('docs/routes.md').includes(`\`${name}\``))).toEqual([]);
+test("an alert with the manual's defaults is the same as one with none", () => {
+  const defaults = Object.entries(defaultsIn(rowsOf('docs/routes.md', 'In `alert`', 'Default')));
+  const compiled = (alert) => {
+    const text = `{ destinations: { out: { type: stdout } }, routes: [{ name: a, to: [out], alert: { ${alert} } }] }`;
+    return JSON.stringify(compileRoutes(checkRoutes(text, 'routes')).alertRoutes);
+  };
+  expect(defaults.length).toBeGreaterThanOrEqual(6);
+  expect(compiled(defaults.map((pair) => pair.join(': ')).join(', '))).toBe(compiled(''));
 });
