@@ -1,9 +1,9 @@
 import { CfnOutput } from 'aws-cdk-lib';
 import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
-import { Effect, PolicyStatement } from 'aws-cdk-lib/aws-iam';
+import { Effect } from 'aws-cdk-lib/aws-iam';
 import type { CfnFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import type { ScheduledFunction } from './scheduled-function.js';
+import type { Job } from './job.js';
 
 const INTERFACE_ACTIONS = [
   'ec2:CreateNetworkInterface',
@@ -15,14 +15,13 @@ const INTERFACE_ACTIONS = [
 ];
 
 /** Works from ids alone, so that a synth needs no credentials to look the VPC up. */
-export function placeInVpc(job: ScheduledFunction, vpcConfig: CfnFunction.VpcConfigProperty): void {
+export function placeInVpc(job: Job, vpcConfig: CfnFunction.VpcConfigProperty): void {
   (job.function.node.defaultChild as CfnFunction).vpcConfig = vpcConfig;
 
   // Lambda itself manages the network interfaces with this role. The function's code is denied the same actions.
   const interfaces = { actions: INTERFACE_ACTIONS, resources: ['*'] };
   const fromCode = { ArnLike: { 'lambda:SourceFunctionArn': 'arn:*:lambda:*:*:function:*' } };
-  job.addToPolicy(new PolicyStatement(interfaces));
-  job.addToPolicy(new PolicyStatement({ ...interfaces, effect: Effect.DENY, conditions: fromCode }));
+  job.allow(interfaces, { ...interfaces, effect: Effect.DENY, conditions: fromCode });
 }
 
 /** For a collector that was given none. Gives its id. */

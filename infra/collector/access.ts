@@ -1,26 +1,21 @@
 import { relative } from 'node:path';
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
-import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { Construct } from 'constructs';
 import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
-import { secretArns } from '../grants.js';
+import { secretsRight } from '../grants.js';
+import type { Job } from '../job.js';
 import { packagePath } from '../names.js';
-import type { ScheduledFunction } from '../scheduled-function.js';
-import type { CollectorSettings } from '../settings.js';
+import type { CollectorSettings } from './settings.js';
 
 /** Gives the role what it needs to log in to the cluster, and tells the user the step that is left. */
-export function addClusterAccess(scope: Construct, job: ScheduledFunction, settings: CollectorSettings): void {
+export function addClusterAccess(scope: Construct, job: Job, settings: CollectorSettings): void {
   const { role } = job;
   const { cluster, access, endpoint, kubeconfigSecret } = settings;
   const stack = Stack.of(scope);
-  const allow = (action: string, resources: string[]): void => {
-    job.addToPolicy(new PolicyStatement({ actions: [action], resources }));
-  };
-  if (kubeconfigSecret !== undefined) allow('secretsmanager:GetSecretValue', secretArns(stack, kubeconfigSecret));
-  else if (endpoint === undefined) {
-    allow('eks:DescribeCluster', [stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster })]);
-  }
+  const eksArn = stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
+  if (kubeconfigSecret) job.allow(secretsRight(stack, [kubeconfigSecret]));
+  else if (endpoint === undefined) job.allow({ actions: ['eks:DescribeCluster'], resources: [eksArn] });
 
   const entry = { clusterName: cluster, principalArn: role.roleArn, type: 'STANDARD' };
   if (access === 'view-policy') {
