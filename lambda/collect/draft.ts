@@ -6,8 +6,7 @@ import { type Origin, type Provenance, toLine, toRecord } from '../model/record.
 import { applyRules } from '../rules/apply.js';
 import { MIB } from '../sizes.js';
 import type { Reader } from './context.js';
-import type { EnrichmentCounts } from './enrich/enricher.js';
-import { HeldRecords } from './enrich/held-records.js';
+import { type EnrichmentCounts, HeldRecords } from './enrich/enricher.js';
 import type { Page } from './event-source.js';
 
 const DEFAULT_MAX_BATCH_BYTES = 512 * MIB;

@@ -5,69 +5,8 @@ import { printable } from '../text.js';
 import { dayOf, formatTime, MINUTE, normalizeTime, SECOND } from '../time.js';
 import type { BatchPlace } from './keys.js';
 
-/** Where a cluster's log ends, and how recently a run looked. */
-export interface Checkpoint {
-  format: typeof FORMAT | typeof PASS_FORMAT;
-  nextBatch: number;
-  /** The UTC day under which the next batch goes. */
-  day: string;
-  createdAt: string;
-  /** The UID of the namespace `kube-system`. Absent while no run was allowed to read it. */
-  clusterUid?: string;
-  /** Versions up to this revision are dealt with. Absent, as is `coveredUntil`, until the first read. */
-  resourceVersion?: string;
-  coveredUntil?: string;
-  pass?: Pass;
-  unconfirmed?: Unconfirmed;
-  unreplayed?: Unreplayed;
-  /** How many gaps are on record that may not have reached the metric. Absent for none. */
-  unreportedGaps?: number;
-  /** A stored Event is dated more than `MAX_LEAD` after it was collected, and as late as this. Absent once that is near. */
-  aheadUntil?: string;
-}
-
 /** How far a record's time may be ahead of its collection, unless `aheadUntil` says more. Readers skip batches by it. */
 export const MAX_LEAD = 30 * MINUTE;
-
-/** A list that met a run's limits. The next run carries on with it. */
-export interface Pass {
-  origin: 'initial' | 'list' | 'resync';
-  /** That of its first page. What is newer belongs to the next list. */
-  revision: string;
-  startedAt: string;
-  next: NextPage;
-  /** `recorded`: a gap already spans all that this list can miss. `if-new`: a watch should have sent anything new. */
-  gap?: 'recorded' | 'if-new';
-}
-
-export interface NextPage {
-  /** The API server's `continue` token. */
-  token: string;
-  /** How many Events to ask for. */
-  pageSize?: number;
-}
-
-/** The last replay ended before the head. Its watch had nothing more to send, or had stalled: a later run will tell. */
-export interface Unconfirmed {
-  /** Up to here, nothing rests on a watch's silence. */
-  provenUntil: string;
-  /** Whoever receives this revision, or a later one, has all that was written before `headAt`. */
-  head: string;
-  headAt: string;
-  /** Watches that were waited for sent nothing up to here. A replay starts here once the history before it is gone. */
-  silentUntil?: string;
-  /** Until this time, no Event can have come and gone unseen. Absent: until `provenUntil`. */
-  heardUntil?: string;
-  /** Whether the run waited for its watch at all. */
-  hasWaited?: boolean;
-}
-
-/** The latest span in which runs had only a list. Versions that were overwritten or deleted in it may be missing. */
-export interface Unreplayed {
-  since: string;
-  until: string;
-  why: string;
-}
 
 export const storedTime = z.string().refine((time) => normalizeTime(time) === time);
 
@@ -75,41 +14,72 @@ export const storedDay = z.string().refine((day) => normalizeTime(`${day}T00:00:
 
 const revision = z.string().regex(REVISION);
 
-const passSchema: z.ZodType<Pass> = z.object({
+const nextPageSchema = z.object({
+  /** The API server's `continue` token. */
+  token: z.string().min(1),
+  /** How many Events to ask for. */
+  pageSize: z.int().min(1).optional(),
+});
+
+/** A list that met a run's limits. The next run carries on with it. */
+const passSchema = z.object({
   origin: z.enum(['initial', 'list', 'resync']),
+  /** That of its first page. What is newer belongs to the next list. */
   revision,
   startedAt: storedTime,
-  next: z.object({ token: z.string().min(1), pageSize: z.int().min(1).optional() }),
+  next: nextPageSchema,
+  /** `recorded`: a gap already spans all that this list can miss. `if-new`: a watch should have sent anything new. */
   gap: z.enum(['recorded', 'if-new']).optional(),
 });
 
-const unconfirmedSchema: z.ZodType<Unconfirmed> = z.object({
+/** The last replay ended before the head. Its watch had nothing more to send, or had stalled: a later run will tell. */
+const unconfirmedSchema = z.object({
+  /** Up to here, nothing rests on a watch's silence. */
   provenUntil: storedTime,
+  /** Whoever receives this revision, or a later one, has all that was written before `headAt`. */
   head: revision,
   headAt: storedTime,
+  /** Watches that were waited for sent nothing up to here. A replay starts here once the history before it is gone. */
   silentUntil: revision.optional(),
+  /** Until this time, no Event can have come and gone unseen. Absent: until `provenUntil`. */
   heardUntil: storedTime.optional(),
+  /** Whether the run waited for its watch at all. */
   hasWaited: z.boolean().optional(),
 });
 
-export const checkpointSchema: z.ZodType<Checkpoint> = z
+/** The latest span in which runs had only a list. Versions that were overwritten or deleted in it may be missing. */
+const unreplayedSchema = z.object({ since: storedTime, until: storedTime, why: z.string() });
+
+/** Where a cluster's log ends, and how recently a run looked. */
+export const checkpointSchema = z
   .object({
     format: z.literal([FORMAT, PASS_FORMAT]),
     nextBatch: z.int().min(1).max(999_999_999_999),
+    /** The UTC day under which the next batch goes. */
     day: storedDay,
     createdAt: storedTime,
+    /** The UID of the namespace `kube-system`. Absent while no run was allowed to read it. */
     clusterUid: z.string().optional(),
+    /** Versions up to this revision are dealt with. Absent, as is `coveredUntil`, until the first read. */
     resourceVersion: revision.optional(),
     coveredUntil: storedTime.optional(),
     pass: passSchema.optional(),
     unconfirmed: unconfirmedSchema.optional(),
-    unreplayed: z.object({ since: storedTime, until: storedTime, why: z.string() }).optional(),
+    unreplayed: unreplayedSchema.optional(),
+    /** How many gaps are on record that may not have reached the metric. Absent for none. */
     unreportedGaps: z.int().min(1).optional(),
+    /** A stored Event is dated more than `MAX_LEAD` after it was collected, and as late as this. Absent once that is near. */
     aheadUntil: storedTime.optional(),
   })
   .refine((it) => (it.format === PASS_FORMAT) === (it.pass !== undefined), { path: ['pass'] })
   .refine((it) => it.resourceVersion !== undefined || it.coveredUntil === undefined, { path: ['resourceVersion'] })
   .refine((it) => it.coveredUntil !== undefined || it.resourceVersion === undefined, { path: ['coveredUntil'] });
+
+export type Checkpoint = z.output<typeof checkpointSchema>;
+export type NextPage = z.output<typeof nextPageSchema>;
+export type Pass = z.output<typeof passSchema>;
+export type Unconfirmed = z.output<typeof unconfirmedSchema>;
+export type Unreplayed = z.output<typeof unreplayedSchema>;
 
 /** `where` completes "the checkpoint …", and `remove` is what the user would delete to have it rebuilt. */
 export function storedCheckpoint(where: string, remove: string): Stored {

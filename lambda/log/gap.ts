@@ -2,28 +2,19 @@ import * as z from 'zod';
 import { FORMAT, parseStored, parseStoredJson } from '../stored.js';
 import { storedTime } from './checkpoint.js';
 
-export const GAP_REASONS = ['events-expired', 'history-expired', 'revision-rewound', 'cluster-replaced'] as const;
-export type GapReason = (typeof GAP_REASONS)[number];
-
 /** A span of time from which versions may be missing. */
-export interface Gap {
-  format: typeof FORMAT;
-  cluster: string;
-  /** The batch that was committed with this gap. */
-  batch: number;
-  reason: GapReason;
-  gap_start: string;
-  gap_end: string;
-}
-
-export const gapSchema: z.ZodType<Gap> = z.object({
+export const gapSchema = z.object({
   format: z.literal(FORMAT),
   cluster: z.string(),
+  /** The batch that was committed with this gap. */
   batch: z.int().min(1),
-  reason: z.enum(GAP_REASONS),
+  reason: z.enum(['events-expired', 'history-expired', 'revision-rewound', 'cluster-replaced']),
   gap_start: storedTime,
   gap_end: storedTime,
 });
+
+export type Gap = z.output<typeof gapSchema>;
+export type GapReason = Gap['reason'];
 
 export function encodeGap(gap: Gap): Buffer {
   return Buffer.from(`${JSON.stringify(gap)}\n`);

@@ -9,38 +9,29 @@ import {
   type Stored,
   storedObject,
 } from '../stored.js';
-import { type Checkpoint, checkpointSchema, storedTime } from './checkpoint.js';
-import { type Gap, gapSchema } from './gap.js';
+import { checkpointSchema, storedTime } from './checkpoint.js';
+import { gapSchema } from './gap.js';
 
 /** Why a run began. It is logged, and nothing branches on it. */
 export type Trigger = 'schedule' | 'manual' | 'cli';
 
 /** What a batch says about itself. It travels in the gzip extra field, which readers skip and copies keep. */
-export interface Header {
+const headerSchema = z.object({
   /** That of its checkpoint. */
-  format: Checkpoint['format'];
-  /** The checkpoint that follows this batch. */
-  checkpoint: Checkpoint;
-  count: number;
-  /** Of the unzipped lines. */
-  sha256: string;
-  runId: string;
-  trigger: string;
-  gap?: Gap;
-  /** Until when the earlier batches are proven to hold everything, by heartbeats too. A stored batch may lack it. */
-  quietUntil?: string;
-}
-
-const headerSchema: z.ZodType<Header> = z.object({
   format: z.literal([FORMAT, PASS_FORMAT]),
+  /** The checkpoint that follows this batch. */
   checkpoint: checkpointSchema,
   count: z.int().min(0),
+  /** Of the unzipped lines. */
   sha256: z.string().regex(/^[0-9a-f]{64}$/),
   runId: z.string(),
   trigger: z.string(),
   gap: gapSchema.optional(),
+  /** Until when the earlier batches are proven to hold everything, by heartbeats too. A stored batch may lack it. */
   quietUntil: storedTime.optional(),
 });
+
+export type Header = z.output<typeof headerSchema>;
 
 /** RFC 1952: the magic number, deflate, FEXTRA, no time, no level hint, an unknown system. */
 const GZIP_START = Buffer.from([0x1f, 0x8b, 8, 4, 0, 0, 0, 0, 0, 255]);
