@@ -48,6 +48,8 @@ test("the template's function archives within its policy, and emits the metrics 
   const { stack, denied, run, objects } = await deploy({ rules: { exclude: [{ reason: 'Pull*' }] } });
   expect((await run()).result).toMatchObject({ trigger: 'schedule', archived: 1, filtered: 1 });
   await sleep(1100);
+  await cluster.touch();
+  await cluster.compact();
   const { metrics } = await run();
   expect(denied).toEqual([]);
   expect(recordsOf(await objects())).toMatchObject([{ event_name: 'kept' }]);
