@@ -53,7 +53,8 @@ function packagesInSourceMaps() {
   const { outputFiles } = buildSync({
     ...{ entryPoints, outdir: '.', entryNames: '[hash]', write: false, sourcemap: true, sourcesContent: false },
     ...{ bundle: true, splitting: true, format: 'esm', platform: 'node', mainFields: ['module', 'main'] },
-    external: [...Object.keys(manifest.peerDependencies), '@duckdb/node-bindings'],
+    // The build puts Node's own URL parser in the place of the last.
+    external: [...Object.keys(manifest.peerDependencies), '@duckdb/node-bindings', 'whatwg-url'],
   });
   const sources = outputFiles
     .filter(({ path }) => path.endsWith('.map'))
