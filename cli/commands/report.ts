@@ -1,3 +1,5 @@
+import { createHash } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
 import { DamagedError, LogbookError } from '../../lambda/errors.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { explainFileError } from '../../lambda/stores/folder/files.js';
@@ -7,10 +9,15 @@ import { counted, formatCount } from '../../lambda/text.js';
 import { baselineSetting } from '../../query/answers/summary/summary.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
-import { changesAbout, type WorkloadOnNode } from '../report/changes.js';
 import { toChange, toGap, toSummary, toVersion, toWorkloadOnNode } from '../report/convert.js';
-import { encodeVersions, type ReportSummary, type Version } from '../report/data.js';
-import { renderReport } from '../report/html.js';
+import {
+  changesAbout,
+  encodeVersions,
+  type ReportData,
+  type ReportSummary,
+  type Version,
+  type WorkloadOnNode,
+} from '../report/data.js';
 import { note } from '../terminal.js';
 
 /** Past this, the file is too large to attach and the page too slow to use. */
@@ -95,4 +102,27 @@ async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {
   throw new LogbookError(
     `over ${formatCount(MAX_RECORDS)} records match, the limit for a report. Narrow them with --since, -n, --for or --types.`,
   );
+}
+
+/** The page with everything in it. Event text is only ever data: the markup is fixed, and the policy runs one script. */
+async function renderReport(data: ReportData): Promise<string> {
+  const asset = (name: string): Promise<string> => readFile(new URL(`../report/${name}`, import.meta.url), 'utf8');
+  const [body, style, script] = await Promise.all([asset('body.html'), asset('style.css'), asset('main.js')]);
+  const allow = (text: string): string => `'sha256-${createHash('sha256').update(text).digest('base64')}'`;
+  return `<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src ${allow(style)}; script-src ${allow(script)}">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>Kubernetes Events</title>
+<style>${style}</style>
+</head>
+<body>
+${body}
+<script id="data" type="application/json">${JSON.stringify(data).replaceAll('<', '\\u003c')}</script>
+<script>${script}</script>
+</body>
+</html>
+`;
 }

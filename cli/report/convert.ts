@@ -2,16 +2,14 @@
 
 import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
-import type { WorkloadOnNode } from './changes.js';
 import {
-  type Happening,
   nodeKey,
   type ReportChange,
   type ReportFinding,
   type ReportGap,
   type ReportSummary,
   type Version,
-  type Workload,
+  type WorkloadOnNode,
   workloadKey,
 } from './data.js';
 
@@ -20,16 +18,15 @@ const LEADING_USUAL = 1;
 const MAX_CHANGES = 3;
 
 export function toVersion(row: Occurrence): Version {
-  const { cluster, namespace, workload } = toWorkload(row);
   return {
     time: Date.parse(row.time),
     span: row.span_ms,
     count: row.count,
     occurrences: row.occurrences,
     event: row.event,
-    cluster,
-    namespace,
-    workload,
+    cluster: row.cluster,
+    namespace: row.namespace ?? '',
+    workload: row.workload ?? '',
     kind: row.kind ?? '',
     name: row.name ?? '',
     node: row.node ?? '',
@@ -47,7 +44,7 @@ export function toVersion(row: Occurrence): Version {
 }
 
 export function toWorkloadOnNode(row: Pick<Occurrence, 'cluster' | 'namespace' | 'workload' | 'node'>): WorkloadOnNode {
-  return { workloadKey: workloadKey(toWorkload(row)), nodeKey: nodeKey(row.cluster, row.node ?? '') };
+  return { workloadKey: workloadKey(row), nodeKey: nodeKey(row.cluster, row.node ?? '') };
 }
 
 export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
@@ -55,7 +52,7 @@ export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
 }
 
 export function toChange(change: ClusterChange): ReportChange {
-  return { type: change.type, count: change.count, ...toWorkload(change), ...toHappening(change) };
+  return { ...change, time: Date.parse(change.time) };
 }
 
 export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
@@ -70,33 +67,14 @@ export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
 
 function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
   return {
-    ...toWorkload(finding),
-    reason: finding.reason ?? '',
-    status: finding.status,
-    occurrences: finding.occurrences,
+    ...finding,
     isLeading,
     usual: usualOf(finding),
-    began: finding.began === undefined ? undefined : Date.parse(finding.began),
-    firstSeen: Date.parse(finding.firstSeen),
-    lastSeen: Date.parse(finding.lastSeen),
-    message: finding.message ?? '',
     exit: describeExit(finding.exitReason, finding.exitCode),
-    team: finding.team ?? '',
-    before: keyChanges(finding, MAX_CHANGES).map(toHappening),
+    before: keyChanges(finding, MAX_CHANGES),
     changeCount: finding.before.length,
-    bursts: (finding.bursts ?? []).map((burst) => ({
-      time: Date.parse(burst.time),
-      before: keyChanges(burst, MAX_CHANGES).map(toHappening),
-    })),
+    bursts: finding.bursts?.map((burst) => ({ ...burst, before: keyChanges(burst, MAX_CHANGES) })),
   };
-}
-
-function toWorkload({ cluster, namespace, workload }: Pick<Occurrence | Finding, keyof Workload>): Workload {
-  return { cluster, namespace: namespace ?? '', workload: workload ?? '' };
-}
-
-function toHappening({ time, kind, name, reason, message }: Finding['before'][number]): Happening {
-  return { time: Date.parse(time), kind, name, reason: reason ?? '', message: message ?? '' };
 }
 
 function describeExit(reason: string | undefined, code: number | undefined): string {

@@ -1,4 +1,6 @@
-// What the CLI hands to the page. Times are in milliseconds, and a text that has no value is empty.
+// What the CLI hands to the page, and what both do with it. A time that is a number is in milliseconds.
+
+import type { ClusterChange, Finding } from '../../query/answers/summary/finding.js';
 
 export interface ReportData {
   title: string;
@@ -27,26 +29,9 @@ export interface ReportGap {
   reason: string;
 }
 
-export interface Workload {
-  cluster: string;
-  namespace: string;
-  workload: string;
-}
+export type Workload = Pick<Finding, 'cluster'> & Partial<Pick<Finding, 'namespace' | 'workload'>>;
 
-export interface Happening {
-  time: number;
-  kind: string;
-  name: string;
-  reason: string;
-  message: string;
-}
-
-/** A rollout or a scaling of a workload, or trouble on the node `name`. */
-export interface ReportChange extends Workload, Happening {
-  type: 'workload' | 'node';
-  /** How often its Event had happened by then. */
-  count: number;
-}
+export type ReportChange = Omit<ClusterChange, 'time'> & { time: number };
 
 export interface ReportSummary {
   headline: string;
@@ -57,24 +42,13 @@ export interface ReportSummary {
   findings: ReportFinding[];
 }
 
-export interface ReportFinding extends Workload {
-  reason: string;
-  status: 'new' | 'worse' | 'unknown' | 'usual';
-  occurrences: number;
+/** It keeps only the key changes in `before`, out of `changeCount`. */
+export interface ReportFinding extends Omit<Finding, 'usual'> {
+  changeCount: number;
   /** Whether it shows before the reader asks for more. */
   isLeading: boolean;
   usual: string;
-  /** When it began or got worse, if that was not at `firstSeen`. */
-  began?: number;
-  firstSeen: number;
-  lastSeen: number;
-  message: string;
   exit: string;
-  team: string;
-  /** The key changes just before it began, out of `changeCount`. */
-  before: Happening[];
-  changeCount: number;
-  bursts: { time: number; before: Happening[] }[];
 }
 
 /** `event` is the same number for the versions of one Event. A version's first occurrence is `span` before `time`. */
@@ -100,11 +74,12 @@ const TEXT_FIELDS = [
   'nodeKey',
 ] as const;
 
+/** A text that has no value is empty. */
 export type Version = Record<(typeof NUMBER_FIELDS)[number], number> & Record<(typeof TEXT_FIELDS)[number], string>;
 
 /** Names one workload exactly. Only its last part can hold a slash. */
 export function workloadKey({ cluster, namespace, workload }: Workload): string {
-  return `${cluster}/${encodeURIComponent(namespace)}/${workload}`;
+  return `${cluster}/${encodeURIComponent(namespace ?? '')}/${workload ?? ''}`;
 }
 
 export function nodeKey(cluster: string, node: string): string {
@@ -135,4 +110,36 @@ export function decodeVersions({ texts, rows }: ReportData): Version[] {
     for (const name of TEXT_FIELDS) version[name] = texts[row[column++] as number];
     return version as Version;
   });
+}
+
+export type WorkloadOnNode = Pick<Version, 'workloadKey' | 'nodeKey'>;
+
+/** What a report, or a view of it, was narrowed to. */
+interface Scope {
+  namespaces?: readonly string[];
+  /** Whether it is about certain objects, and not about all that its namespaces hold. */
+  isSelective: boolean;
+}
+
+/**
+ * The changes that may explain these versions. Any rollout in their namespaces may, even of a workload that is quiet
+ * itself. A node's trouble may if they were on it.
+ */
+export function changesAbout(changes: ReportChange[], versions: WorkloadOnNode[], scope: Scope): ReportChange[] {
+  const { namespaces, isSelective } = scope;
+  if (!namespaces && !isSelective) return changes;
+  const workloads = new Set(versions.map((it) => it.workloadKey));
+  const nodes = new Set(versions.map((it) => it.nodeKey));
+  return changes.filter((change) => {
+    if (change.type === 'node') return nodes.has(keyOfChange(change));
+    const isInNamespace = namespaces?.includes(change.namespace ?? '') ?? true;
+    // An owner that was looked up may have another name than the object that tells of its rollout.
+    const keys = [workloadKey(change), workloadKey({ ...change, workload: change.name })];
+    return isInNamespace && (!isSelective || keys.some((key) => workloads.has(key)));
+  });
+}
+
+/** That of its node, or of its workload. */
+export function keyOfChange(change: ReportChange): string {
+  return change.type === 'node' ? nodeKey(change.cluster, change.name) : workloadKey(change);
 }

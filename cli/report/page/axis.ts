@@ -2,10 +2,9 @@
 
 import { clock, DAY, MINUTE, parseDuration, SECOND } from '../../../lambda/time.js';
 import type { Span } from '../../../query/plan/spans.js';
-import { type Counted, occurrencesIn } from './counting.js';
 import { element } from './dom.js';
-import { isWarning } from './report.js';
-import { countedSpan, EXTENT, type Zoom } from './times.js';
+import { countedSpan, EXTENT, isWarning, type Zoom } from './report.js';
+import { type Counted, occurrencesIn } from './selection.js';
 
 const STEPS = '1s 2s 5s 10s 15s 30s 1m 2m 5m 10m 15m 30m 1h 2h 3h 6h 12h 1d 2d 7d 14d 28d'
   .split(' ')

@@ -2,10 +2,10 @@
 
 import { clock } from '../../../lambda/time.js';
 import { type Axis, type Bar, percentAt } from './axis.js';
+import { describeCounts } from './charts.js';
 import { find, setText } from './dom.js';
-import { zoomOut, zoomTo } from './navigation.js';
-import { describeCounts } from './timeline.js';
-import { wholeSecond } from './times.js';
+import { wholeSecond } from './report.js';
+import { zoomOut, zoomTo } from './view.js';
 
 const HINT = 'Drag across a chart to zoom in.';
 const KEYS_HINT = 'The arrow keys choose a bar, and with Shift several. Enter zooms in, and Backspace out.';

@@ -3,10 +3,18 @@
 import { clock } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 import { button, element, find, setAction, setText } from './dom.js';
-import { currentView, go, zoomOut, zoomTo } from './navigation.js';
-import { allVersions, hasManyClusters, nodeName, report, workloadName } from './report.js';
-import { EXTENT, faultOf, parseTyped, type Zoom } from './times.js';
-import { FIRST_VIEW, isZoomed, type View } from './view.js';
+import {
+  allVersions,
+  EXTENT,
+  faultOf,
+  hasManyClusters,
+  nodeName,
+  parseTyped,
+  report,
+  workloadName,
+  type Zoom,
+} from './report.js';
+import { currentView, FIRST_VIEW, go, isZoomed, type View, zoomOut, zoomTo } from './view.js';
 
 const SELECTS = ['cluster', 'namespace', 'type', 'reason'] as const;
 const SIDES = ['from', 'to'] as const;

@@ -47,8 +47,8 @@ export function fillTable(selector: string, rows: HTMLElement[], otherwise: stri
 }
 
 /** The start of a message, on one line. */
-export function excerpt(message: string): string {
-  return message
+export function excerpt(message: string | null): string {
+  return (message ?? '')
     .trim()
     .replace(/\s*[\n\t]\s*/g, ' ')
     .replace(/^(.{240}).+/su, '$1…');

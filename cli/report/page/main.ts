@@ -2,18 +2,14 @@ import { counted, formatCount } from '../../../lambda/text.js';
 import { clock } from '../../../lambda/time.js';
 import { axisFor, barsOf, narrowScreen } from './axis.js';
 import { attachBrush } from './brush.js';
+import { drawLanes, drawTimeline } from './charts.js';
 import { setUpControls, showControls } from './controls.js';
-import { total } from './counting.js';
 import { element, excerpt, find, setText } from './dom.js';
-import { showEvents } from './events.js';
-import { drawLanes } from './lanes.js';
-import { currentView, onNavigate } from './navigation.js';
 import { report } from './report.js';
-import { type Selection, select } from './selection.js';
+import { type Selection, select, total } from './selection.js';
 import { showSummary } from './summary.js';
-import { drawTimeline } from './timeline.js';
-import { showTopWarnings } from './top-warnings.js';
-import { FIRST_VIEW, fromAddress, toAddress, type View } from './view.js';
+import { showEvents, showTopWarnings } from './tables.js';
+import { currentView, FIRST_VIEW, fromAddress, onNavigate, toAddress, type View } from './view.js';
 
 /** Keys come in bursts, and only the last of one is worth drawing. */
 const TYPING_PAUSE = 60;

@@ -49,7 +49,7 @@ function markButton(mark: Mark, axis: Axis): HTMLElement {
   };
   const result = button(mark.length > 99 ? '99+' : String(mark.length), toggle, `mark ${first.type}`);
   const more = mark.length > 1 ? `, and ${formatCount(mark.length - 1)} more` : '';
-  withTitle(result, `${clock(first.time)} ${first.reason} ${objectName(first)}${more}`);
+  withTitle(result, `${clock(first.time)} ${first.reason ?? ''} ${objectName(first)}${more}`);
   result.ariaLabel = result.title;
   result.ariaExpanded = 'false';
   return place(result, axis, first.time);
@@ -63,7 +63,7 @@ function listChanges(changes: ReportChange[]): HTMLElement[] {
         element('span', clock(it.time), 'time'),
         ' ',
         element('b', objectName(it)),
-        ` ${it.reason}${it.count > 1 ? ` (${counted(it.count, 'time')} by then)` : ''}: ${excerpt(it.message)}`,
+        ` ${it.reason ?? ''}${it.count > 1 ? ` (${counted(it.count, 'time')} by then)` : ''}: ${excerpt(it.message)}`,
       ]),
     );
   const rest = changes.length - items.length;

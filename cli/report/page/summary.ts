@@ -2,13 +2,11 @@
 
 import { counted, formatCount } from '../../../lambda/text.js';
 import { clock } from '../../../lambda/time.js';
-import { type Happening, type ReportFinding, workloadKey } from '../data.js';
-import { occurrencesIn, total } from './counting.js';
+import { type ReportFinding, workloadKey } from '../data.js';
 import { button, element, excerpt, find, setText } from './dom.js';
-import { pick } from './navigation.js';
-import { allVersions, isWarning, report, workloadName } from './report.js';
-import { countedSpan } from './times.js';
-import { NO_FILTERS, NO_ZOOM } from './view.js';
+import { allVersions, countedSpan, isWarning, report, workloadName } from './report.js';
+import { occurrencesIn, total } from './selection.js';
+import { NO_FILTERS, NO_ZOOM, pick } from './view.js';
 
 const MORE = 50;
 
@@ -48,7 +46,8 @@ function showFindings(count: number): HTMLElement[] {
 }
 
 function itemOf(finding: ReportFinding): HTMLElement {
-  const { status, reason, message, before, changeCount } = finding;
+  const { status, message, before, changeCount, bursts = [] } = finding;
+  const reason = finding.reason ?? '';
   const choose = (): void => pick({ ...NO_FILTERS, ...NO_ZOOM, workload: workloadKey(finding), reason });
   const heading = [
     button(`${workloadName(finding)} ${reason}`.trim(), choose),
@@ -58,7 +57,7 @@ function itemOf(finding: ReportFinding): HTMLElement {
   const lines = [element('p', heading), element('p', excerpt(message)), ...linesOf('Just before:', before)];
   const unlisted = changeCount - before.length;
   if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')}.`, 'muted'));
-  for (const burst of finding.bursts) lines.push(...linesOf(`Before a burst at ${clock(burst.time)}:`, burst.before));
+  for (const burst of bursts) lines.push(...linesOf(`Before a burst at ${clock(burst.time)}:`, burst.before));
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 
@@ -66,7 +65,7 @@ function describeFacts(finding: ReportFinding): string {
   const { occurrences, usual, status, began, firstSeen, lastSeen, exit, team } = finding;
   const usually = status === 'worse' || status === 'usual' ? `, usually ${usual}` : '';
   const first = clock(firstSeen);
-  const short = (time: number): string => clock(time).replace(first.slice(0, 11), '');
+  const short = (time: string): string => clock(time).replace(first.slice(0, 11), '');
   const facts = [
     `${counted(occurrences, 'time')}${usually}`,
     firstSeen === lastSeen ? first : `${first} to ${short(lastSeen)}`,
@@ -77,9 +76,9 @@ function describeFacts(finding: ReportFinding): string {
   return facts.filter(Boolean).join(' · ');
 }
 
-function linesOf(heading: string, changes: Happening[]): HTMLElement[] {
+function linesOf(heading: string, changes: ReportFinding['before']): HTMLElement[] {
   return changes.map(({ time, kind, name, reason, message }) => {
-    const text = ` ${clock(time)} ${kind} ${name}, ${reason}: ${excerpt(message)}`;
+    const text = ` ${clock(time)} ${kind} ${name}, ${reason ?? ''}: ${excerpt(message)}`;
     return element('p', [element('b', heading), text], 'before');
   });
 }

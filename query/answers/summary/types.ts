@@ -1,5 +1,8 @@
 import type { Gap } from '../../../lambda/log/gap.js';
 import type { Filters } from '../filters.js';
+import type { Finding } from './finding.js';
+
+export type * from './finding.js';
 
 export interface SummaryOptions extends Filters {
   /** How much time before the range to compare with: a duration such as `2d`, or milliseconds. @default '7d' */
@@ -18,50 +21,4 @@ export interface Summary {
   baseline: { since: string; until: string };
   /** For people: what the comparison may lack, beyond what `coverage` says of the range. */
   warnings: string[];
-}
-
-export type Status = 'new' | 'worse' | 'unknown' | 'usual';
-
-/** The warnings of one workload that have one reason. */
-export interface Finding {
-  cluster: string;
-  namespace: string | null;
-  workload: string | null;
-  reason: string | null;
-  status: Status;
-  /** Of a count that built up across an end of the range, only the range's share. */
-  occurrences: number;
-  /** What the baseline's rate would give in the range. Null where the status is `unknown`. */
-  usual: number | null;
-  /** The first and the last occurrence within the range. */
-  firstSeen: string;
-  lastSeen: string;
-  /** The newest. */
-  message: string | null;
-  /** What changed in the half hour before it began, oldest first. Empty for what is `usual`. */
-  before: Pick<ClusterChange, 'time' | 'kind' | 'name' | 'reason' | 'message'>[];
-  /** Each other sharp rise that came just after a change, if there is any. What is `usual` overall can have one too. */
-  bursts?: { time: string; before: Finding['before'] }[];
-  /** When it began, or got worse, if that was not at `firstSeen`. It can be before the range. */
-  began?: string;
-  /** How the container last ended. These and `team` need enrichment. */
-  exitReason?: string;
-  exitCode?: number;
-  /** The label `team`, with or without a prefix. */
-  team?: string;
-}
-
-/** A rollout or a scaling of a workload, or trouble on the node `name`. */
-export interface ClusterChange {
-  type: 'workload' | 'node';
-  cluster: string;
-  namespace: string | null;
-  workload: string | null;
-  time: string;
-  kind: string;
-  name: string;
-  reason: string | null;
-  message: string | null;
-  /** How often its Event had happened by then. Only the first time and those of its archived versions are known. */
-  count: number;
 }

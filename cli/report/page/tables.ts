@@ -1,12 +1,10 @@
 import { formatCount } from '../../../lambda/text.js';
 import { clock } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
-import type { Counted } from './counting.js';
 import { button, type Content, element, excerpt, fillTable, find, setAction, setText } from './dom.js';
-import { go, pick } from './navigation.js';
 import { isWarning, nodeName, objectName, workloadName } from './report.js';
-import type { Selection } from './selection.js';
-import type { View } from './view.js';
+import { type Counted, type Group, lastOccurrence, rank, type Selection } from './selection.js';
+import { go, pick, type View } from './view.js';
 
 const PAGE_SIZE = 100;
 
@@ -83,4 +81,36 @@ function detailsOf(it: Version): HTMLElement {
 /** `element` would spell out a line break or a tab, as it does any control character. */
 function withBreak(line: string): (string | HTMLElement)[] {
   return [line.replaceAll('\t', '    '), element('br')];
+}
+
+const MAX_WORKLOADS = 10;
+const MAX_REASONS = 6;
+
+export function showTopWarnings({ warnings, span }: Selection): void {
+  const workloads = rank(warnings, 'workloadKey').filter(({ occurrences }) => occurrences > 0);
+  const rows = workloads
+    .slice(0, MAX_WORKLOADS)
+    .map(({ key, members, latest, occurrences }) =>
+      element('tr', [
+        element('td', formatCount(occurrences), 'number'),
+        element('td', [button(workloadName(latest), () => pick({ workload: key }))], 'name'),
+        element('td', listReasons(rank(members, 'reason')), 'reasons'),
+        element('td', clock(lastOccurrence(members, span)), 'time'),
+        element('td', excerpt(latest.message), 'message'),
+      ]),
+    );
+  fillTable('#top', rows, 'No warnings match.');
+  setText(
+    '#top-shown',
+    workloads.length > rows.length ? `${rows.length} of ${formatCount(workloads.length)} workloads` : '',
+  );
+}
+
+function listReasons(reasons: Group[]): HTMLElement[] {
+  const items = reasons.slice(0, MAX_REASONS).map(({ key, latest, occurrences }) => {
+    const choose = (): void => pick({ workload: latest.workloadKey, type: latest.type, reason: key });
+    return element('div', [button(key || '(no reason)', choose, 'link warning'), ` ${formatCount(occurrences)} `]);
+  });
+  const rest = reasons.length - items.length;
+  return rest > 0 ? [...items, element('div', `and ${formatCount(rest)} more`, 'muted')] : items;
 }
