@@ -5,23 +5,20 @@ import { type Connection, connect } from '../lambda/kubernetes/login/connection.
 import type { KubeContext } from '../lambda/kubernetes/login/context.js';
 import { readKubeconfigs, selectContext } from '../lambda/kubernetes/login/kubeconfig.js';
 import { CLUSTER_NAME } from '../lambda/log/keys.js';
-import { clusterName } from '../lambda/log/location.js';
 import { asFlag, duration, parseSettings } from '../lambda/settings.js';
 import { fileFlag } from '../lambda/stores/folder/paths.js';
 import { MINUTE } from '../lambda/time.js';
-import { storageFlags } from './storage-flags.js';
+import { archiveFlags } from './flags.js';
 import { clearProgress } from './terminal.js';
 
 const collectFlags = collectorSettings.extend({
-  ...storageFlags.shape,
-  cluster: clusterName.optional(),
+  ...archiveFlags.shape,
   kubeconfig: fileFlag.optional(),
   context: z.string().min(1, 'must name a context').optional(),
   rules: fileFlag.optional(),
   every: duration.optional(),
   timeout: duration.optional(),
   clusterReplaced: z.boolean().default(false),
-  json: z.boolean().default(false),
 });
 
 /** What to collect, and where to. */

@@ -11,8 +11,8 @@ import { clusterName } from '../lambda/log/location.js';
 import { asFlag, asVariable, type Fields, parseSettings } from '../lambda/settings.js';
 import { dataFolder } from '../lambda/stores/folder/paths.js';
 import type { Target } from './find-deployment.js';
-import { describeDefault, loadDefault, type SavedDefault, switchTo } from './saved-default.js';
 import { note } from './terminal.js';
+import { describeDefault, loadDefault, type SavedDefault, switchTo } from './user-files.js';
 
 /** What a command gets beside its flags. */
 export interface FromOptions extends Fields {

@@ -56,12 +56,9 @@ export function createProgram(): Command {
 
   withCollectFlags(add('collect', 'archive the Events that are new since the last run'));
 
-  for (const command of [
-    add('status', "show each cluster's lag, batches and gaps"),
-    add('verify', 'check that no batch is missing, damaged or repeated'),
-  ]) {
-    command.addOption(anyCluster()).addOption(archive()).addOption(table()).addOption(json());
-  }
+  withArchiveFlags(add('status', "show each cluster's lag, batches and gaps"));
+
+  withArchiveFlags(add('verify', 'check that no batch is missing, damaged or repeated'));
 
   add('compact', 'write each closed day as Parquet, for quick answers over months')
     .addOption(anyCluster())
@@ -90,11 +87,7 @@ export function createProgram(): Command {
     .addOption(baseline())
     .requiredOption('--out <file>', 'the file to write, such as incident.html');
 
-  withForwardFlags(add('forward', 'send alerts and Events from the archive, as a routes file says'))
-    .addOption(anyCluster())
-    .addOption(archive())
-    .addOption(table())
-    .addOption(json());
+  withArchiveFlags(withForwardFlags(add('forward', 'send alerts and Events from the archive, as a routes file says')));
 
   add('import', "archive Events from kubectl's output or another exporter's log")
     .argument('<file...>', 'JSON, YAML or a log, gzipped or not; - is stdin')
@@ -124,6 +117,10 @@ export function createProgram(): Command {
 
 function takesArchive({ options }: Command): boolean {
   return options.some(({ long }) => long === '--archive');
+}
+
+function withArchiveFlags(command: Command): void {
+  command.addOption(anyCluster()).addOption(archive()).addOption(table()).addOption(json());
 }
 
 function withReaderFlags(command: Command): Command {

@@ -1,27 +1,29 @@
 // What `events`, `summary`, `query` and `report` have in common.
 
 import * as z from 'zod';
-import { messageOf } from '../lambda/errors.js';
-import { clusterName } from '../lambda/log/location.js';
+import { ATHENA_NAME_START } from '../lambda/catalog/projection.js';
+import { messageOf, UsageError } from '../lambda/errors.js';
 import { asFlag } from '../lambda/settings.js';
 import { athenaSetting, isBucket } from '../lambda/stores/open.js';
-import { counted, formatCount } from '../lambda/text.js';
+import { counted, formatBytes, formatCount } from '../lambda/text.js';
 import { DAY } from '../lambda/time.js';
 import { type Filters, filtersSchema } from '../query/answers/filters.js';
 import type { ArchiveReader, Rows } from '../query/answers/types.js';
+import type { AthenaProgress, FetchSize } from '../query/engines/engine.js';
 import { selectorText } from '../query/engines/selector.js';
 import { openArchive } from '../query/open.js';
 import { checkRange, EARLIEST, type Range } from '../query/plan/range.js';
-import { AthenaMeter, archiveForAthena, warnIfLarge } from './athena.js';
 import { beforeExit } from './exit.js';
-import { storageFlags } from './storage-flags.js';
+import { archiveFlags, rangeFlags } from './flags.js';
 import { note, showProgress } from './terminal.js';
-import { rangeFlags } from './time-flags.js';
+
+/** Past either, fetching takes minutes, and an answer may need gigabytes of memory. */
+const LARGE: FetchSize = { objects: 20_000, bytes: 500e6 };
 
 export const readerFlags = rangeFlags.extend({
-  archive: storageFlags.shape.archive,
+  archive: archiveFlags.shape.archive,
   athena: athenaSetting.default(false),
-  cluster: clusterName.optional(),
+  cluster: archiveFlags.shape.cluster,
   selector: selectorText.optional(),
 });
 
@@ -112,4 +114,47 @@ function rangeOf({ archive, since, until }: z.output<typeof readerFlags>): Range
 
 function asDate(ms: number | undefined): Date | undefined {
   return ms === undefined ? undefined : new Date(ms);
+}
+
+/** A stack's workgroup knows its bucket, so it needs no `--archive`. */
+async function archiveForAthena(athena: true | string, archive: string, isGiven: boolean): Promise<string> {
+  const namesStack = athena !== true && athena.startsWith(ATHENA_NAME_START);
+  if (isGiven || !namesStack) {
+    if (isBucket(archive)) return archive;
+    throw new UsageError(
+      `Athena cannot read the folder ${archive}. Pass --archive s3://<bucket>, or only the stack's workgroup, as in --athena kube-logbook-prod.`,
+    );
+  }
+  const { findTables } = await import('../query/engines/athena/find-tables.js');
+  return (await findTables({ workgroup: athena }, new AbortController().signal)).archive;
+}
+
+/** What a command's queries have scanned, which is what Athena bills. */
+class AthenaMeter {
+  readonly #scanned = new Map<string, number>();
+  readonly #began = Date.now();
+
+  readonly onAthena = ({ queryId, state, bytesScanned }: AthenaProgress): void => {
+    this.#scanned.set(queryId, bytesScanned);
+    const seconds = Math.round((Date.now() - this.#began) / 1000);
+    showProgress(`Athena: ${state.toLowerCase()}, ${this.#total} scanned, ${seconds} s. Ctrl-C stops it`);
+  };
+
+  printTotal(): void {
+    const count = this.#scanned.size;
+    if (count > 0) note(`Athena scanned ${this.#total} for ${counted(count, 'statement')}.`);
+  }
+
+  get #total(): string {
+    return formatBytes([...this.#scanned.values()].reduce((sum, bytes) => sum + bytes, 0));
+  }
+}
+
+/** Says so before the wait, and goes on. */
+export function warnIfLarge(archive: string, { objects, bytes }: FetchSize): void {
+  if (objects <= LARGE.objects && bytes <= LARGE.bytes) return;
+  const fix = isBucket(archive) ? 'add --athena to run it in AWS' : 'run "kube-logbook compact" first';
+  note(
+    `This is a lot for one machine: ${counted(objects, 'object')} and ${formatBytes(bytes)} to read. Wait, or stop it with Ctrl-C and narrow the range, or ${fix}.`,
+  );
 }

@@ -10,9 +10,9 @@ import { FolderArchive } from '../lambda/stores/folder/archive.js';
 import { FileCheckpointStore } from '../lambda/stores/folder/checkpoints.js';
 import { openStorage } from '../lambda/stores/open.js';
 import { runAndExit } from './exit.js';
+import { archiveFlags } from './flags.js';
 import { describeRun } from './output/run-result.js';
 import { createProgram } from './program.js';
-import { storageFlags } from './storage-flags.js';
 import { note, print } from './terminal.js';
 
 /** `npm start`: `collect`, with any flags given. With no flag and no kubeconfig, a recording stands in for a cluster. */
@@ -48,7 +48,7 @@ function hasKubeconfig(): boolean {
 async function collectFromCluster(flags: string[]): Promise<string> {
   const program = await createProgram().parseAsync(['collect', ...flags], { from: 'user' });
   const archive = program.commands.find((command) => command.name() === 'collect')?.opts().archive;
-  return (await openStorage(storageFlags.parse({ archive }))).archive.url;
+  return (await openStorage(archiveFlags.parse({ archive }))).archive.url;
 }
 
 async function collectFromRecording(): Promise<string> {

@@ -1,4 +1,5 @@
 import { printable } from '../lambda/text.js';
+import { clock, MINUTE } from '../lambda/time.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 const PROGRESS_INTERVAL_MS = 100;
@@ -40,4 +41,14 @@ export function clearProgress(): void {
 
 export function hasColour(): boolean {
   return process.stdout.isTTY && !process.env.NO_COLOR && process.env.TERM !== 'dumb';
+}
+
+/** A stored time by this machine's clock, such as `2026-12-24 22:30:00`. */
+export function localTime(stored: string): string {
+  const time = new Date(stored);
+  return clock(time.getTime() - time.getTimezoneOffset() * MINUTE);
+}
+
+export function localZone(): string {
+  return Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'local';
 }

@@ -23,8 +23,8 @@ import {
   loadContext,
   parseCollectFlags,
 } from '../collect-flags.js';
+import { NEEDS_TABLE } from '../flags.js';
 import { describeRun } from '../output/run-result.js';
-import { NEEDS_TABLE } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 type Job = Omit<CollectFlags, 'rules'> & { cluster: string; rules?: Rules; cache: LookupCache };

@@ -1,22 +1,14 @@
-import * as z from 'zod';
 import { type CompactResult, describeFault } from '../../lambda/compact/result.js';
 import { compact } from '../../lambda/compact/run.js';
 import { LogbookError } from '../../lambda/errors.js';
-import { clusterName } from '../../lambda/log/location.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatBytes, formatCount } from '../../lambda/text.js';
-import { storageFlags } from '../storage-flags.js';
+import { archiveFlags } from '../flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
-const compactFlags = z.object({
-  archive: storageFlags.shape.archive,
-  cluster: clusterName.optional(),
-  json: z.boolean().default(false),
-});
-
 export async function run(options: Record<string, unknown>): Promise<number> {
-  const flags = parseSettings(compactFlags, options, asFlag);
+  const flags = parseSettings(archiveFlags.omit({ table: true }), options, asFlag);
   const storage = await openStorage(flags);
   const clusters = await selectClusters(storage, flags.cluster);
   const result = await compact(

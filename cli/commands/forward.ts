@@ -1,10 +1,37 @@
+import * as z from 'zod';
+import { UsageError } from '../../lambda/errors.js';
 import { compileRoutes, readRoutesFile } from '../../lambda/forward/routes/compile.js';
-import { parseForwardFlags } from '../forward/flags.js';
+import { asFlag, duration, parseSettings } from '../../lambda/settings.js';
+import { fileFlag } from '../../lambda/stores/folder/paths.js';
+import { isBucket } from '../../lambda/stores/open.js';
+import { archiveFlags, rangeFlags } from '../flags.js';
+
+const forwardFlags = archiveFlags.extend({
+  ...rangeFlags.shape,
+  routes: fileFlag,
+  every: duration.optional(),
+  backtest: z.boolean().default(false),
+  test: z.boolean().default(false),
+});
+
+export type ForwardFlags = z.output<typeof forwardFlags>;
 
 export async function run(options: Record<string, unknown>): Promise<number> {
-  const flags = parseForwardFlags(options);
+  const flags = parseSettings(forwardFlags, options, asFlag);
+  const { since, until, backtest, test, archive, table } = flags;
+  if (backtest && since === undefined) throw new UsageError('--backtest needs --since, such as --since 30d.');
+  if (!backtest && until !== undefined) throw new UsageError('--until is only for --backtest.');
+  if (since !== undefined && since > (until ?? Date.now())) {
+    throw new UsageError(
+      `--since is ${until === undefined ? 'in the future' : 'after --until'}. Give an earlier time.`,
+    );
+  }
+  if (!backtest && !test && isBucket(archive) && table === undefined) {
+    throw new UsageError("forwarding from S3 needs --table, the DynamoDB table that keeps each destination's cursor.");
+  }
+
   const routes = compileRoutes(readRoutesFile(flags.routes));
-  if (flags.backtest) return (await import('../forward/backtest.js')).runBacktest(flags, routes);
-  if (flags.test) return (await import('../forward/test.js')).testDestinations(flags, routes);
+  if (backtest) return (await import('../forward/backtest.js')).runBacktest(flags, routes);
+  if (test) return (await import('../forward/test.js')).testDestinations(flags, routes);
   return (await import('../forward/live.js')).forwardLive(flags, routes);
 }

@@ -1,5 +1,6 @@
-import * as z from 'zod';
+import type * as z from 'zod';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
+import { DEFAULT_FIRST_DAY, EARLIEST_PROJECTED_DAY } from '../../lambda/log/keys.js';
 import { newestBatch } from '../../lambda/log/listing.js';
 import { clusterName } from '../../lambda/log/location.js';
 import type { Archive } from '../../lambda/log/ports.js';
@@ -11,25 +12,24 @@ import { MIB } from '../../lambda/sizes.js';
 import { expandHome, fileFlag } from '../../lambda/stores/folder/paths.js';
 import { isBucket, openStorage } from '../../lambda/stores/open.js';
 import { counted, printable } from '../../lambda/text.js';
-import { formatTime } from '../../lambda/time.js';
+import { DAY, dayOf, formatTime } from '../../lambda/time.js';
+import { archiveFlags } from '../flags.js';
 import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
 import { ExporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
-import { warnOfLabels, warnOfTimeless, warnOfUnprojected } from '../import/warnings.js';
 import { describeCounts } from '../output/run-result.js';
-import { storageFlags } from '../storage-flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 /** As JSON. etcd takes 1.5 MB, and readers refuse a line of 16 MiB. */
 const MAX_EVENT_BYTES = 7 * MIB;
 
-const importFlags = z.object({
-  archive: storageFlags.shape.archive,
+const importFlags = archiveFlags.omit({ table: true }).extend({
   cluster: clusterName,
   rules: fileFlag.optional(),
   labels: labelKeys.optional(),
-  json: z.boolean().default(false),
 });
+
+type ImportFlags = z.output<typeof importFlags>;
 
 interface Imported {
   seen: number;
@@ -45,7 +45,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   const flags = parseSettings(importFlags, options, asFlag);
   const { cluster } = flags;
   const rules = await loadRules(flags.rules);
-  const { archive } = await openStorage({ archive: flags.archive });
+  const { archive } = await openStorage(flags);
 
   const total: Imported = { seen: 0, archived: 0, alreadyArchived: 0, filtered: 0, skippedLines: 0, objects: [] };
   const failed: { file: string; error: string }[] = [];
@@ -53,7 +53,7 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   for (const path of paths) {
     const file = new EventsFile(expandHome(path));
     try {
-      const { objects, ...counts } = await importFile(file, { archive, cluster, rules, labels: flags.labels });
+      const { objects, ...counts } = await importFile(file, archive, flags, rules);
       total.objects.push(...objects);
       for (const name of Object.keys(counts) as (keyof typeof counts)[]) total[name] += counts[name];
       if (file.unread) unread.push({ file: file.name, ...file.unread });
@@ -73,15 +73,9 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
   return failed.length === 0 ? 0 : 1;
 }
 
-interface ImportTarget {
-  archive: Archive;
-  cluster: string;
-  rules?: Rules;
-  labels?: string[];
-}
-
 /** Nothing is written until the whole file has been read. */
-async function importFile(file: EventsFile, { archive, cluster, rules, labels }: ImportTarget): Promise<Imported> {
+async function importFile(file: EventsFile, archive: Archive, flags: ImportFlags, rules?: Rules): Promise<Imported> {
+  const { cluster, labels } = flags;
   const columns = labels && new ExporterColumns(labels, rules);
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);
@@ -107,14 +101,8 @@ async function importFile(file: EventsFile, { archive, cluster, rules, labels }:
   if (columns) warnOfLabels(file.name, columns.labelled, draft.importedBefore);
   warnOfTimeless(file.name, draft.timeless);
   warnOfUnprojected(file.name, draft.days);
-  return {
-    seen,
-    archived,
-    alreadyArchived: seen - archived - filtered,
-    filtered,
-    skippedLines: file.skippedLines,
-    objects,
-  };
+  const alreadyArchived = seen - archived - filtered;
+  return { seen, archived, alreadyArchived, filtered, skippedLines: file.skippedLines, objects };
 }
 
 /** The function lists a closed day only once a day, unless it finds a mark. `compact` lists every one, so a folder needs none. */
@@ -124,4 +112,38 @@ async function tellCompaction(archive: Archive, marks: string[]): Promise<void> 
   } catch (error) {
     note(`The import is stored, but Athena may take a day to show it: ${messageOf(error)}`);
   }
+}
+
+function warnOfUnprojected(name: string, days: string[]): void {
+  const first = days[0] ?? EARLIEST_PROJECTED_DAY;
+  const last = days.at(-1) ?? '';
+  if (first < EARLIEST_PROJECTED_DAY) {
+    note(
+      `${name} has Events of ${first}. Compaction takes Athena back only to ${EARLIEST_PROJECTED_DAY}: deploy with -c firstDay=${first} to reach them.`,
+    );
+  } else if (first < DEFAULT_FIRST_DAY) {
+    note(
+      `${name} has Events of ${first}. Athena reaches them after the next compaction, or with compact=false, after a deploy with -c firstDay=${first}.`,
+    );
+  }
+  if (last > dayOf(Date.now() + DAY)) {
+    note(`${name} has Events of ${last}. Athena's projection ends tomorrow, and will not reach them before that day.`);
+  }
+}
+
+function warnOfLabels(name: string, labelled: number, importedBefore: number): void {
+  if (labelled === 0) {
+    note(`${name}: no Event has any of these labels in involvedObject.labels, where an exporter would put them.`);
+  } else if (importedBefore > 0) {
+    note(
+      `${name}: ${counted(importedBefore, 'version')} had been imported before, and got no labels now. If they have none, delete those imports from the archive, and import again.`,
+    );
+  }
+}
+
+function warnOfTimeless(name: string, count: number): void {
+  if (count === 0) return;
+  note(
+    `${name}: no time was found in ${counted(count, 'Event')}, so no question with --since will find them. Times are read from lastTimestamp, firstTimestamp, eventTime, series and creationTimestamp.`,
+  );
 }

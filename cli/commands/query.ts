@@ -5,7 +5,7 @@ import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { savedQuery } from '../../query/answers/statements.js';
 import type { ArchiveReader, Rows } from '../../query/answers/types.js';
 import { QueryError, type Row } from '../../query/engines/engine.js';
-import { printAnswer } from '../output/answer.js';
+import { inBlocks, printBlocks } from '../output/answer.js';
 import { openReader, printHints, printNotes, readerFlags } from '../reading.js';
 import { note } from '../terminal.js';
 
@@ -24,10 +24,13 @@ export async function run(options: Record<string, unknown>, [operand]: string[])
   const ask = chooseQuery(isMistaken ? String(options.athena) : operand, flags);
   const { reader } = await openReader(flags, options);
   const answer = ask(reader);
-  const explain = (error: unknown): never => explainFailure(error, flags);
-  await printNotes(answer).catch(explain);
-  const count = await printAnswer(answer, flags.output).catch(explain);
-  if (count > 0) return 0;
+  try {
+    await printNotes(answer);
+    const count = await printBlocks(await answer.columns(), inBlocks(answer), flags.output);
+    if (count > 0) return 0;
+  } catch (error) {
+    explainFailure(error, flags);
+  }
   note('No rows.');
   await printHints(answer);
   return 0;

@@ -8,16 +8,16 @@ import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatCount, printable } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
+import { archiveFlags } from '../flags.js';
 import { openState } from '../forward/state.js';
 import { Columns } from '../output/columns.js';
-import { inspectionFlags } from '../storage-flags.js';
 import { note, print, printJson } from '../terminal.js';
 
 /** It has no `destinations` where nothing of the cluster was ever forwarded. */
 type Status = ClusterStatus & { destinations?: DestinationStatus[] };
 
 export async function run(options: Record<string, unknown>): Promise<number> {
-  const flags = parseSettings(inspectionFlags, options, asFlag);
+  const flags = parseSettings(archiveFlags, options, asFlag);
   const storage = await openStorage(flags);
   const clusters = await selectClusters(storage, flags.cluster);
 

@@ -6,15 +6,8 @@ import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { Deployments, type FoundDeployment } from '../../lambda/stores/aws/parameters.js';
 import { findDeployment } from '../find-deployment.js';
 import { Columns } from '../output/columns.js';
-import {
-  clearDefault,
-  describeDefault,
-  loadDefault,
-  type SavedDefault,
-  saveDefault,
-  switchTo,
-} from '../saved-default.js';
 import { note, print, printJson } from '../terminal.js';
+import { clearDefault, describeDefault, loadDefault, type SavedDefault, saveDefault, switchTo } from '../user-files.js';
 
 const useFlags = z.object({
   name: clusterName.optional(),

@@ -6,11 +6,11 @@ import { type Verdict, Verification } from '../../lambda/log/verify.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '../../lambda/stores/open.js';
 import { counted } from '../../lambda/text.js';
-import { inspectionFlags } from '../storage-flags.js';
+import { archiveFlags } from '../flags.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {
-  const flags = parseSettings(inspectionFlags, options, asFlag);
+  const flags = parseSettings(archiveFlags, options, asFlag);
   const storage = await openStorage(flags);
   const clusters = await selectClusters(storage, flags.cluster);
   if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));

@@ -14,7 +14,7 @@ import { explainFileError } from '../../lambda/stores/folder/files.js';
 import { isBucket, type Storage } from '../../lambda/stores/open.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
 import type { CollectFlags } from '../collect-flags.js';
-import { NEEDS_TABLE } from '../storage-flags.js';
+import { NEEDS_TABLE } from '../flags.js';
 import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 
 /** `clusterUid` is that of the cluster which the context leads to. */

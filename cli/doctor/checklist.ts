@@ -1,13 +1,10 @@
+import type { CheckFinding } from '../../lambda/collect/check.js';
 import { DeniedError, messageOf } from '../../lambda/errors.js';
 import { printable } from '../../lambda/text.js';
 import { print, showProgress } from '../terminal.js';
 
-export interface Finding {
-  /** `warn`: collection works, with less than it could, or the check could not be made. */
-  status: 'ok' | 'warn' | 'fail';
-  /** For anything but `ok`, with the fix. */
-  message: string;
-}
+/** `warn`: collection works, with less than it could, or the check could not be made. All but `ok` name the fix. */
+export type Finding = Omit<CheckFinding, 'check'>;
 
 export const ok = (message: string): Finding => ({ status: 'ok', message });
 export const warn = (message: string): Finding => ({ status: 'warn', message });
@@ -19,7 +16,7 @@ export function warnIfDenied(message: string, error: unknown): Finding {
 
 /** Runs checks one by one, and goes on after a failure, so that one run shows all that is wrong. */
 export class Checklist {
-  readonly findings: (Finding & { check: string })[] = [];
+  readonly findings: CheckFinding[] = [];
   readonly #isQuiet: boolean;
 
   constructor(isQuiet: boolean) {

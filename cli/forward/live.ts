@@ -7,16 +7,16 @@ import type { ForwardPorts } from '../../lambda/forward/context.js';
 import { hashOf } from '../../lambda/forward/destination.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import { fetchValue } from '../../lambda/forward/destinations/values.js';
-import { type ForwardResult, hasFailed } from '../../lambda/forward/result.js';
+import { type DeliveryResult, type ForwardResult, hasFailed } from '../../lambda/forward/result.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
 import { valuesOf } from '../../lambda/forward/routes/destination-settings.js';
 import { forward } from '../../lambda/forward/run.js';
 import { isRunning } from '../../lambda/stores/folder/files.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
-import { MINUTE } from '../../lambda/time.js';
-import { note } from '../terminal.js';
-import type { ForwardFlags } from './flags.js';
-import { printSummary } from './print.js';
+import { counted } from '../../lambda/text.js';
+import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
+import type { ForwardFlags } from '../commands/forward.js';
+import { asJson, note, print } from '../terminal.js';
 import { openState } from './state.js';
 
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
@@ -32,7 +32,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
     try {
       const result = await runOnce(flags, routes, stop.signal);
       result.errors.push(...unreported(faults, result));
-      printSummary(result, { flags, routes, isFirst });
+      printSummary(result, flags, routes, isFirst);
       status = hasFailed(result) ? 1 : 0;
     } catch (error) {
       if (isFirst) throw error;
@@ -74,12 +74,7 @@ async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): 
     const clusters = await selectClusters(storage, flags.cluster);
     if (clusters.length === 0) note(emptyArchiveMessage(storage));
     const context = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
-    const ports: ForwardPorts = {
-      archive,
-      checkpoints,
-      state,
-      open: (target) => openDestination(target, context),
-    };
+    const ports: ForwardPorts = { archive, checkpoints, state, open: (target) => openDestination(target, context) };
     // With --every, one destination's backlog must not keep the others from their next run.
     const endsAt =
       performance.now() + (flags.every === undefined ? Number.POSITIVE_INFINITY : Math.max(flags.every, MINUTE));
@@ -100,4 +95,37 @@ const MACHINE = hashOf([hostname()]).slice(0, 8);
 function hasEnded(runId: string): boolean {
   const [machine, pid] = runId.split('-');
   return machine === MACHINE && !isRunning(Number(pid));
+}
+
+/** Where a destination is stdout, that holds its messages and nothing else. */
+export function printerFor({ targets }: Routes): (line: string) => void {
+  return targets.some(({ settings }) => settings.type === 'stdout') ? note : print;
+}
+
+function printSummary(result: ForwardResult, flags: ForwardFlags, routes: Routes, isFirst: boolean): void {
+  const say = printerFor(routes);
+  if (flags.json) say(asJson(result));
+  for (const error of result.errors) note(error);
+  for (const delivery of result.deliveries) {
+    const { cluster, destination, error, skipped, skipReason, lostBatches, isNew } = delivery;
+    const name = `${cluster} → ${destination}`;
+    if (!flags.json) say(`${name}: ${describe(delivery, flags.since !== undefined)}`);
+    if (error) note(`${name}: ${error}`);
+    if (skipped > 0) note(`${name}: skipped ${counted(skipped, 'message')}: ${skipReason}`);
+    if (lostBatches > 0) note(`${name}: ${counted(lostBatches, 'batch')} left the archive before being read.`);
+    if (isFirst && flags.since !== undefined && !isNew && delivery.lagSeconds !== null) {
+      note(`${name}: it has a cursor, so --since does not apply. To send history again, give it another name.`);
+    }
+  }
+}
+
+function describe(delivery: DeliveryResult, hasSince: boolean): string {
+  const { state, records, alerts, messages, lagSeconds, isNew } = delivery;
+  const parts = [records > 0 && counted(records, 'record'), alerts > 0 && counted(alerts, 'alert')].filter(Boolean);
+  const sent = messages > 0 ? `sent ${parts.join(' and ')} in ${counted(messages, 'message')}` : 'sent nothing';
+  const lag = lagSeconds === null ? '' : `, lag ${formatDuration(lagSeconds * SECOND)}`;
+  if (state === 'busy') return `another run is sending${lag}`;
+  if (state === 'failed') return messages > 0 ? `${sent}, then failed${lag}` : `failed${lag}`;
+  if (state === 'behind') return `${sent}, and left the rest for the next run${lag}`;
+  return isNew && !hasSince && messages === 0 ? 'new, so it gets what is collected from now on' : sent;
 }

@@ -2,10 +2,10 @@ import { messageOf } from '../../lambda/errors.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import type { Routes, Target } from '../../lambda/forward/routes/compile.js';
 import { testMessage } from '../../lambda/forward/test-message.js';
+import type { ForwardFlags } from '../commands/forward.js';
 import { Columns } from '../output/columns.js';
 import { asJson } from '../terminal.js';
-import type { ForwardFlags } from './flags.js';
-import { printerFor } from './print.js';
+import { printerFor } from './live.js';
 
 interface Result {
   destination: string;

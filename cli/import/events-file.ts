@@ -1,11 +1,10 @@
 import { LogbookError } from '../../lambda/errors.js';
 import type { KubeEvent } from '../../lambda/model/event.js';
 import { counted } from '../../lambda/text.js';
+import { respell } from './core-event.js';
 import { readLines } from './input.js';
-import { type Found, JsonValues } from './json-values.js';
 import { search } from './search.js';
-import { respell } from './spellings.js';
-import { looksLikeYaml, YamlValues } from './yaml-values.js';
+import { type Found, JsonValues, looksLikeYaml, YamlValues } from './values.js';
 
 const KUBECTL_TABLE = /\b(LAST SEEN|LASTSEEN|Type)\s+.*\b(REASON|Reason)\s+.*\b(MESSAGE|Message)\b/;
 const HOW_TO_SAVE = 'Save the Events with: kubectl get events -A -o json';

@@ -1,6 +1,6 @@
 // Finds and parses the JSON in a piece of text.
 import { MIB } from '../../lambda/sizes.js';
-import { hasBarePartOfEvent, hasPartOfEvent, mayTellOfEvent } from './traces.js';
+import { hasBarePartOfEvent, hasPartOfEvent, mayTellOfEvent } from './shapes.js';
 
 /** What text does to JSON that is open. It is broken if it ends within a string, which JSON does not allow. */
 export type End = { kind: 'closed'; at: number } | { kind: 'open' } | { kind: 'broken' };

@@ -31,14 +31,14 @@ export class DensityCheck {
   add(bytes: Uint8Array): void {
     for (let at = 0; at < bytes.length && !this.isExceeded; at += STEP_BYTES) {
       // Sound text earns no credit for what comes after it.
-      this.#excess = Math.max(0, this.#excess + weightOf(bytes.subarray(at, at + STEP_BYTES), WEIGHTS));
+      this.#excess = Math.max(0, this.#excess + weightOf(bytes.subarray(at, at + STEP_BYTES)));
     }
   }
 }
 
-function weightOf(bytes: Uint8Array, weights: Int8Array): number {
+function weightOf(bytes: Uint8Array): number {
   let sum = 0;
-  for (let at = 0; at < bytes.length; at++) sum += weights[bytes[at] as number] as number;
+  for (let at = 0; at < bytes.length; at++) sum += WEIGHTS[bytes[at] as number] as number;
   return sum;
 }
 

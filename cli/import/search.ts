@@ -2,13 +2,12 @@ import { LogbookError } from '../../lambda/errors.js';
 import type { KubeEvent } from '../../lambda/model/event.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
-import { asCoreEvent, withCoreNames } from './field-names.js';
+import { asCoreEvent, withCoreNames } from './core-event.js';
 import { piecesOf } from './json-text.js';
 import { isDeeperThan, isTooDense, TOO_DEEP, TOO_DENSE } from './limits.js';
-import { holdsEarlierVersion, shapeOf } from './shapes.js';
-import { textResemblesEvent } from './traces.js';
+import { holdsEarlierVersion, shapeOf, textResemblesEvent } from './shapes.js';
 
-export interface Findings {
+interface Search {
   events: KubeEvent[];
   /** A cluster with no Events gives one, and that is no fault. */
   hasEmptyList: boolean;
@@ -16,9 +15,6 @@ export interface Findings {
   /** Of what looks like an Event and is in no form that can be read. */
   unreadCount: number;
   firstUnreadPath?: string;
-}
-
-interface Search extends Findings {
   place: string;
   path: (string | number)[];
 }
@@ -27,7 +23,7 @@ interface Search extends Findings {
 const SHORT_TEXT = 12;
 
 /** Finds the Events anywhere in a value, and in strings that hold JSON. Throws for a part of one, and past a limit. */
-export function search(value: unknown, place: string): Findings {
+export function search(value: unknown, place: string): Omit<Search, 'place' | 'path'> {
   const state: Search = { events: [], hasEmptyList: false, hasAuditRecord: false, unreadCount: 0, place, path: [] };
   if (isEmptyArray(value)) state.hasEmptyList = true;
   else visit(value, state);
@@ -65,26 +61,13 @@ function visitText(text: string, state: Search): void {
 
 function visitObject(object: Fields, state: Search): void {
   const fields = withCoreNames(object);
-  switch (shapeOf(fields)) {
-    case 'Event':
-      addEvent(asCoreEvent(fields), state);
-      return;
-    case 'like an Event':
-      visitLookalike(object, state);
-      return;
-    case 'wrapper':
-      visitWrapper(object, state);
-      return;
-    case 'empty list':
-      state.hasEmptyList ||= state.path.length === 0;
-      visitWrapper(object, state);
-      return;
-    case 'audit record':
-      state.hasAuditRecord = true;
-      return;
-    case 'no version':
-      return;
-  }
+  const shape = shapeOf(fields);
+  if (shape === 'audit record') state.hasAuditRecord = true;
+  if (shape === 'empty list' && state.path.length === 0) state.hasEmptyList = true;
+
+  if (shape === 'Event') addEvent(asCoreEvent(fields), state);
+  else if (shape === 'like an Event') visitLookalike(object, state);
+  else if (shape === 'wrapper' || shape === 'empty list') visitWrapper(object, state);
 }
 
 function addEvent(event: KubeEvent, state: Search): void {

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { stringify } from 'csv-stringify/sync';
 import { printable } from '../../lambda/text.js';
-import type { Rows } from '../../query/answers/types.js';
 import type { Row } from '../../query/engines/engine.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';
@@ -18,12 +17,7 @@ export interface Layout {
   paint?(line: string, row: Row): string;
 }
 
-/** Prints to stdout, and returns the number of rows. */
-export async function printAnswer(answer: Rows<Row>, format: Format): Promise<number> {
-  return printBlocks(await answer.columns(), inBlocks(answer), format);
-}
-
-/** Each block is printed as it comes. */
+/** Prints each block to stdout as it comes, and gives the number of rows. */
 export async function printBlocks(
   columns: string[],
   blocks: AsyncIterable<Row[]>,

@@ -20,15 +20,9 @@ export class Columns {
         if (width <= MAX_WIDTH) this.#widths[column] = Math.max(this.#widths[column] ?? 0, width);
       }
     }
-    return measured.map((row) => this.#align(row));
-  }
-
-  #align(row: Cell[]): string {
-    const padded = row.map(({ text, width }, column) => {
-      const spaces = Math.max(0, (this.#widths[column] ?? 0) - width);
-      return text + ' '.repeat(spaces);
-    });
-    return padded.join('   ').trimEnd();
+    const pad = ({ text, width }: Cell, column: number): string =>
+      text + ' '.repeat(Math.max(0, (this.#widths[column] ?? 0) - width));
+    return measured.map((row) => row.map(pad).join('   ').trimEnd());
   }
 }
 

@@ -4,9 +4,8 @@ import stringWidth from 'string-width';
 import { counted, formatCount, printable } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
 import type { Finding, Summary } from '../../query/answers/summary/types.js';
-import { hasColour } from '../terminal.js';
+import { hasColour, localTime, localZone } from '../terminal.js';
 import { Columns } from './columns.js';
-import { localTime, localZone } from './local-time.js';
 import {
   headline,
   keyChanges,

@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { cpSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test, vi } from 'vitest';
-import { warnIfLarge } from '../../cli/athena.js';
+import { warnIfLarge } from '../../cli/reading.js';
 import { decodeIndex, encodeIndex } from '../../lambda/days/index-file.js';
 import { batchKey, dayFileKey, dayIndexKey } from '../../lambda/log/keys.js';
 import { commandsOn, folderWorld } from '../support/archives.js';

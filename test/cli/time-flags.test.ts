@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { rangeFlags } from '../../cli/time-flags.js';
+import { rangeFlags } from '../../cli/flags.js';
 
 beforeEach(() => {
   vi.stubEnv('TZ', 'Asia/Tokyo');

@@ -54,15 +54,12 @@ async function checkEntry(deployment: FoundDeployment, { cluster, role, access }
 async function askFunction(deployment: FoundDeployment, FunctionName: string): Promise<CheckFinding[]> {
   const client = new LambdaClient(clientConfig(deployment));
   const invoke = new InvokeCommand({ FunctionName, Payload: JSON.stringify(CHECK_EVENT) });
-  const reply = await lookUp('lambda:InvokeFunction', FunctionName, async () => {
-    try {
-      return await client.send(invoke);
-    } catch (error) {
-      // It is the function that was refused, and not whoever asks.
-      if (!(error instanceof Error && /^(KMS|EC2)/.test(error.name))) throw error;
-      throw new LogbookError(`Lambda cannot start ${FunctionName} (${error.name}): "${error.message}"`);
-    }
-  });
+  const explain = (error: unknown): never => {
+    // It is the function that was refused, and not whoever asks.
+    if (!(error instanceof Error && /^(KMS|EC2)/.test(error.name))) throw error;
+    throw new LogbookError(`Lambda cannot start ${FunctionName} (${error.name}): "${error.message}"`);
+  };
+  const reply = await lookUp('lambda:InvokeFunction', FunctionName, () => client.send(invoke).catch(explain));
   if (!reply) throw new LogbookError(`${FunctionName} does not exist. ${REDEPLOY}`);
 
   const text = reply.Payload?.transformToString() || 'null';

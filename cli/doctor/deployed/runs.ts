@@ -1,12 +1,13 @@
 import { CloudWatchLogsClient, type FilteredLogEvent, paginateFilterLogEvents } from '@aws-sdk/client-cloudwatch-logs';
+import { GetScheduleCommand, SchedulerClient } from '@aws-sdk/client-scheduler';
 import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import { isCheckEvent } from '../../../lambda/collect/check.js';
 import { type Fields, isFields } from '../../../lambda/settings.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { counted } from '../../../lambda/text.js';
-import { formatDuration } from '../../../lambda/time.js';
+import { formatDuration, parseDuration, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
-import { clientConfig, isJustDeployed, lookUp, timeFor } from './aws.js';
+import { clientConfig, isJustDeployed, lookUp, REDEPLOY, timeFor } from './aws.js';
 
 interface Run {
   endedAt: number;
@@ -23,6 +24,29 @@ const SIZE_FIXES: Record<string, { time: string; memory: string }> = {
   forward: { time: 'Raise routesMemoryMb, which gives it more CPU.', memory: 'Raise routesMemoryMb.' },
 };
 const FIXED_SIZE = 'If that recurs, run "kube-logbook compact" once on a larger machine.';
+
+export async function checkSchedule(deployment: FoundDeployment, job: DeployedJob): Promise<Finding> {
+  const Name = job.schedule;
+  const client = new SchedulerClient(clientConfig(deployment));
+  const what = `the schedule ${Name}`;
+  const schedule = await lookUp('scheduler:GetSchedule', what, () => client.send(new GetScheduleCommand({ Name })));
+  if (!schedule) return fail(`${what} does not exist. ${REDEPLOY}`);
+  if (schedule.State !== 'ENABLED')
+    return fail(`${what} is disabled, so nothing runs. Enable it in EventBridge Scheduler.`);
+  const undo = 'It was changed outside the stack: undo that in EventBridge Scheduler.';
+  const { StartDate, EndDate, Target, ScheduleExpression = '' } = schedule;
+  if (EndDate) return fail(`${what} ends at ${EndDate.toISOString()}. ${undo}`);
+  if (StartDate && StartDate.getTime() > Date.now())
+    return fail(`${what} starts only at ${StartDate.toISOString()}. ${undo}`);
+  if (!Target?.Arn?.endsWith(`:${job.function}`)) return fail(`${what} does not call ${job.function}. ${undo}`);
+  const [, amount, unit] = /^rate\((\d+) ([mhd])/.exec(ScheduleExpression) ?? [];
+  if (parseDuration(`${amount}${unit}`) !== job.intervalSeconds * SECOND) {
+    return fail(
+      `${what} is at ${ScheduleExpression}, not every ${formatDuration(job.intervalSeconds * SECOND)}. ${undo}`,
+    );
+  }
+  return ok(`it is on, at ${schedule.ScheduleExpression}`);
+}
 
 export async function checkRuns(deployment: FoundDeployment, job: DeployedJob): Promise<Finding> {
   const window = timeFor(LAST_RUNS, job);

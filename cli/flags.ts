@@ -1,6 +1,27 @@
+// The flags that several commands have: which archive, and which time.
+
 import * as z from 'zod';
+import { clusterName, tableName } from '../lambda/log/location.js';
+import { asVariable, parseSettings } from '../lambda/settings.js';
+import { dataFolder } from '../lambda/stores/folder/paths.js';
+import { archiveLocation } from '../lambda/stores/open.js';
 import { DAY, dayOf, normalizeTime, parseDuration } from '../lambda/time.js';
 import { EARLIEST, LATEST } from '../query/plan/range.js';
+
+export const NEEDS_TABLE = 'collecting to S3 needs --table, the DynamoDB table for the checkpoint.';
+
+/** A bad variable is refused under its own name. */
+function defaultArchive(): string {
+  const archive = process.env[asVariable('archive')] || dataFolder();
+  return parseSettings(z.object({ archive: archiveLocation }), { archive }, asVariable).archive;
+}
+
+export const archiveFlags = z.object({
+  archive: archiveLocation.default(defaultArchive),
+  table: tableName.optional(),
+  cluster: clusterName.optional(),
+  json: z.boolean().default(false),
+});
 
 const CLOCK = String.raw`(\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(Z|UTC|[+-]\d\d(?::?\d\d)?)?`;
 const CLOCK_ALONE = new RegExp(`^${CLOCK}$`, 'i');
