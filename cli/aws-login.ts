@@ -45,7 +45,7 @@ async function createProvider(profile: string, settings: ProviderSettings): Prom
   const identity = JSON.stringify([profile, profiles[profile], source && profiles[source]]);
   const path = userFile('sessions', `${createHash('sha256').update(identity).digest('hex')}.json`);
   const usesKeys = !settings.profile && !process.env.AWS_PROFILE && process.env.AWS_ACCESS_KEY_ID;
-  const remembered = usesKeys ? undefined : await recall(path);
+  const remembered = usesKeys ? undefined : await recall(path).catch(() => undefined);
 
   let isNewSession = false;
   const chain = defaultProvider({
@@ -57,7 +57,7 @@ async function createProvider(profile: string, settings: ProviderSettings): Prom
     },
   });
   return async (request) => {
-    if (remembered && isFresh(remembered)) return remembered;
+    if (remembered && remembered.expiration.getTime() - Date.now() > MARGIN) return remembered;
     const credentials = await chain(request).catch((error: unknown) => {
       if (!isNewSession) throw error;
       throw new DeniedError(
@@ -73,16 +73,8 @@ async function createProvider(profile: string, settings: ProviderSettings): Prom
   };
 }
 
-function isFresh({ expiration }: { expiration: Date }): boolean {
-  return expiration.getTime() - Date.now() > MARGIN;
-}
-
-async function recall(path: string): Promise<z.output<typeof sessionSchema> | undefined> {
-  try {
-    return sessionSchema.parse(JSON.parse((await readUserFile(path)) ?? ''));
-  } catch {
-    return undefined;
-  }
+async function recall(path: string): Promise<z.output<typeof sessionSchema>> {
+  return sessionSchema.parse(JSON.parse((await readUserFile(path)) ?? ''));
 }
 
 async function askForCode(profile: string, device: string): Promise<string> {

@@ -14,7 +14,11 @@ export async function findDeployment(name: string): Promise<Target> {
   const own = await deployments.get(name);
   if (own) return { ...own, cluster: own.collector?.cluster };
 
-  const all = await listIfAllowed(deployments);
+  const { found: all } = await deployments.list().catch((error: unknown) => {
+    // A reader of one cluster may see only its own parameter.
+    if (error instanceof DeniedError) return { found: [] };
+    throw error;
+  });
   const holders = all.filter(({ writers }) => writers?.includes(name));
   const [holder] = holders;
   if (holder && holders.length === 1) return { ...holder, cluster: name };
@@ -29,14 +33,4 @@ export async function findDeployment(name: string): Promise<Target> {
   const fix = meant ? `Did you mean ${meant}?` : `${others}Check AWS_PROFILE and AWS_REGION.`;
   const region = await deployments.region();
   throw new LogbookError(`nothing named ${name} is deployed in ${region}: SSM has no ${parameterName(name)}. ${fix}`);
-}
-
-/** A reader of one cluster may see only its own parameter. */
-async function listIfAllowed(deployments: Deployments): Promise<FoundDeployment[]> {
-  try {
-    return (await deployments.list()).found;
-  } catch (error) {
-    if (error instanceof DeniedError) return [];
-    throw error;
-  }
 }

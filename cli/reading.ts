@@ -56,7 +56,7 @@ export async function openReader(
   const { athena } = flags;
   const archive = athena ? await archiveForAthena(athena, flags.archive, options.archive !== undefined) : flags.archive;
   const range = rangeOf({ ...flags, archive });
-  const meter = new AthenaMeter();
+  const meter = athenaMeter();
   const stop = new AbortController();
   const opening = openArchive({
     archive,
@@ -129,25 +129,21 @@ async function archiveForAthena(athena: true | string, archive: string, isGiven:
   return (await findTables({ workgroup: athena }, new AbortController().signal)).archive;
 }
 
-/** What a command's queries have scanned, which is what Athena bills. */
-class AthenaMeter {
-  readonly #scanned = new Map<string, number>();
-  readonly #began = Date.now();
-
-  readonly onAthena = ({ queryId, state, bytesScanned }: AthenaProgress): void => {
-    this.#scanned.set(queryId, bytesScanned);
-    const seconds = Math.round((Date.now() - this.#began) / 1000);
-    showProgress(`Athena: ${state.toLowerCase()}, ${this.#total} scanned, ${seconds} s. Ctrl-C stops it`);
+/** Shows what a command's queries have scanned, which is what Athena bills. */
+function athenaMeter(): { onAthena(progress: AthenaProgress): void; printTotal(): void } {
+  const scanned = new Map<string, number>();
+  const began = Date.now();
+  const total = (): string => formatBytes([...scanned.values()].reduce((sum, bytes) => sum + bytes, 0));
+  return {
+    onAthena({ queryId, state, bytesScanned }) {
+      scanned.set(queryId, bytesScanned);
+      const seconds = Math.round((Date.now() - began) / 1000);
+      showProgress(`Athena: ${state.toLowerCase()}, ${total()} scanned, ${seconds} s. Ctrl-C stops it`);
+    },
+    printTotal() {
+      if (scanned.size > 0) note(`Athena scanned ${total()} for ${counted(scanned.size, 'statement')}.`);
+    },
   };
-
-  printTotal(): void {
-    const count = this.#scanned.size;
-    if (count > 0) note(`Athena scanned ${this.#total} for ${counted(count, 'statement')}.`);
-  }
-
-  get #total(): string {
-    return formatBytes([...this.#scanned.values()].reduce((sum, bytes) => sum + bytes, 0));
-  }
 }
 
 /** Says so before the wait, and goes on. */

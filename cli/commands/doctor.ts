@@ -6,7 +6,6 @@ import { LABEL_PREFIX } from '../../lambda/forward/routes/fields.js';
 import { plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { compileGlob } from '../../lambda/rules/globs.js';
-import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { fileFlag } from '../../lambda/stores/folder/paths.js';
 import { openStorage } from '../../lambda/stores/open.js';
@@ -19,11 +18,14 @@ import { checkCluster, checkEks } from '../doctor/cluster.js';
 import type { FromOptions } from '../from.js';
 import { printJson } from '../terminal.js';
 
+const routesFlag = z.object({ routes: fileFlag.optional() });
+
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseCollectFlags(options);
   const list = new Checklist(flags.json);
   const { deployment } = options as FromOptions;
-  await checkRoutesFile(list, options);
+  const { routes } = parseSettings(routesFlag, options, asFlag);
+  if (routes !== undefined) await checkRoutesFile(list, routes, flags.labels);
   if (deployment) {
     const { checkDeployment } = await import('../doctor/deployed/deployment.js');
     await checkDeployment(list, deployment, flags);
@@ -56,12 +58,8 @@ async function checkLocalSetup(list: Checklist, flags: CollectFlags): Promise<vo
   else list.add('archive', warn('not checked: with no context, it needs --cluster.'));
 }
 
-const routesFlags = z.object({ routes: fileFlag.optional(), labels: labelKeys.optional() });
-
 /** It fetches each destination's values, and sends nothing. */
-async function checkRoutesFile(list: Checklist, options: Record<string, unknown>): Promise<void> {
-  const { routes: file, labels = [] } = parseSettings(routesFlags, options, asFlag);
-  if (file === undefined) return;
+async function checkRoutesFile(list: Checklist, file: string, labels: string[] = []): Promise<void> {
   const document = await list.check(
     'routes',
     () => readRoutesFile(file),

@@ -32,6 +32,6 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 
   const routes = compileRoutes(readRoutesFile(flags.routes));
   if (backtest) return (await import('../forward/backtest.js')).runBacktest(flags, routes);
-  if (test) return (await import('../forward/test.js')).testDestinations(flags, routes);
-  return (await import('../forward/live.js')).forwardLive(flags, routes);
+  const { forwardLive, testDestinations } = await import('../forward/send.js');
+  return test ? testDestinations(flags, routes) : forwardLive(flags, routes);
 }

@@ -1,4 +1,5 @@
 import type * as z from 'zod';
+import type { RunResult } from '../../lambda/collect/result.js';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
 import { DEFAULT_FIRST_DAY, EARLIEST_PROJECTED_DAY } from '../../lambda/log/keys.js';
 import { newestBatch } from '../../lambda/log/listing.js';
@@ -15,7 +16,7 @@ import { counted, printable } from '../../lambda/text.js';
 import { DAY, dayOf, formatTime } from '../../lambda/time.js';
 import { archiveFlags } from '../flags.js';
 import { describeUnread, EventsFile, type Unread } from '../import/events-file.js';
-import { ExporterColumns } from '../import/exporter-columns.js';
+import { exporterColumns } from '../import/exporter-columns.js';
 import { ImportDraft } from '../import/import-draft.js';
 import { describeCounts } from '../output/run-result.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
@@ -31,11 +32,7 @@ const importFlags = archiveFlags.omit({ table: true }).extend({
 
 type ImportFlags = z.output<typeof importFlags>;
 
-interface Imported {
-  seen: number;
-  archived: number;
-  alreadyArchived: number;
-  filtered: number;
+interface Imported extends Pick<RunResult, 'seen' | 'archived' | 'alreadyArchived' | 'filtered'> {
   skippedLines: number;
   /** The keys that were put. */
   objects: string[];
@@ -76,11 +73,12 @@ export async function run(options: Record<string, unknown>, paths: string[]): Pr
 /** Nothing is written until the whole file has been read. */
 async function importFile(file: EventsFile, archive: Archive, flags: ImportFlags, rules?: Rules): Promise<Imported> {
   const { cluster, labels } = flags;
-  const columns = labels && new ExporterColumns(labels, rules);
+  const columnsOf = labels && exporterColumns(labels, rules);
   const provenance = { cluster, origin: 'import', collectedAt: formatTime(Date.now()) } as const;
   const draft = new ImportDraft(archive, cluster);
   let seen = 0;
   let filtered = 0;
+  let labelled = 0;
   for await (const block of file.read()) {
     for (const { line, event } of block) {
       const record = applyRules(event, provenance, rules);
@@ -90,7 +88,9 @@ async function importFile(file: EventsFile, archive: Archive, flags: ImportFlags
           `${file.name}, line ${line}: an Event is over 7 MiB, more than a cluster takes. Remove it.`,
         );
       }
-      if (record) await draft.add(columns ? { ...record, ...columns.of(event) } : record);
+      const columns = record && columnsOf?.(event);
+      if (columns?.labels !== undefined) labelled += 1;
+      if (record) await draft.add(columns ? { ...record, ...columns } : record);
       else filtered += 1;
     }
     showProgress(`${file.name}: read ${counted(seen, 'Event')}`);
@@ -98,7 +98,7 @@ async function importFile(file: EventsFile, archive: Archive, flags: ImportFlags
   const { objects, archived, marks } = await draft.commit();
   if (isBucket(archive.url)) await tellCompaction(archive, marks);
   if (file.unread) note(`${file.name}: skipped ${describeUnread(file.unread)}`);
-  if (columns) warnOfLabels(file.name, columns.labelled, draft.importedBefore);
+  if (labels) warnOfLabels(file.name, labelled, draft.importedBefore);
   warnOfTimeless(file.name, draft.timeless);
   warnOfUnprojected(file.name, draft.days);
   const alreadyArchived = seen - archived - filtered;

@@ -75,14 +75,12 @@ export class EventsFile {
       if (events.length > 0 || hasEmptyList) this.#isAboutEvents = true;
       else this.skippedLines += 1;
       this.#hasAuditRecords ||= hasAuditRecord;
-      if (isUnread) this.#addUnread(1, line);
-      if (unreadCount > 0) this.#addUnread(unreadCount, line, firstUnreadPath);
+      // A line that is passed over has no value, so it has no unread part besides.
+      const count = isUnread ? 1 : unreadCount;
+      if (count === 0) continue;
+      this.unread ??= { count: 0, firstLine: line, firstPath: firstUnreadPath ?? '' };
+      this.unread.count += count;
     }
     return found;
-  }
-
-  #addUnread(count: number, line: number, path = ''): void {
-    this.unread ??= { count: 0, firstLine: line, firstPath: path };
-    this.unread.count += count;
   }
 }

@@ -9,31 +9,19 @@ import { type Fields, isFields } from '../../lambda/settings.js';
 const REPLICA_SET_ENDING = new RegExp(`${HASH}$`);
 
 /** Reads the enriched columns from what kubernetes-event-exporter adds to `involvedObject`. */
-export class ExporterColumns {
-  /** How many Events had any of the labels. */
-  labelled = 0;
-  readonly #pick: (labels: Labels) => Labels;
-  readonly #rules: Rules | undefined;
-
-  constructor(keys: readonly string[], rules: Rules | undefined) {
-    this.#pick = labelPicker(keys);
-    this.#rules = rules;
-  }
-
-  of({ involvedObject }: KubeEvent): Enriched {
+export function exporterColumns(keys: readonly string[], rules: Rules | undefined): (event: KubeEvent) => Enriched {
+  const pick = labelPicker(keys);
+  return ({ involvedObject }) => {
     const { labels, ownerReferences }: Fields = involvedObject ?? {};
     const texts = Object.entries(isFields(labels) ? labels : {}).map(([key, value]) => [key, String(value ?? '')]);
     const all: Labels = Object.fromEntries(texts);
-    const column = labelsColumn(this.#pick(all), this.#rules);
-    if (column !== undefined) this.labelled += 1;
-
     const owner = ownerOf(Array.isArray(ownerReferences) ? ownerReferences : [], all);
     return {
-      owner_kind: redactName(owner?.kind, this.#rules),
-      owner_name: redactName(owner?.name, this.#rules),
-      labels: column,
+      owner_kind: redactName(owner?.kind, rules),
+      owner_name: redactName(owner?.name, rules),
+      labels: labelsColumn(pick(all), rules),
     };
-  }
+  };
 }
 
 /** The log has only the nearest owner, whose name tells what is above it. Undefined where it does not. */

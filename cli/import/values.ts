@@ -100,15 +100,13 @@ export class JsonValues {
       const isStrayLine = parts.length === 1 && !TRACE_OF_OBJECT.test(text) && !hasPartOfEvent(text);
       if (isStrayLine) return { line, value: text };
       const position = positionOfFault(messageOf(error), text);
-      if (position === undefined) throw this.#damaged(line, 'the JSON that starts here is not valid');
-      throw this.#damaged(line + text.slice(0, position).split('\n').length - 1, 'the JSON is cut off or not valid');
+      const faultLine = position === undefined ? line : line + text.slice(0, position).split('\n').length - 1;
+      const cause =
+        position === undefined ? 'the JSON that starts here is not valid' : 'the JSON is cut off or not valid';
+      throw new LogbookError(
+        `${this.#name}, line ${faultLine}: ${cause}. Copy the file again, or if it is a log, remove that line.`,
+      );
     }
-  }
-
-  #damaged(line: number, cause: string): LogbookError {
-    return new LogbookError(
-      `${this.#name}, line ${line}: ${cause}. Copy the file again, or if it is a log, remove that line.`,
-    );
   }
 }
 

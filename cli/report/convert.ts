@@ -1,11 +1,10 @@
 // The library's answers, in the shapes that the page reads.
 
-import type { ClusterChange, Filters, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import type { ClusterChange, Filters, Gap, Occurrence, Summary } from '../../query/index.js';
 import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
 import {
   nodeKey,
   type ReportChange,
-  type ReportFinding,
   type ReportGap,
   type ReportSummary,
   type Version,
@@ -47,34 +46,26 @@ export function toWorkloadOnNode(row: Pick<Occurrence, 'cluster' | 'namespace' |
   return { workloadKey: workloadKey(row), nodeKey: nodeKey(row.cluster, row.node ?? '') };
 }
 
+export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
+  const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
+  const findings = summary.findings.map((finding) => ({
+    ...finding,
+    isLeading: leading.has(finding),
+    usual: usualOf(finding),
+    exit: describeExit(finding.exitReason, finding.exitCode),
+    before: keyChanges(finding, MAX_CHANGES),
+    changeCount: finding.before.length,
+    bursts: finding.bursts?.map((burst) => ({ ...burst, before: keyChanges(burst, MAX_CHANGES) })),
+  }));
+  return { headline: headline(summary), isOfWarnings: types === undefined, warnings: summary.warnings, findings };
+}
+
 export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {
   return { cluster, start: Date.parse(gap_start), end: Date.parse(gap_end), reason };
 }
 
 export function toChange(change: ClusterChange): ReportChange {
   return { ...change, time: Date.parse(change.time) };
-}
-
-export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
-  const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
-  return {
-    headline: headline(summary),
-    isOfWarnings: types === undefined,
-    warnings: summary.warnings,
-    findings: summary.findings.map((finding) => toFinding(finding, leading.has(finding))),
-  };
-}
-
-function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
-  return {
-    ...finding,
-    isLeading,
-    usual: usualOf(finding),
-    exit: describeExit(finding.exitReason, finding.exitCode),
-    before: keyChanges(finding, MAX_CHANGES),
-    changeCount: finding.before.length,
-    bursts: finding.bursts?.map((burst) => ({ ...burst, before: keyChanges(burst, MAX_CHANGES) })),
-  };
 }
 
 function describeExit(reason: string | undefined, code: number | undefined): string {

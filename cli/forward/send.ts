@@ -8,14 +8,16 @@ import { hashOf } from '../../lambda/forward/destination.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import { fetchValue } from '../../lambda/forward/destinations/values.js';
 import { type DeliveryResult, type ForwardResult, hasFailed } from '../../lambda/forward/result.js';
-import type { Routes } from '../../lambda/forward/routes/compile.js';
+import type { Routes, Target } from '../../lambda/forward/routes/compile.js';
 import { valuesOf } from '../../lambda/forward/routes/destination-settings.js';
 import { forward } from '../../lambda/forward/run.js';
+import { testMessage } from '../../lambda/forward/test-message.js';
 import { isRunning } from '../../lambda/stores/folder/files.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted } from '../../lambda/text.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
 import type { ForwardFlags } from '../commands/forward.js';
+import { Columns } from '../output/columns.js';
 import { asJson, note, print } from '../terminal.js';
 import { openState } from './state.js';
 
@@ -98,7 +100,7 @@ function hasEnded(runId: string): boolean {
 }
 
 /** Where a destination is stdout, that holds its messages and nothing else. */
-export function printerFor({ targets }: Routes): (line: string) => void {
+function printerFor({ targets }: Routes): (line: string) => void {
   return targets.some(({ settings }) => settings.type === 'stdout') ? note : print;
 }
 
@@ -128,4 +130,37 @@ function describe(delivery: DeliveryResult, hasSince: boolean): string {
   if (state === 'failed') return messages > 0 ? `${sent}, then failed${lag}` : `failed${lag}`;
   if (state === 'behind') return `${sent}, and left the rest for the next run${lag}`;
   return isNew && !hasSince && messages === 0 ? 'new, so it gets what is collected from now on' : sent;
+}
+
+interface TestResult {
+  destination: string;
+  type: string;
+  ok: boolean;
+  error?: string;
+}
+
+/** It reads no archive and stores nothing. */
+export async function testDestinations(flags: ForwardFlags, routes: Routes): Promise<number> {
+  const results = await Promise.all(routes.targets.map((target) => testOne(target, flags)));
+  const rows = results.map(({ destination, type, ok, error }) => {
+    const done =
+      type === 'pagerduty' ? 'took a test alert, which stays open until you resolve it' : 'took a test message';
+    return [ok ? 'ok' : 'fail', destination, type, error ?? done];
+  });
+  const lines = flags.json ? [asJson(results)] : new Columns().format(rows);
+  for (const line of lines) printerFor(routes)(line);
+  return results.every(({ ok }) => ok) ? 0 : 1;
+}
+
+async function testOne(target: Target, { archive, cluster = 'test' }: ForwardFlags): Promise<TestResult> {
+  const names = { destination: target.name, type: target.settings.type };
+  try {
+    const context = { env: process.env, archiveUrl: archive, signal: new AbortController().signal };
+    const destination = await openDestination(target, context);
+    const outcome = await destination.send(testMessage(target, cluster, Date.now()));
+    destination.close?.();
+    return outcome.kind === 'sent' ? { ...names, ok: true } : { ...names, ok: false, error: outcome.why };
+  } catch (error) {
+    return { ...names, ok: false, error: messageOf(error) };
+  }
 }
