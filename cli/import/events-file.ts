@@ -1,11 +1,10 @@
 import { LogbookError } from '../../lambda/errors.js';
 import type { KubeEvent } from '../../lambda/model/event.js';
 import { counted } from '../../lambda/text.js';
+import { respell } from './core-event.js';
 import { readLines } from './input.js';
-import { type Found, JsonValues } from './json-values.js';
 import { search } from './search.js';
-import { respell } from './spellings.js';
-import { looksLikeYaml, YamlValues } from './yaml-values.js';
+import { type Found, JsonValues, looksLikeYaml, YamlValues } from './values.js';
 
 const KUBECTL_TABLE = /\b(LAST SEEN|LASTSEEN|Type)\s+.*\b(REASON|Reason)\s+.*\b(MESSAGE|Message)\b/;
 const HOW_TO_SAVE = 'Save the Events with: kubectl get events -A -o json';
@@ -76,14 +75,12 @@ export class EventsFile {
       if (events.length > 0 || hasEmptyList) this.#isAboutEvents = true;
       else this.skippedLines += 1;
       this.#hasAuditRecords ||= hasAuditRecord;
-      if (isUnread) this.#addUnread(1, line);
-      if (unreadCount > 0) this.#addUnread(unreadCount, line, firstUnreadPath);
+      // A line that is passed over has no value, so it has no unread part besides.
+      const count = isUnread ? 1 : unreadCount;
+      if (count === 0) continue;
+      this.unread ??= { count: 0, firstLine: line, firstPath: firstUnreadPath ?? '' };
+      this.unread.count += count;
     }
     return found;
-  }
-
-  #addUnread(count: number, line: number, path = ''): void {
-    this.unread ??= { count: 0, firstLine: line, firstPath: path };
-    this.unread.count += count;
   }
 }
