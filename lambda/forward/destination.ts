@@ -80,7 +80,7 @@ export type Outcome =
 export interface Destination<Taken extends Message = Message> {
   /** It answers within `SEND_TIMEOUT_MS`. */
   send(message: Taken): Promise<Outcome>;
-  close?(): void;
+  close(): void;
 }
 
 export const SEND_TIMEOUT_MS = 15_000;

@@ -58,6 +58,6 @@ async function serve(
     if (result) results.push(result);
     if (bookmark) reached.push(bookmark);
   }
-  (await opened?.catch(() => undefined))?.close?.();
+  (await opened?.catch(() => undefined))?.close();
   return { results: results.sort((a, b) => (a.cluster < b.cluster ? -1 : 1)), reached };
 }

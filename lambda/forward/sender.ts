@@ -6,7 +6,7 @@ import { type Delivery, SendFailure } from './delivery.js';
 import type { Message, Refusal } from './destination.js';
 import type { Parts } from './state/progress.js';
 
-/** A message was refused, and so was all else that could be offered. */
+/** A message was refused, and nothing shows that the fault is its own. */
 export class HeldBack extends SendFailure {
   override name = 'HeldBack';
   readonly ranOutOfTime: boolean;
@@ -34,8 +34,11 @@ export interface Queue<M extends Message> {
   others(current: M): Others<M>;
 }
 
-/** A load balancer with one broken replica refuses every other request. */
-const RETRIES = 2;
+/** A load balancer with one broken replica refuses every other request, and one with many refuses most. */
+const RETRIES = { steady: 2, unknown: 40 };
+
+/** Three runs of retries. A destination that refuses 90% at random does so this often in a row once in 300,000. */
+const DOUBTS = 3 * RETRIES.unknown;
 
 /** An accepted message vouches for the destination this long, and for so many skips, since it may break at any time. */
 const PROOF = { ms: MINUTE, skips: 100 };
@@ -52,6 +55,9 @@ export class Sender<M extends Message> {
   /** By id: the other half of a refused message, and the reason. If that half is accepted, the fault is in this one. */
   readonly #otherHalves = new Map<string, { id: string; why: string }>();
   readonly #accepted = new Set<string>();
+  readonly #refused = new Set<string>();
+  /** It has refused one message every time in this run. */
+  #isSteady = false;
 
   constructor(delivery: Delivery, queue: Queue<M>) {
     this.#delivery = delivery;
@@ -103,7 +109,11 @@ export class Sender<M extends Message> {
 
   /** Skips a refused part, or gets it accepted after all, or throws. */
   async #settle(part: M, whole: M, { why, as }: Refusal): Promise<void> {
-    const { clock } = this.#delivery;
+    const { lease, clock, hasTime } = this.#delivery;
+    if (lease.progress.doubts) {
+      if (await this.#retry(part)) return;
+      throw new HeldBack(`${why} It has also accepted a message that it had refused, so this one waits.`, !hasTime());
+    }
     const proof = this.#proofs.get(why);
     const isProven = proof !== undefined && proof.until > clock() && proof.skipsLeft > 0;
     const other = this.#otherHalves.get(part.id);
@@ -112,13 +122,23 @@ export class Sender<M extends Message> {
     // A replay can begin with weeks of records that are too old, and a destination does not suddenly find more so.
     if (isProven && as === 'out-of-range') return this.#skip(part, why);
     if (isProven) proof.skipsLeft -= 1;
-
-    for (let retry = 0; retry < RETRIES; retry++) {
-      if (await this.#send(part)) continue;
-      this.#proofs.clear();
-      return;
-    }
+    if (await this.#retry(part)) return;
+    this.#isSteady = true;
     this.#skip(part, why);
+  }
+
+  /** Whether it is accepted after all. */
+  async #retry(part: M): Promise<boolean> {
+    const { lease, hasTime } = this.#delivery;
+    for (let retry = 0; retry < RETRIES.unknown; retry++) {
+      if (retry >= RETRIES.steady && (this.#isSteady || !hasTime())) break;
+      if (!(await this.#send(part))) {
+        this.#proofs.clear();
+        return true;
+      }
+      if (lease.progress.doubts) lease.progress.doubts -= 1;
+    }
+    return false;
   }
 
   /** Throws unless the destination accepts something else now. */
@@ -170,8 +190,15 @@ export class Sender<M extends Message> {
     await lease.keep();
     const outcome = await destination.send(message);
     if (outcome.kind === 'failed') throw new SendFailure(outcome);
-    if (outcome.kind === 'refused' && outcome.as !== 'in-part') return outcome;
+    if (outcome.kind === 'refused' && outcome.as !== 'in-part') {
+      this.#refused.add(message.id);
+      return outcome;
+    }
 
+    if (this.#refused.has(message.id)) {
+      lease.progress.doubts = DOUBTS;
+      this.#isSteady = false;
+    }
     this.#hasAccepted = true;
     if (outcome.kind === 'refused') this.#skip(message, outcome.why);
     else {

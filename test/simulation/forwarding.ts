@@ -99,6 +99,7 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
         },
       });
     const open = async ({ name }) => ({
+      close() {},
       async send(message) {
         const note = { to: name, id: message.id, items: itemsOf(message) };
         if (isKilled) await pause();

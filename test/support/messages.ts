@@ -41,7 +41,7 @@ export async function opened(settings, env = {}) {
     { settings },
     { env, archiveUrl: 's3://bucket', signal: new AbortController().signal },
   );
-  onTestFinished(() => destination.close?.());
+  onTestFinished(() => destination.close());
   return destination;
 }
 

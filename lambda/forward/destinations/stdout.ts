@@ -12,5 +12,6 @@ export function stdout(): Destination {
           resolve(error ? { kind: 'failed', why: 'stdout is closed.', mayHaveArrived: true } : { kind: 'sent' }),
         );
       }),
+    close() {},
   };
 }

@@ -94,6 +94,8 @@ export const progressSchema = z.object({
       ranOutOfTime: z.boolean().optional(),
     })
     .optional(),
+  /** How many more refusals prove nothing, since the destination accepted a message that it had just refused. */
+  doubts: count.optional(),
   /** Messages that the destination refused, in whole or in part. */
   skipped: count,
   lastSkip: z.object({ why: z.string(), at: z.number() }).optional(),

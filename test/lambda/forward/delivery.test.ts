@@ -243,3 +243,10 @@ test("one cluster's backlog leaves time for the others", async () => {
   await world.forward({ timeLeft: () => Math.max(0, endsAt - world.now) });
   expect(world.taken.map(({ cluster }) => cluster).toSorted()).toEqual(['dev', 'dev', 'dev', 'prod', 'prod', 'prod']);
 });
+
+test('a run closes each destination that it has opened, even one that is down', async () => {
+  const world = await Forwarding.start({ to: ['webhook', 'otlp'] });
+  world.answers.otlp = down;
+  await world.minute(world.happen('web'));
+  expect(world.closed.sort()).toEqual(['otlp', 'webhook']);
+});

@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { hashOf } from '../../../lambda/forward/destination.js';
 import { hasFailed, metricsOf } from '../../../lambda/forward/result.js';
 import { destinationStatuses } from '../../../lambda/forward/state/status.js';
 import { down, Forwarding } from '../../support/fakes/forward.js';
@@ -154,6 +155,31 @@ describe('a destination that refuses everything', () => {
       const { webhook } = await world.minute(happen(world, ['a', 'b']));
       expect(webhook).toMatchObject({ state: 'failed', skipped: 0, records, alerts });
     }
+  });
+});
+
+describe('a destination that refuses at random', () => {
+  test.each([1, 2, 3, 4, 5, 6, 7, 8])('four requests in five loses no record, with seed %i', async (seed) => {
+    const world = await Forwarding.start({ to: ['webhook'] });
+    let requests = 0;
+    world.answers.webhook = () =>
+      Number.parseInt(hashOf([seed, requests++]).slice(0, 8), 16) % 5 ? REFUSED : undefined;
+    const names = named('pod', 250);
+    for (let at = 0; at < 250; at += 25) await world.minute(happen(world, names.slice(at, at + 25)));
+    await world.minutes(30);
+    expect(world.namesAt('webhook').sort()).toEqual(names.sort());
+  });
+
+  test('has a bad record held back for some runs, and skipped once it has been steady', async () => {
+    const world = await Forwarding.start({ to: ['webhook'] });
+    let requests = 0;
+    world.answers.webhook = (message) => (requests++ < 2 ? REFUSED : refuseBad(message));
+    await world.minute(happen(world, ['a', 'b']));
+    const runs = [];
+    for (const name of ['bad', ...named('c', 5)]) runs.push((await world.minute(world.happen(name))).webhook);
+    expect(runs[1]).toMatchObject({ state: 'failed', skipped: 0, error: expect.stringContaining('had refused') });
+    expect(runs.map(({ skipped }) => skipped)).toEqual([0, 0, 0, 1, 0, 0]);
+    expect(world.namesAt('webhook').sort()).toEqual(['a', 'b', ...named('c', 5)]);
   });
 });
 

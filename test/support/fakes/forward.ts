@@ -56,6 +56,7 @@ export class Forwarding extends Feed {
   answers = {};
   /** The messages that were taken, each with its destination as `to`. */
   taken = [];
+  closed = [];
 
   constructor(parts) {
     super();
@@ -77,6 +78,7 @@ export class Forwarding extends Feed {
         if (outcome.kind === 'sent' || outcome.mayHaveArrived) this.taken.push({ ...message, to: name });
         return outcome;
       },
+      close: () => this.closed.push(name),
     });
     const { routes, archive, checkpoints, state } = this;
     const settings = { runId: `run-${++runs}`, routes, clusters: await checkpoints.clusters(), ...request };

@@ -288,3 +288,8 @@ test.each([
 ])('a variable of %j is refused by its name', async (env, message) => {
   await expect(opened({ type: 'slack', url: { env: 'HOOK' } }, env)).rejects.toThrow(message);
 });
+
+test('stdout can be closed like any other destination, and leaves the stream open', async () => {
+  (await opened({ type: 'stdout' })).close();
+  expect(process.stdout.writable).toBe(true);
+});
