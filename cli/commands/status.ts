@@ -1,6 +1,5 @@
 import { DeniedError } from '../../lambda/errors.js';
-import { activeKeys } from '../../lambda/forward/state/declared.js';
-import { type DestinationStatus, destinationStatuses } from '../../lambda/forward/state/status.js';
+import { activeKeys, type DestinationStatus, destinationStatuses } from '../../lambda/forward/state/status.js';
 import { describeUnreplayed } from '../../lambda/log/checkpoint.js';
 import { describeGap } from '../../lambda/log/gap.js';
 import { type ClusterStatus, clusterStatus } from '../../lambda/log/status.js';

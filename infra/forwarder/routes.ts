@@ -13,7 +13,7 @@ import {
   type ResourceName,
   VALUE_RULES,
   valuesOf,
-} from '../../lambda/forward/routes/destination-settings.js';
+} from '../../lambda/forward/routes/destinations.js';
 import { checkRoutes, type RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { isCredential, plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
 import { type Right, secretsRight } from '../grants.js';

@@ -86,17 +86,13 @@ export interface Destination<Taken extends Message = Message> {
 export const SEND_TIMEOUT_MS = 15_000;
 
 /** An alert as programs get it: a webhook's `data`, and an item of a backtest. */
-export interface AlertData extends Pick<Latest, 'exitReason' | 'exitCode'>, Pick<Alert, 'routeChanged'> {
-  route: string;
-  status: Alert['status'];
-  cluster: string;
+export interface AlertData
+  extends Pick<Alert, 'route' | 'status' | 'cluster' | 'occurrences' | 'firstSeen' | 'lastSeen' | 'routeChanged'>,
+    Pick<Latest, 'exitReason' | 'exitCode'> {
   namespace: string | null;
   workload: string | null;
   reason: string | null;
-  occurrences: number;
   message: string | null;
-  firstSeen: string;
-  lastSeen: string;
   /** The group's other fields, where `groupBy` names any. */
   group?: Record<string, string>;
 }

@@ -1,12 +1,12 @@
 import { messageOf } from '../errors.js';
 import { type Clock, MINUTE } from '../time.js';
 import { catchUp } from './catch-up.js';
-import type { ForwardPorts, ForwardRequest } from './context.js';
+import type { ForwardPorts, ForwardRequest } from './delivery.js';
 import type { Destination } from './destination.js';
 import type { DeliveryResult, ForwardResult } from './result.js';
 import type { Target } from './routes/compile.js';
 import { type Bookmark, openBookmarks, saveBookmarks } from './state/bookmarks.js';
-import { recordDestinations } from './state/declared.js';
+import { recordDestinations } from './state/status.js';
 
 /** Sends each destination what it is owed. Any number of runs may overlap, and any may die at any point. */
 export async function forward(request: ForwardRequest, ports: ForwardPorts, clock: Clock): Promise<ForwardResult> {

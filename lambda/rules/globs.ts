@@ -30,3 +30,34 @@ function partsOf(glob: string): string[] {
   });
   return source.split(/\*+/);
 }
+
+/** For each field, the globs of which one must match. An absent value counts as empty. */
+type Entry = Record<string, string | string[] | undefined>;
+
+/** The `include` and `exclude` of rules and of routes. An entry matches when all its fields do. */
+export function compileFilter<Subject>(
+  { include = [{}], exclude = [] }: { include?: Entry[]; exclude?: Entry[] },
+  readerOf: (field: string) => (subject: Subject) => string | undefined,
+): (subject: Subject) => boolean {
+  type Test = (subject: Subject) => boolean;
+
+  function testOf(field: string, globs: string | string[]): Test {
+    const read = readerOf(field);
+    const compiled = [globs].flat().map(compileGlob);
+    return (subject) => {
+      const text = read(subject) ?? '';
+      return compiled.some((matches) => matches(text));
+    };
+  }
+
+  function anyOf(entries: Entry[]): Test {
+    const compiled = entries.map((entry) =>
+      Object.entries(entry).flatMap(([field, globs]) => (globs === undefined ? [] : testOf(field, globs))),
+    );
+    return (subject) => compiled.some((tests) => tests.every((test) => test(subject)));
+  }
+
+  const isIncluded = anyOf(include);
+  const isExcluded = anyOf(exclude);
+  return (subject) => isIncluded(subject) && !isExcluded(subject);
+}

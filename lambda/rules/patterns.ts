@@ -1,6 +1,6 @@
 import { MatcherInput, type MatcherInputBase, RE2JS } from 're2js';
+import type { Redactor } from './apply.js';
 import { MASK } from './credentials/values.js';
-import type { Redactor } from './redaction.js';
 
 /** A search that never goes back over the text reads each character a few times, and once more for each branch. */
 const READS_PER_CHARACTER = 32;

@@ -36,7 +36,7 @@ export interface Seen {
   objects: Map<string, LastWrite>;
 }
 
-export interface Arrivals extends Seen {
+interface Arrivals extends Seen {
   groups: Map<string, Arrival>;
 }
 

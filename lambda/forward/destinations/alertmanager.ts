@@ -1,8 +1,7 @@
 import { formatTime, HOUR, MINUTE } from '../../time.js';
 import type { Alert, AlertMessage, Destination, Outcome } from '../destination.js';
-import { Endpoint, type Reply } from './http.js';
-import { usualOutcome, withPath } from './replies.js';
-import type { DestinationContext } from './values.js';
+import { endpointAt, type Reply, usualOutcome, withPath } from './http.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
 
 /** Each run says it again. This long an outage of ours is not taken for the end of an alert. */
@@ -19,10 +18,10 @@ interface Now {
 }
 
 export function alertmanager(
-  { url, headers }: { url: string; headers?: Record<string, string> },
+  { url, headers }: SettingsOf<'alertmanager'>,
   context: DestinationContext,
 ): Destination<AlertMessage> {
-  const endpoint = new Endpoint(withPath(url, '/api/v2/alerts'), headers, context);
+  const { post, close } = endpointAt({ url: withPath(url, '/api/v2/alerts'), headers }, context);
   /** How far its clock is ahead of ours, by its last answer. */
   let skewMs = 0;
 
@@ -31,25 +30,25 @@ export function alertmanager(
     return usualOutcome(reply);
   }
 
-  function post({ alerts, isTest }: AlertMessage): Promise<Outcome> {
+  function postAlerts({ alerts, isTest }: AlertMessage): Promise<Outcome> {
     // Within one request it knows no order, so only the last word on each group goes.
     const lastWords = [...new Map(alerts.map((it) => [it.key, it])).values()];
     const now = { earliest: Date.now() + Math.min(0, skewMs), latest: Date.now() + Math.max(0, skewMs) };
     const lastsMs = isTest ? TEST_LASTS_MS : LASTS_MS;
     const body = lastWords.map((it) => ({ ...postable(it, context.archiveUrl), ...timesOf(it, now, lastsMs) }));
-    return endpoint.post({ body: JSON.stringify(body), outcomeOf });
+    return post({ body: JSON.stringify(body), outcomeOf });
   }
 
   return {
     async send(message) {
       const assumed = skewMs;
-      const outcome = await post(message);
+      const outcome = await postAlerts(message);
       const wasMistimed = outcome.kind === 'sent' && Math.abs(skewMs - assumed) > MARGIN_MS / 2;
       if (!wasMistimed) return outcome;
-      const again = await post(message);
+      const again = await postAlerts(message);
       return again.kind === 'failed' ? { ...again, mayHaveArrived: true } : again;
     },
-    close: () => endpoint.close(),
+    close,
   };
 }
 

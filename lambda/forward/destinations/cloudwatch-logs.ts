@@ -13,14 +13,14 @@ import { CLIENT_CONFIG, nameOf } from '../../stores/aws/call.js';
 import type { Destination, Outcome, RecordMessage } from '../destination.js';
 import { awsOutcome } from './aws-outcome.js';
 import { inTimeOrder } from './log-time.js';
-import type { DestinationContext } from './values.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 
 const MAX_BYTES = MIB;
 const BYTES_PER_EVENT = 26;
 
 /** A stream for each cluster, in a group that exists. A message's records lie within the day that one put may span. */
 export function cloudWatchLogs(
-  { logGroup: logGroupName, region }: { logGroup: string; region?: string },
+  { logGroup: logGroupName, region }: SettingsOf<'cloudwatch-logs'>,
   { signal }: DestinationContext,
 ): Destination<RecordMessage> {
   const client = new CloudWatchLogsClient({ ...CLIENT_CONFIG, region });

@@ -17,7 +17,7 @@ export interface Reply {
   retryAfterMs?: number;
 }
 
-export interface Post {
+interface Post {
   body: string | Buffer;
   headers?: Record<string, string>;
   outcomeOf(reply: Reply): Outcome;
@@ -27,26 +27,20 @@ export interface Post {
 const MAX_WAIT_MS = 3 * SECOND;
 const ATTEMPTS = 3;
 
-export class Endpoint {
-  readonly #url: URL;
-  readonly #signal: AbortSignal;
-  readonly #http: HttpClient;
-  readonly #isProxied: boolean;
+export function endpointAt(
+  target: { url: URL | string; headers?: Record<string, string> },
+  { env, signal: runSignal }: DestinationContext,
+): { post(request: Post): Promise<Outcome>; close(): void } {
+  const url = new URL(target.url);
+  const proxy = chooseProxy(url, env);
+  const http = new HttpClient(url, { proxy, headers: { ...target.headers, 'Content-Type': 'application/json' } });
 
-  constructor(url: URL | string, headers: Record<string, string> | undefined, { env, signal }: DestinationContext) {
-    this.#url = new URL(url);
-    this.#signal = signal;
-    const proxy = chooseProxy(this.#url, env);
-    this.#http = new HttpClient(this.#url, { proxy, headers: { ...headers, 'Content-Type': 'application/json' } });
-    this.#isProxied = proxy !== undefined;
-  }
-
-  async post(post: Post): Promise<Outcome> {
+  async function post(request: Post): Promise<Outcome> {
     const endsAt = performance.now() + SEND_TIMEOUT_MS;
     for (let attempt = 1; ; attempt++) {
-      const reply = await this.#exchange(post, endsAt - performance.now());
+      const reply = await exchange(request, endsAt - performance.now());
       if ('kind' in reply) return reply;
-      const outcome = post.outcomeOf(reply);
+      const outcome = request.outcomeOf(reply);
       const wait = reply.retryAfterMs ?? attempt * SECOND;
       const isBusy = outcome.kind === 'failed' && (reply.status === 429 || reply.status === 503);
       const canWait = wait <= MAX_WAIT_MS && performance.now() + wait < endsAt - SEND_TIMEOUT_MS / 2;
@@ -55,19 +49,15 @@ export class Endpoint {
     }
   }
 
-  close(): void {
-    this.#http.close();
-  }
-
-  async #exchange({ body, headers }: Post, timeoutMs: number): Promise<Reply | Outcome> {
+  async function exchange({ body, headers }: Post, timeoutMs: number): Promise<Reply | Outcome> {
     const timeout = AbortSignal.timeout(Math.max(0, Math.ceil(timeoutMs)));
-    const signal = AbortSignal.any([this.#signal, timeout]);
+    const signal = AbortSignal.any([runSignal, timeout]);
     let wasWritten = false;
     const onSent = (): void => {
       wasWritten = true;
     };
     try {
-      const response = await this.#http.send(this.#url, { body, headers, signal, onSent });
+      const response = await http.send(url, { body, headers, signal, onSent });
       const retryAfterMs = parseRetryAfter(response.headers['retry-after'], Date.now());
       return {
         status: response.statusCode ?? 0,
@@ -76,13 +66,13 @@ export class Endpoint {
         retryAfterMs,
       };
     } catch (error) {
-      return { kind: 'failed', why: this.#explain(error, timeout.aborted), mayHaveArrived: wasWritten };
+      return { kind: 'failed', why: explain(error, timeout.aborted), mayHaveArrived: wasWritten };
     }
   }
 
   /** Node's own messages name the host. */
-  #explain(error: unknown, isTimeout: boolean): string {
-    if (this.#signal.aborted) return 'the run ended before it answered.';
+  function explain(error: unknown, isTimeout: boolean): string {
+    if (runSignal.aborted) return 'the run ended before it answered.';
     if (error instanceof DeniedError) {
       return "the proxy refused a tunnel to it. Check the user name and password in the proxy's URL, and that it allows this host.";
     }
@@ -91,6 +81,47 @@ export class Endpoint {
       return `no trusted TLS connection (${code}). Check the URL's host. For a private authority, set NODE_EXTRA_CA_CERTS.`;
     }
     const cause = isTimeout ? `no answer in ${SEND_TIMEOUT_MS / SECOND}s` : code;
-    return `cannot reach it${this.#isProxied ? ' through the proxy' : ''} (${cause}). Check its URL, and the network.`;
+    return `cannot reach it${proxy ? ' through the proxy' : ''} (${cause}). Check its URL, and the network.`;
   }
+
+  return { post, close: () => http.close() };
+}
+
+/** Where the protocol says nothing else. `isPage` tells a success from something in front of the destination. */
+export function usualOutcome(reply: Reply, isPage: (reply: Reply) => boolean = isMarkup): Outcome {
+  const { status, retryAfterMs } = reply;
+  if (status >= 200 && status < 300) {
+    if (!isPage(reply)) return { kind: 'sent' };
+    const why = `it answered ${status} with a web page, perhaps to sign in. Check its URL, its credentials and any proxy.`;
+    return { kind: 'failed', why };
+  }
+  const why = `it answered ${status}. ${fixFor(status)}`;
+  if (status === 400 || status === 413 || status === 422) return { kind: 'refused', why };
+  // A gateway that gave up waiting does not know what came of the request.
+  return { kind: 'failed', why, retryAfterMs, mayHaveArrived: status === 502 || status === 504 };
+}
+
+const isMarkup = ({ body }: Reply): boolean => /^\s*<[!?a-z]/i.test(body);
+
+/** A webhook's own answer may be XML, or a plain word that its framework has labelled as HTML. */
+export function isHtml(reply: Reply): boolean {
+  if (!isMarkup(reply)) return false;
+  return /html/i.test(reply.headers['content-type'] ?? '') || /<(!doctype html|html|form|script)\b/i.test(reply.body);
+}
+
+function fixFor(status: number): string {
+  if (status < 400) return 'Redirects are not followed: give the URL that it leads to.';
+  if (status === 401 || status === 403) return 'Check its credentials.';
+  if (status === 404 || status === 405 || status === 410) return 'Check its URL, with the path.';
+  if (status === 413) return 'Raise its limit on the size of a request.';
+  if (status === 429) return 'It limits the rate, and gets the rest later.';
+  return 'Its own log should say why.';
+}
+
+/** A base URL gets the protocol's usual path, and a URL that ends in it stays. */
+export function withPath(base: string, path: string): URL {
+  const url = new URL(base);
+  const own = url.pathname.replace(/\/+$/, '');
+  url.pathname = own.endsWith(path) ? own : own + path;
+  return url;
 }

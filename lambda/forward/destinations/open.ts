@@ -1,13 +1,11 @@
 import type { Destination } from '../destination.js';
-import type { DestinationSettings } from '../routes/destination-settings.js';
+import type { DestinationSettings } from '../routes/destinations.js';
 import { alertmanager } from './alertmanager.js';
 import { otlp } from './otlp.js';
 import { pagerDuty } from './pagerduty.js';
 import { slack } from './slack.js';
-import { stdout } from './stdout.js';
-import type { DestinationContext } from './values.js';
-import { withValues } from './values.js';
-import { webhook } from './webhook.js';
+import { type DestinationContext, withValues } from './values.js';
+import { stdout, webhook } from './webhook.js';
 
 /** Fetches its values, and sends nothing. The checks of a routes file see that it is given only what it takes. */
 export async function openDestination(

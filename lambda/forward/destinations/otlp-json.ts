@@ -3,8 +3,7 @@
 
 import type { RecordLine } from '../../log/record-lines.js';
 import { nodeOf } from '../../model/node.js';
-import type { RecordColumns } from '../../model/record.js';
-import { labelsOf } from '../../model/record.js';
+import { labelsOf, type RecordColumns } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
 import { inTimeOrder, isLate, nanosecondsOf, type Timed } from './log-time.js';
 

@@ -2,29 +2,25 @@ import { promisify } from 'node:util';
 import { gzip } from 'node:zlib';
 import { counted } from '../../text.js';
 import type { Destination, Outcome, RecordMessage } from '../destination.js';
-import { Endpoint, type Reply } from './http.js';
+import { endpointAt, type Reply, usualOutcome, withPath } from './http.js';
 import { LogsEncoder } from './otlp-json.js';
-import { usualOutcome, withPath } from './replies.js';
-import type { DestinationContext } from './values.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 
-interface Settings {
-  url: string;
-  headers?: Record<string, string>;
-  compression?: 'gzip' | 'none';
-}
-
-export function otlp({ url, headers, compression }: Settings, context: DestinationContext): Destination<RecordMessage> {
+export function otlp(
+  { url, headers, compression }: SettingsOf<'otlp'>,
+  context: DestinationContext,
+): Destination<RecordMessage> {
   const isBase = /^\/(otlp\/?)?$/.test(new URL(url).pathname);
-  const endpoint = new Endpoint(isBase ? withPath(url, '/v1/logs') : url, headers, context);
+  const { post, close } = endpointAt({ url: isBase ? withPath(url, '/v1/logs') : url, headers }, context);
   const encoder = new LogsEncoder();
   return {
     async send({ records, sequence }) {
       const json = encoder.encode(records, { sequence, now: Date.now() });
       const outcomeOf = (reply: Reply): Outcome => outcomeFor(records.length, reply);
-      if (compression !== 'gzip') return endpoint.post({ body: json, outcomeOf });
-      return endpoint.post({ body: await promisify(gzip)(json), headers: { 'Content-Encoding': 'gzip' }, outcomeOf });
+      if (compression !== 'gzip') return post({ body: json, outcomeOf });
+      return post({ body: await promisify(gzip)(json), headers: { 'Content-Encoding': 'gzip' }, outcomeOf });
     },
-    close: () => endpoint.close(),
+    close,
   };
 }
 

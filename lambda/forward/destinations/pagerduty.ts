@@ -1,24 +1,23 @@
 import { cut } from '../../text.js';
 import { type AlertMessage, alertData, type Destination, type Outcome } from '../destination.js';
-import { Endpoint, type Reply } from './http.js';
-import { usualOutcome } from './replies.js';
-import type { DestinationContext } from './values.js';
+import { endpointAt, type Reply, usualOutcome } from './http.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
 
 const DEFAULT_URL = 'https://events.pagerduty.com/v2/enqueue';
 const MAX_SUMMARY = 1024;
 
 export function pagerDuty(
-  { routingKey, url = DEFAULT_URL }: { routingKey: string; url?: string },
+  { routingKey, url = DEFAULT_URL }: SettingsOf<'pagerduty'>,
   context: DestinationContext,
 ): Destination<AlertMessage> {
-  const endpoint = new Endpoint(url, undefined, context);
+  const { post, close } = endpointAt({ url }, context);
   return {
     send(message) {
       const event = { routing_key: routingKey, ...eventOf(message, context.archiveUrl) };
-      return endpoint.post({ body: JSON.stringify(event), outcomeOf });
+      return post({ body: JSON.stringify(event), outcomeOf });
     },
-    close: () => endpoint.close(),
+    close,
   };
 }
 

@@ -2,8 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { cut } from '../../text.js';
 import { SECOND } from '../../time.js';
 import type { AlertMessage, Destination, Outcome } from '../destination.js';
-import { Endpoint, type Reply } from './http.js';
-import { usualOutcome } from './replies.js';
+import { endpointAt, type Reply, usualOutcome } from './http.js';
 import type { DestinationContext } from './values.js';
 import { defanged, wordingOf } from './wording.js';
 
@@ -14,17 +13,17 @@ const DEAD =
   /^(action_prohibited|channel_not_found|channel_is_archived|invalid_token|no_active_hooks|no_service(_id)?|no_team|team_disabled|posting_to_general_channel_denied)$/;
 
 export function slack({ url }: { url: string }, context: DestinationContext): Destination<AlertMessage> {
-  const endpoint = new Endpoint(url, undefined, context);
+  const { post, close } = endpointAt({ url }, context);
   let nextAt = 0;
   return {
     async send(message) {
       // A webhook takes one message a second, and may not show a burst.
       await sleep(Math.max(0, nextAt - performance.now()));
-      const outcome = await endpoint.post({ body: JSON.stringify(payloadOf(message, context.archiveUrl)), outcomeOf });
+      const outcome = await post({ body: JSON.stringify(payloadOf(message, context.archiveUrl)), outcomeOf });
       nextAt = performance.now() + SECOND;
       return outcome;
     },
-    close: () => endpoint.close(),
+    close,
   };
 }
 

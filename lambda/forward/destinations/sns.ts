@@ -3,13 +3,8 @@ import { CLIENT_CONFIG, regionOfArn } from '../../stores/aws/call.js';
 import { cut } from '../../text.js';
 import type { AlertMessage, Destination } from '../destination.js';
 import { awsOutcome } from './aws-outcome.js';
-import type { DestinationContext } from './values.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 import { unlinked, type Wording, wordingOf } from './wording.js';
-
-interface Settings {
-  topicArn: string;
-  format?: 'text' | 'amazon-q';
-}
 
 const MAX_SUBJECT = 99;
 
@@ -17,7 +12,7 @@ const LOOKALIKES: Record<string, string> = { '`': "'", '<': '‹', '>': '›', '
 
 /** Its messages are far below any of SNS's limits, so whatever SNS refuses is the fault of a setting, and waits. */
 export function sns(
-  { topicArn, format }: Settings,
+  { topicArn, format }: SettingsOf<'sns'>,
   { archiveUrl, signal }: DestinationContext,
 ): Destination<AlertMessage> {
   const client = new SNSClient({ ...CLIENT_CONFIG, region: regionOfArn(topicArn) });

@@ -9,7 +9,7 @@ import {
   VALUE_RULES,
   type Value,
   valuesOf,
-} from '../routes/destination-settings.js';
+} from '../routes/destinations.js';
 
 type Fetched<T> = T extends string | undefined
   ? T
@@ -20,6 +20,9 @@ type Fetched<T> = T extends string | undefined
       : T;
 
 type WithValues<Settings> = Settings extends unknown ? { [Key in keyof Settings]: Fetched<Settings[Key]> } : never;
+
+/** A destination's settings, with each value fetched. */
+export type SettingsOf<Type> = Extract<WithValues<DestinationSettings>, { type: Type }>;
 
 type Sources = Pick<DestinationContext, 'env' | 'signal'>;
 

@@ -1,19 +1,16 @@
 import { createHmac } from 'node:crypto';
+import { printable } from '../../text.js';
 import { SECOND } from '../../time.js';
 import { alertData, type Destination, type Message } from '../destination.js';
-import { Endpoint } from './http.js';
-import { isHtml, usualOutcome } from './replies.js';
-import type { DestinationContext } from './values.js';
-
-interface Settings {
-  url: string;
-  headers?: Record<string, string>;
-  signingSecret?: string;
-}
+import { endpointAt, isHtml, usualOutcome } from './http.js';
+import type { DestinationContext, SettingsOf } from './values.js';
 
 /** Follows the Standard Webhooks specification. */
-export function webhook({ url, headers, signingSecret }: Settings, context: DestinationContext): Destination {
-  const endpoint = new Endpoint(url, headers, context);
+export function webhook(
+  { url, headers, signingSecret }: SettingsOf<'webhook'>,
+  context: DestinationContext,
+): Destination {
+  const { post, close } = endpointAt({ url, headers }, context);
   const key = signingSecret && Buffer.from(signingSecret.replace(/^whsec_/, ''), 'base64');
   return {
     send(message) {
@@ -24,18 +21,32 @@ export function webhook({ url, headers, signingSecret }: Settings, context: Dest
         const signature = createHmac('sha256', key).update(`${message.id}.${timestamp}.${body}`).digest('base64');
         own['webhook-signature'] = `v1,${signature}`;
       }
-      return endpoint.post({ body, headers: own, outcomeOf: (reply) => usualOutcome(reply, isHtml) });
+      return post({ body, headers: own, outcomeOf: (reply) => usualOutcome(reply, isHtml) });
     },
-    close: () => endpoint.close(),
+    close,
   };
 }
 
 /** Records go as they are stored. */
-export function bodyOf(message: Message, more: object = {}): string {
+function bodyOf(message: Message, more: object = {}): string {
   const { timestamp, route } = message;
   if (message.kind === 'alerts') {
     return JSON.stringify({ ...more, type: 'kube-logbook.alert', timestamp, data: alertData(message.alerts[0]) });
   }
   const empty = JSON.stringify({ ...more, type: 'kube-logbook.records', timestamp, data: { route, records: [] } });
   return `${empty.slice(0, -']}}'.length)}${message.records.map(({ json }) => json).join()}]}}`;
+}
+
+/** A line for each message: a webhook's body, with its id. */
+export function stdout(): Destination {
+  return {
+    send: (message) =>
+      new Promise((resolve) => {
+        const line = printable(bodyOf(message, { id: message.id }));
+        process.stdout.write(`${line}\n`, (error) =>
+          resolve(error ? { kind: 'failed', why: 'stdout is closed.', mayHaveArrived: true } : { kind: 'sent' }),
+        );
+      }),
+    close() {},
+  };
 }

@@ -2,19 +2,19 @@
 
 import type { RecordColumns } from '../../model/record.js';
 import { readFileOf } from '../../rules/file.js';
-import { type Condition, compileFilter } from '../../rules/match.js';
+import { compileFilter } from '../../rules/globs.js';
 import { duration } from '../../settings.js';
 import { hashOf, type Severity } from '../destination.js';
-import type { DestinationSettings } from './destination-settings.js';
-import { TRAITS, type Traits } from './destinations.js';
+import { type DestinationSettings, TRAITS, type Traits } from './destinations.js';
 import {
-  type AlertDocument,
   checkRoutes,
+  LABEL_PREFIX,
+  type Reader,
   type RouteDocument,
   type RouteEntry,
   type RoutesDocument,
+  readerOf,
 } from './document.js';
-import { LABEL_PREFIX, type Reader, readerOf } from './fields.js';
 
 export interface Route {
   name: string;
@@ -71,11 +71,12 @@ export function compileRoutes({ destinations, routes }: RoutesDocument): Routes 
   return { targets, alertRoutes: [...alertRoutes.values()] };
 }
 
-function routeOf(route: RouteDocument): Route {
-  return { name: route.name, matches: compileFilter(route, conditionsOf) };
+function routeOf({ name, include, exclude }: RouteDocument): Route {
+  const filter = { include: include?.map(flattened), exclude: exclude?.map(flattened) };
+  return { name, matches: compileFilter(filter, readerOf) };
 }
 
-function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
+function alertRouteOf(route: RouteDocument, alert: NonNullable<RouteDocument['alert']>): AlertRoute {
   const { atLeast = 1, within = '10m', repeat = '4h', resolveAfter = '15m', severity = 'warning' } = alert;
   const fields = new Set(alert.groupBy ?? ['namespace', 'workload', 'reason']);
   fields.delete('cluster');
@@ -93,9 +94,8 @@ function alertRouteOf(route: RouteDocument, alert: AlertDocument): AlertRoute {
   };
 }
 
-function conditionsOf({ labels = {}, ...plain }: RouteEntry): Condition<RecordColumns>[] {
-  const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs] as const);
-  return [...Object.entries(plain), ...labelled].flatMap(([field, globs]) =>
-    globs === undefined ? [] : [{ read: readerOf(field), globs }],
-  );
+/** Each label is a field like any other. */
+function flattened({ labels = {}, ...plain }: RouteEntry): Record<string, string | string[]> {
+  const labelled = Object.entries(labels).map(([key, globs]) => [LABEL_PREFIX + key, globs]);
+  return { ...plain, ...Object.fromEntries(labelled) };
 }

@@ -2,7 +2,67 @@
 
 import * as z from 'zod';
 import { chosen, fields, mapOf } from '../../rules/schema.js';
-import { type DestinationType, VALUE_RULES, type ValueField } from './destination-settings.js';
+
+/** Text, or where to get it. `key` picks a field of a secret that holds JSON. */
+export type Value = string | { env: string } | { secret: string; key?: string };
+
+/** The stack grants a right on it, so it must be known before the function runs. */
+export type ResourceName = string | { env: string };
+
+interface ValueRule {
+  isValid(text: string): boolean;
+  rule: string;
+}
+
+const matching = (pattern: RegExp, rule: string): ValueRule => ({ isValid: (text) => pattern.test(text), rule });
+
+/** The same checks serve a value that is written out, and one that is fetched later. */
+export const VALUE_RULES = {
+  url: {
+    isValid: (text) => /^https?:\/\/[!-~]+$/i.test(text) && URL.canParse(text),
+    rule: 'must be a URL that starts with https:// or http://, with no space in it',
+  },
+  headers: matching(/^[\t -~]+$/, 'must be one line of ASCII text'),
+  routingKey: matching(/^[A-Za-z0-9]{32}$/, 'must be the 32 characters of an Events API v2 integration key'),
+  signingSecret: matching(
+    /^(whsec_)?(?=.{16})([A-Za-z0-9+/]{4})*([A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?$/,
+    'must be whsec_ and a key in base64, as from: echo "whsec_$(openssl rand -base64 32)"',
+  ),
+  topicArn: matching(/^arn:[\w-]+:sns:[\w-]+:\d{12}:[\w-]+(\.fifo)?$/, 'must be the ARN of an SNS topic'),
+  logGroup: matching(/^[\w./#-]{1,512}$/, "must be a log group's name, such as /kubernetes/events"),
+} satisfies Record<string, ValueRule>;
+
+type ValueField = keyof typeof VALUE_RULES;
+
+export interface PlacedValue {
+  field: ValueField;
+  /** Within the destination, as in `url` or `headers.Authorization`. */
+  place: string;
+  value: Value;
+}
+
+export function valuesOf(settings: DestinationSettings): PlacedValue[] {
+  return Object.entries(settings).flatMap(([name, value]): PlacedValue[] => {
+    if (!(name in VALUE_RULES) || value === undefined) return [];
+    const field = name as ValueField;
+    if (field !== 'headers') return [{ field, place: field, value: value as Value }];
+    return Object.entries(value as Record<string, Value>).map(([header, it]) => ({
+      field,
+      place: `headers.${header}`,
+      value: it,
+    }));
+  });
+}
+
+/** Loki's own API, and OTLP's other signals. They may answer a request for logs with a success, and store nothing. */
+const NOT_OTLP_LOGS = /\/(loki\/api\/v1\/push|api\/prom\/push|v1\/(traces|metrics))\/*$/;
+
+/** What is wrong with a valid `url` for this type, if anything. A value that is yet to be fetched passes. */
+export function faultOfUrl(settings: DestinationSettings): string | undefined {
+  if (settings.type !== 'otlp' || typeof settings.url !== 'string') return undefined;
+  if (!NOT_OTLP_LOGS.test(new URL(settings.url).pathname)) return undefined;
+  return 'has a path that takes no OTLP logs. End it in /otlp/v1/logs for Loki, and in /v1/logs for a collector.';
+}
 
 export interface Traits {
   /**
@@ -42,7 +102,7 @@ const fromSecret = fields(
   '{ secret: NAME }',
 );
 
-function value(field: ValueField, { mayBeSecret = true } = {}): z.ZodType {
+function value<T = Value>(field: ValueField, { mayBeSecret = true } = {}): z.ZodType<T> {
   const { isValid, rule } = VALUE_RULES[field];
   const forms = mayBeSecret ? 'text, { env: NAME } or { secret: NAME }' : 'text or { env: NAME }';
   const text = z
@@ -68,18 +128,27 @@ const headerName = named(/^[\w-]+$/, "is no header's name. Write a map, as in { 
 
 const http = { url: value('url'), headers: mapOf(headerName, value('headers'), '{ X-Scope-OrgID: a }').optional() };
 
-const oneOf = (...names: [string, string]): z.ZodType => z.enum(names, `must be ${names.join(' or ')}.`).optional();
+const oneOf = <Name extends string>(...names: Name[]): z.ZodOptional<z.ZodType<Name>> =>
+  z.enum(names, `must be ${names.join(' or ')}.`).optional();
 
-export const SETTINGS: Record<DestinationType, z.ZodRawShape> = {
+export const SETTINGS = {
   slack: { url: value('url') },
-  sns: { topicArn: value('topicArn', { mayBeSecret: false }), format: oneOf('text', 'amazon-q') },
+  sns: { topicArn: value<ResourceName>('topicArn', { mayBeSecret: false }), format: oneOf('text', 'amazon-q') },
   pagerduty: { routingKey: value('routingKey'), url: value('url').optional() },
   alertmanager: http,
   otlp: { ...http, compression: oneOf('gzip', 'none') },
   'cloudwatch-logs': {
-    logGroup: value('logGroup', { mayBeSecret: false }),
+    logGroup: value<ResourceName>('logGroup', { mayBeSecret: false }),
     region: named(/^[a-z]{2,4}(-[a-z]+)+-\d$/, 'must be a region, such as eu-west-1.').optional(),
   },
   webhook: { ...http, signingSecret: value('signingSecret').optional() },
   stdout: {},
 };
+
+export type DestinationType = keyof typeof SETTINGS;
+
+type Fields<Type extends DestinationType> = Type extends 'stdout'
+  ? unknown
+  : z.output<z.ZodObject<(typeof SETTINGS)[Type]>>;
+
+export type DestinationSettings = { [Type in DestinationType]: { type: Type } & Fields<Type> }[DestinationType];

@@ -2,73 +2,63 @@
 
 import * as z from 'zod';
 import { LogbookError } from '../../errors.js';
-import { RULE_FIELDS } from '../../rules/apply.js';
-import type { RuleEntry } from '../../rules/parse.js';
-import { chosen, entryOf, fields, globs, list, mapOf, oneOrMore, placeOf } from '../../rules/schema.js';
+import { nodeOf } from '../../model/node.js';
+import { labelsOf, type RecordColumns } from '../../model/record.js';
+import { workloadOf } from '../../model/workload.js';
+import {
+  chosen,
+  entryOf,
+  fields,
+  globs,
+  list,
+  mapOf,
+  oneOrMore,
+  optional,
+  placeOf,
+  RULE_GLOBS,
+} from '../../rules/schema.js';
 import { checkDocument } from '../../rules/yaml.js';
 import { didYouMean, duration, isFields } from '../../settings.js';
-import { SEVERITIES, type Severity } from '../destination.js';
+import { SEVERITIES } from '../destination.js';
 import { DESTINATION_NAME } from '../state/progress.js';
-import { type DestinationSettings, type DestinationType, faultOfUrl } from './destination-settings.js';
-import { SETTINGS, TRAITS } from './destinations.js';
-import { GROUP_FIELDS, LABEL_PREFIX } from './fields.js';
+import { type DestinationSettings, type DestinationType, faultOfUrl, SETTINGS, TRAITS } from './destinations.js';
 
-type Globs = string | string[];
+export const LABEL_PREFIX = 'labels.';
+
+const GROUP_FIELDS = ['cluster', 'namespace', 'workload', 'reason', 'node', 'kind', 'name', 'type', 'component'];
+
+export type Reader = (record: RecordColumns) => string | undefined;
+
+/** `field` is a text column of a record, `workload`, `node`, or `labels.` and a key. */
+export function readerOf(field: string): Reader {
+  if (field === 'workload') return workloadOf;
+  if (field === 'node') return nodeOf;
+  if (!field.startsWith(LABEL_PREFIX)) return (record) => record[field as 'reason'];
+  const key = field.slice(LABEL_PREFIX.length);
+  return (record) => labelsOf(record).get(key);
+}
 
 /** A rule's entry, with more fields. */
-export type RouteEntry = RuleEntry & {
-  cluster?: Globs;
-  workload?: Globs;
-  node?: Globs;
-  labels?: Record<string, Globs>;
-};
-
-export interface AlertDocument {
-  /** How many occurrences fire it. @default 1 */
-  atLeast?: number;
-  /** @default '10m' */
-  within?: string;
-  /** How often a group that goes on is told of again. @default '4h' */
-  repeat?: string;
-  /** How long a group must be quiet. @default '15m' */
-  resolveAfter?: string;
-  /** Each cluster's groups are its own, whether `cluster` is named or not. @default ['namespace', 'workload', 'reason'] */
-  groupBy?: string[];
-  /** For PagerDuty and Alertmanager. @default 'warning' */
-  severity?: Severity;
-}
-
-export interface RouteDocument {
-  name: string;
-  /** @default - everything */
-  include?: RouteEntry[];
-  /** Wins over `include`. */
-  exclude?: RouteEntry[];
-  /** @default - the records themselves are sent */
-  alert?: AlertDocument;
-  to: string[];
-}
-
+export type RouteEntry = z.output<typeof entry>;
+export type RouteDocument = z.output<typeof route>;
 /** Routes as they are written. */
-export interface RoutesDocument {
-  destinations: Record<string, DestinationSettings>;
-  routes: RouteDocument[];
-}
+export type RoutesDocument = z.output<typeof routesSchema>;
 
 const NAME_RULE = 'must be a name of up to 63 letters, digits, hyphens and underscores.';
 const name = z.string(NAME_RULE).regex(DESTINATION_NAME, NAME_RULE);
 
 const LABEL_KEY = /^[A-Za-z0-9][\w./-]{0,316}$/;
 const labelKey = z.string().regex(LABEL_KEY, "is no label's key. Write a map, as in { team: checkout }.");
-const labelGlobs = globs('component').refine((it) => it !== undefined, 'needs a value.');
+const nameGlobs = globs('component');
+const labelGlobs = chosen<string | string[]>((it) => (it === undefined ? z.never('needs a value.') : nameGlobs));
 
 const entry = entryOf({
-  ...Object.fromEntries(RULE_FIELDS.map((it) => [it, globs(it)])),
-  cluster: globs('component'),
-  workload: globs('component'),
-  node: globs('component'),
+  ...RULE_GLOBS,
+  cluster: nameGlobs.optional(),
+  workload: nameGlobs.optional(),
+  node: nameGlobs.optional(),
   labels: mapOf(labelKey, labelGlobs, '{ team: checkout }')
-    .refine((it) => Object.keys(it as object).length > 0, 'is empty. Name a label, or remove it.')
+    .refine((it) => Object.keys(it).length > 0, 'is empty. Name a label, or remove it.')
     .optional(),
 });
 
@@ -85,11 +75,17 @@ const groupField = z.string('must name a field.').superRefine((field, context) =
 
 const alert = fields(
   {
+    /** How many occurrences fire it. @default 1 */
     atLeast: z.coerce.number(COUNT_RULE).int(COUNT_RULE).min(1, COUNT_RULE).max(10_000, COUNT_RULE).optional(),
+    /** @default '10m' */
     within: span.optional(),
+    /** How often a group that goes on is told of again. @default '4h' */
     repeat: span.optional(),
+    /** How long a group must be quiet. @default '15m' */
     resolveAfter: span.optional(),
+    /** Each cluster's groups are its own, whether `cluster` is named or not. @default ['namespace', 'workload', 'reason'] */
     groupBy: oneOrMore(groupField, 'must be a list of fields, such as [namespace, reason].').optional(),
+    /** For PagerDuty and Alertmanager. @default 'warning' */
     severity: z.enum(SEVERITIES, `must be one of: ${SEVERITIES.join(', ')}.`).optional(),
   },
   '{ atLeast: 5 }, or {} for the defaults',
@@ -98,8 +94,11 @@ const alert = fields(
 const route = fields(
   {
     name,
+    /** @default - everything */
     include: list(entry).min(1, 'is empty, so nothing would be sent. Remove it to send everything.').optional(),
-    exclude: z.preprocess((it) => it ?? undefined, list(entry).optional()),
+    /** Wins over `include`. */
+    exclude: optional(list(entry)),
+    /** @default - the records themselves are sent */
     alert: alert.optional(),
     to: oneOrMore(name, 'must list the destinations, such as [oncall].'),
   },
@@ -108,7 +107,7 @@ const route = fields(
 
 const TYPES = Object.keys(SETTINGS);
 
-const destination = chosen((input) => {
+const destination = chosen<DestinationSettings>((input) => {
   const type = isFields(input) ? String(input.type) : '';
   if (TYPES.includes(type)) return fields({ type: z.string(), ...SETTINGS[type as DestinationType] }, '');
   const hint = didYouMean(type, TYPES).replace(/^Use/, type === 'loki' ? 'Loki takes otlp. Use' : 'Use');
@@ -121,7 +120,7 @@ const MAX_ROUTES = 1000;
 const routesSchema = fields(
   {
     destinations: mapOf(name, destination, '{ out: { type: stdout } }').refine(
-      (it) => Object.keys(it as object).length <= MAX_DESTINATIONS,
+      (it) => Object.keys(it).length <= MAX_DESTINATIONS,
       `has over ${MAX_DESTINATIONS} entries, which is the limit.`,
     ),
     routes: list(route)
@@ -136,7 +135,7 @@ export function checkRoutes(input: string | RoutesDocument, source: string): Rou
   const refuse = (path: PropertyKey[], message: string): never => {
     throw new LogbookError(`${placeOf(source, path)} ${message}`);
   };
-  const document = checkDocument(routesSchema, input, source) as RoutesDocument;
+  const document = checkDocument(routesSchema, input, source);
   for (const [destination, settings] of Object.entries(document.destinations)) {
     const fault = faultOfUrl(settings);
     if (fault) refuse(['destinations', destination, 'url'], fault);

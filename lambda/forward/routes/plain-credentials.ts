@@ -1,5 +1,5 @@
-import { redactByDefault } from '../../rules/redaction.js';
-import { type DestinationSettings, type PlacedValue, valuesOf } from './destination-settings.js';
+import { redactByDefault } from '../../rules/apply.js';
+import { type DestinationSettings, type PlacedValue, valuesOf } from './destinations.js';
 
 const SECRET_HEADER = /auth|key|token|secret|passw|cookie|credential|signature|x-honeycomb-team/i;
 

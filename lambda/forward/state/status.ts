@@ -1,15 +1,23 @@
+import { isDeepStrictEqual } from 'node:util';
+import * as z from 'zod';
 import { DamagedError, NewerFormatError } from '../../errors.js';
 import { latestCheckpoint, type Stores } from '../../log/status.js';
-import { type ForwardStore, forwardLagSeconds, type Progress, progressSchema, readState } from './progress.js';
+import { checksumOf } from '../../stored.js';
+import {
+  type ForwardStore,
+  forwardLagSeconds,
+  PROGRESS_FORMAT,
+  type Progress,
+  progressSchema,
+  readState,
+  type StateKey,
+} from './progress.js';
 
-export interface DestinationStatus {
+export interface DestinationStatus extends Pick<Progress, 'skipped' | 'lostBatches'> {
   destination: string;
   /** Null where its state cannot be read. */
   lagSeconds: number | null;
-  /** Messages that it refused, since its first run. */
-  skipped: number;
   lastSkip: string | null;
-  lostBatches: number;
   /** Why its last try failed. */
   error: string | null;
 }
@@ -42,4 +50,51 @@ export async function destinationStatuses(
     });
   }
   return statuses;
+}
+
+// Which destinations each routes file has, and used to have. Several files may serve one archive, so a destination
+// that one of them lacks has not necessarily been removed.
+
+/** In a key, where no cluster can have this name. */
+const ROUTES_FILES = '_routes';
+
+const declaredSchema = z.object({
+  format: z.literal(PROGRESS_FORMAT),
+  current: z.array(z.string()),
+  removed: z.array(z.string()),
+});
+
+type Declared = z.output<typeof declaredSchema>;
+
+/** Writes only where the names have changed. A removed destination keeps its state, and carries on if it comes back. */
+export async function recordDestinations(store: ForwardStore, source: string, names: string[]): Promise<void> {
+  const key = { cluster: ROUTES_FILES, destination: checksumOf({ source }) };
+  const found = await store.read(key);
+  const before = parseDeclared(found?.text);
+  const current = names.toSorted();
+  if (isDeepStrictEqual(before.current, current)) return;
+  const removed = [...before.removed, ...before.current].filter((name) => !current.includes(name));
+  const declared: Declared = { format: PROGRESS_FORMAT, current, removed };
+  await store.write(key, { version: (found?.version ?? 0) + 1, text: JSON.stringify(declared) });
+}
+
+/** The store's keys, less those of destinations that a routes file has lost and that no other has. */
+export async function activeKeys(store: ForwardStore): Promise<StateKey[]> {
+  const keys = await store.keys();
+  const files: Declared[] = [];
+  for (const key of keys.filter(({ cluster }) => cluster === ROUTES_FILES)) {
+    files.push(parseDeclared((await store.read(key))?.text));
+  }
+  const current = new Set(files.flatMap((it) => it.current));
+  const removed = new Set(files.flatMap((it) => it.removed));
+  return keys.filter(({ destination }) => current.has(destination) || !removed.has(destination));
+}
+
+/** This only decides what `status` leaves out, so one that cannot be read counts as empty. */
+function parseDeclared(text: string | undefined): Declared {
+  try {
+    return declaredSchema.parse(JSON.parse(text ?? ''));
+  } catch {
+    return { format: PROGRESS_FORMAT, current: [], removed: [] };
+  }
 }

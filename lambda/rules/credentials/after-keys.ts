@@ -1,5 +1,16 @@
-import { andFurtherWords, generatedWord } from './further-words.js';
-import { anyCase, anyField, BETWEEN_ARGUMENTS, exactCase, KEY, type Kind, LIST_START, raw, SPACE } from './kind.js';
+import {
+  andFurtherWords,
+  anyCase,
+  anyField,
+  BETWEEN_ARGUMENTS,
+  exactCase,
+  generatedWord,
+  KEY,
+  type Kind,
+  LIST_START,
+  raw,
+  SPACE,
+} from './kind.js';
 import {
   hasScheme,
   isOrdinaryAfterColon,

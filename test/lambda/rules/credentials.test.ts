@@ -1,10 +1,9 @@
 import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { redactLabels } from '../../../lambda/rules/apply.js';
-import { hideKind, KINDS } from '../../../lambda/rules/credentials/hide.js';
+import { redactByDefault, redactLabels } from '../../../lambda/rules/apply.js';
+import { hideKind, KINDS, mayHoldCredential } from '../../../lambda/rules/credentials/hide.js';
 import { parseRules } from '../../../lambda/rules/parse.js';
-import { mayHoldCredential, redactByDefault } from '../../../lambda/rules/redaction.js';
 import { applied } from '../../support/rules.js';
 
 const SECRET = ['Zq7made', 'UpValue9x'].join('');

@@ -2,8 +2,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { toRecord } from '../../../lambda/model/record.js';
-import { applyRules } from '../../../lambda/rules/apply.js';
-import { mayHoldCredential, redactByDefault } from '../../../lambda/rules/redaction.js';
+import { applyRules, redactByDefault } from '../../../lambda/rules/apply.js';
+import { mayHoldCredential } from '../../../lambda/rules/credentials/hide.js';
 import { anEvent, RECORDING } from '../../support/events.js';
 import { applied, provenance } from '../../support/rules.js';
 
