@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { withValues } from '../../lambda/forward/destinations/values.js';
 import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
+import { plainCredentials } from '../../lambda/forward/routes/destinations.js';
 import { LABEL_PREFIX, type RoutesDocument } from '../../lambda/forward/routes/document.js';
-import { plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
 import { compileGlob } from '../../lambda/rules/globs.js';
 import { labelKeys } from '../../lambda/rules/labels.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';

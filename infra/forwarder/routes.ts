@@ -9,13 +9,14 @@ import { UsageError } from '../../lambda/errors.js';
 import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
 import {
   type DestinationType,
+  isCredential,
   type PlacedValue,
+  plainCredentials,
   type ResourceName,
   VALUE_RULES,
   valuesOf,
 } from '../../lambda/forward/routes/destinations.js';
 import { checkRoutes, type RoutesDocument } from '../../lambda/forward/routes/document.js';
-import { isCredential, plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
 import { type Right, secretsRight } from '../grants.js';
 
 const FILE = 'routes.json';

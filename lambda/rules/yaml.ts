@@ -47,9 +47,10 @@ function fixFor(reason: string, text: string): string {
   return 'Check its indentation and quotes.';
 }
 
-// Text that is copied from a web page or a chat often has spaces that YAML does not take for spaces.
-
-/** Emoji and some scripts need a joiner after a character of their own. */
+/**
+ * Text that is copied from a web page or a chat often has spaces that YAML does not take for spaces. Emoji and some
+ * scripts need a joiner after a character of their own.
+ */
 const INVISIBLE = /(?! |(?<=\P{ASCII})(?:\u200c|\u200d)|\ufe0f)[\p{Z}\p{Default_Ignorable_Code_Point}\x85\u2800]/u;
 
 const NAMES: Record<string, string> = {

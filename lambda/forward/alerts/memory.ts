@@ -4,8 +4,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import * as z from 'zod';
 import { damaged, parseStored, parseStoredJson, type Stored } from '../../stored.js';
 import type { EngineState } from './engine.js';
-import type { Outbox } from './outbox.js';
-import type { Storm } from './storms.js';
+import type { Outbox, Storm } from './outbox.js';
 
 const MEMORY_FORMAT = 1;
 

@@ -8,8 +8,7 @@ import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';
 import { AlertEngine, provenTime } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';
-import { intoMessages, type Notice, updateOutbox } from './outbox.js';
-import { foldStorms } from './storms.js';
+import { foldStorms, intoMessages, type Notice, updateOutbox } from './outbox.js';
 
 type Cursor = NonNullable<Progress['alerts']>;
 

@@ -19,44 +19,13 @@ const MAX_LABELS = 64;
 const NEEDS_ESCAPE = /["\\\u0000-\u001f]/;
 const escaped = (value: string): string => (NEEDS_ESCAPE.test(value) ? JSON.stringify(value).slice(1, -1) : value);
 
-/** An attribute's writer. What it gives starts with a comma, and is nothing where there is no value. */
-function text(key: string): (value: string | undefined) => string {
-  const start = `,{"key":"${escaped(key)}","value":{"stringValue":"`;
-  return (value) => (value === undefined ? '' : `${start}${escaped(value)}"}}`);
-}
-
-const NAMESPACE = text('k8s.namespace.name');
-
-/** No `k8s.pod.name`: Loki would make a stream of each Pod. */
-const RESOURCE = {
-  stream: text('service.namespace'),
-  cluster: text('k8s.cluster.name'),
-  node: text('k8s.node.name'),
-  kind: text('k8s.object.kind'),
-  name: text('k8s.object.name'),
-  uid: text('k8s.object.uid'),
-  fieldPath: text('k8s.object.fieldpath'),
-  apiVersion: text('k8s.object.api_version'),
-  version: text('k8s.object.resource_version'),
-};
-
-const RECORD = {
-  reason: text('k8s.event.reason'),
-  action: text('k8s.event.action'),
-  startTime: text('k8s.event.start_time'),
-  name: text('k8s.event.name'),
-  uid: text('k8s.event.uid'),
-  controller: text('k8s.event.reporting_controller'),
-  instance: text('k8s.event.reporting_instance'),
-  version: text('logbook.resource_version'),
-  lastSeen: text('logbook.last_seen'),
-  workload: text('logbook.workload'),
-  exitReason: text('logbook.exit_reason'),
-};
+/** An attribute, after a comma. Nothing where there is no value. */
+const text = (key: string, value: string | undefined): string =>
+  value === undefined ? '' : `,{"key":"${key}","value":{"stringValue":"${escaped(value)}"}}`;
 
 const integer = (key: string, value: number): string => `{"key":"${key}","value":{"intValue":"${value}"}}`;
 
-const RESOURCE_START = `{"resource":{"attributes":[${text('service.name')('kube-logbook').slice(1)}`;
+const RESOURCE_START = `{"resource":{"attributes":[${text('service.name', 'kube-logbook').slice(1)}`;
 const SCOPE_START = ']},"scopeLogs":[{"scope":{"name":"kube-logbook"},"logRecords":[';
 
 // No column holds these two, so they come from `raw`.
@@ -96,7 +65,7 @@ export class LogsEncoder {
         continue;
       }
       const end = open ? ']}]},' : '';
-      open = { record, stream, version, node, workload: RECORD.workload(workloadOf(record)) };
+      open = { record, stream, version, node, workload: text('logbook.workload', workloadOf(record)) };
       this.#write(end + RESOURCE_START + attributesOf(open) + SCOPE_START + logRecordOf(timed, open));
     }
     this.#write(open ? ']}]}]}' : ']}');
@@ -136,18 +105,19 @@ function isSameObject(one: RecordColumns, other: RecordColumns): boolean {
   return OBJECT_COLUMNS.every((column) => one[column] === other[column]);
 }
 
+/** No `k8s.pod.name`: Loki would make a stream of each Pod. */
 function attributesOf({ record, stream, version, node }: Resource): string {
   return (
-    RESOURCE.stream(stream) +
-    RESOURCE.cluster(record.cluster) +
-    NAMESPACE(record.namespace) +
-    RESOURCE.node(node) +
-    RESOURCE.kind(record.kind) +
-    RESOURCE.name(record.name) +
-    RESOURCE.uid(record.object_uid) +
-    RESOURCE.fieldPath(record.field_path) +
-    RESOURCE.apiVersion(record.api_version) +
-    RESOURCE.version(version)
+    text('service.namespace', stream) +
+    text('k8s.cluster.name', record.cluster) +
+    text('k8s.namespace.name', record.namespace) +
+    text('k8s.node.name', node) +
+    text('k8s.object.kind', record.kind) +
+    text('k8s.object.name', record.name) +
+    text('k8s.object.uid', record.object_uid) +
+    text('k8s.object.fieldpath', record.field_path) +
+    text('k8s.object.api_version', record.api_version) +
+    text('k8s.object.resource_version', version)
   );
 }
 
@@ -156,17 +126,17 @@ function logRecordOf(timed: Timed, { workload }: Resource): string {
   const created = CREATED.exec(escapedRaw);
   const attributes =
     integer('k8s.event.count', record.count) +
-    RECORD.reason(record.reason) +
-    RECORD.action(record.action) +
+    text('k8s.event.reason', record.reason) +
+    text('k8s.event.action', record.action) +
     // In Go's default format, as the receiver has it.
-    RECORD.startTime(created ? `${created[1]} ${created[2]} +0000 UTC` : undefined) +
-    RECORD.name(record.event_name) +
-    RECORD.uid(record.uid) +
-    RECORD.controller(record.component) +
-    RECORD.instance(record.host) +
-    NAMESPACE(record.namespace) +
-    RECORD.version(record.resource_version) +
-    RECORD.lastSeen(time === collectedAt ? record.last_seen : undefined) +
+    text('k8s.event.start_time', created ? `${created[1]} ${created[2]} +0000 UTC` : undefined) +
+    text('k8s.event.name', record.event_name) +
+    text('k8s.event.uid', record.uid) +
+    text('k8s.event.reporting_controller', record.component) +
+    text('k8s.event.reporting_instance', record.host) +
+    text('k8s.namespace.name', record.namespace) +
+    text('logbook.resource_version', record.resource_version) +
+    text('logbook.last_seen', time === collectedAt ? record.last_seen : undefined) +
     workload +
     enrichedAttributes(record);
   const { type = '', message = '' } = record;
@@ -180,8 +150,9 @@ function logRecordOf(timed: Timed, { workload }: Resource): string {
 function enrichedAttributes(record: RecordColumns): string {
   const { exit_reason, exit_code } = record;
   const exit =
-    RECORD.exitReason(exit_reason) + (exit_code === undefined ? '' : `,${integer('logbook.exit_code', exit_code)}`);
+    text('logbook.exit_reason', exit_reason) +
+    (exit_code === undefined ? '' : `,${integer('logbook.exit_code', exit_code)}`);
   if (record.labels === undefined) return exit;
   const labels = [...labelsOf(record)].slice(0, MAX_LABELS);
-  return exit + labels.map(([key, value]) => text(`logbook.label.${key}`)(value)).join('');
+  return exit + labels.map(([key, value]) => text(`logbook.label.${escaped(key)}`, value)).join('');
 }

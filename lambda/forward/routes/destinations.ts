@@ -1,6 +1,7 @@
 // The destinations of a routes file: what each type takes, and its settings.
 
 import * as z from 'zod';
+import { redactByDefault } from '../../rules/apply.js';
 import { chosen, fields, mapOf } from '../../rules/schema.js';
 
 /** Text, or where to get it. `key` picks a field of a secret that holds JSON. */
@@ -152,3 +153,28 @@ type Fields<Type extends DestinationType> = Type extends 'stdout'
   : z.output<z.ZodObject<(typeof SETTINGS)[Type]>>;
 
 export type DestinationSettings = { [Type in DestinationType]: { type: Type } & Fields<Type> }[DestinationType];
+
+const SECRET_HEADER = /auth|key|token|secret|passw|cookie|credential|signature|x-honeycomb-team/i;
+
+/** Hosts at which the path of a URL is the whole credential. */
+const SECRET_PATHS = /(^|\.)(hooks\.slack(-gov)?\.com|discord(app)?\.com|webhook\.office\.com|chat\.googleapis\.com)$/;
+
+export function isCredential(type: DestinationType, { field, place }: PlacedValue, text: string): boolean {
+  if (field === 'headers') return SECRET_HEADER.test(place) || redactByDefault(text) !== text;
+  if (field !== 'url') return field === 'routingKey' || field === 'signingSecret';
+  if (type === 'slack') return true;
+  const { username, password, hostname, searchParams } = new URL(text);
+  const hasKey = [...searchParams.keys()].some((name) => SECRET_HEADER.test(name));
+  return username !== '' || password !== '' || hasKey || SECRET_PATHS.test(hostname) || redactByDefault(text) !== text;
+}
+
+/** Where a credential is written out, and would be deployed for anyone to read who can see the stack. */
+export function plainCredentials(
+  destinations: Record<string, DestinationSettings>,
+): { destination: string; place: string }[] {
+  return Object.entries(destinations).flatMap(([destination, settings]) =>
+    valuesOf(settings)
+      .filter((it) => typeof it.value === 'string' && isCredential(settings.type, it, it.value))
+      .map(({ place }) => ({ destination, place })),
+  );
+}

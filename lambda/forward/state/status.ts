@@ -52,12 +52,13 @@ export async function destinationStatuses(
   return statuses;
 }
 
-// Which destinations each routes file has, and used to have. Several files may serve one archive, so a destination
-// that one of them lacks has not necessarily been removed.
-
 /** In a key, where no cluster can have this name. */
 const ROUTES_FILES = '_routes';
 
+/**
+ * The destinations that a routes file has, and used to have. Several files may serve one archive, so one that a file
+ * lacks has not necessarily been removed.
+ */
 const declaredSchema = z.object({
   format: z.literal(PROGRESS_FORMAT),
   current: z.array(z.string()),

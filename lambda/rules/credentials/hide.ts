@@ -71,8 +71,8 @@ function placeOf({ input, index, groups = {}, 0: matched }: RegExpExecArray): Pl
   };
 }
 
-// This runs on every Event. V8 skips quickly through a text for a short list of plain words, or for a rare character,
-// and is four times slower with all of these in one expression.
+// The quick look runs on every Event. V8 skips quickly through a text for a short list of plain words, or for a
+// rare character, and is four times slower with all of these in one expression.
 
 const WORDS = new RegExp(
   raw`(?:${KEY_END}|value|data(?<!metadata)|sig|signature|hmac|code)[\\"' \]]*[=:>%]|${KEY_END}(?: |\\+t)|bearer|hook|telegram|1b\[|header |value |["'] (?:for|is not a) |identified |rabbitmqctl |alias set |auth['\x60]`,
