@@ -1,9 +1,9 @@
 import * as z from 'zod';
 import { withValues } from '../../lambda/forward/destinations/values.js';
 import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
+import { plainCredentials } from '../../lambda/forward/routes/destinations.js';
 import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
-import { LABEL_PREFIX } from '../../lambda/forward/routes/fields.js';
-import { plainCredentials } from '../../lambda/forward/routes/plain-credentials.js';
+import { LABEL_PREFIX } from '../../lambda/forward/routes/document.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { compileGlob } from '../../lambda/rules/globs.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';

@@ -3,13 +3,13 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
-import type { ForwardPorts } from '../../lambda/forward/context.js';
+import type { ForwardPorts } from '../../lambda/forward/delivery.js';
 import { hashOf } from '../../lambda/forward/destination.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import { fetchValue } from '../../lambda/forward/destinations/values.js';
 import { type DeliveryResult, type ForwardResult, hasFailed } from '../../lambda/forward/result.js';
 import type { Routes, Target } from '../../lambda/forward/routes/compile.js';
-import { valuesOf } from '../../lambda/forward/routes/destination-settings.js';
+import { valuesOf } from '../../lambda/forward/routes/destinations.js';
 import { forward } from '../../lambda/forward/run.js';
 import { testMessage } from '../../lambda/forward/test-message.js';
 import { isRunning } from '../../lambda/stores/folder/files.js';
@@ -158,7 +158,7 @@ async function testOne(target: Target, { archive, cluster = 'test' }: ForwardFla
     const context = { env: process.env, archiveUrl: archive, signal: new AbortController().signal };
     const destination = await openDestination(target, context);
     const outcome = await destination.send(testMessage(target, cluster, Date.now()));
-    destination.close?.();
+    destination.close();
     return outcome.kind === 'sent' ? { ...names, ok: true } : { ...names, ok: false, error: outcome.why };
   } catch (error) {
     return { ...names, ok: false, error: messageOf(error) };
