@@ -1,15 +1,25 @@
 import * as z from 'zod';
-import { UsageError } from '../lambda/errors.js';
+import { LogbookError, UsageError } from '../lambda/errors.js';
 import { clusterName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
-import { archiveLocation, athenaSetting, isBucket } from '../lambda/stores/open.js';
+import {
+  archiveLocation,
+  athenaSetting,
+  emptyArchiveMessage,
+  isBucket,
+  openStorage,
+  type Storage,
+  selectClusters,
+} from '../lambda/stores/open.js';
 import { aboutUnlabelled } from './answers/hints.js';
+import { askerOf } from './answers/rows.js';
 import type { ArchiveReader, OpenOptions } from './answers/types.js';
-import { callback } from './engines/engine.js';
+import { callback, type Engine, type Scope } from './engines/engine.js';
 import { parseSelector, selectorText } from './engines/selector.js';
-import { checkRange, EARLIEST, LATEST } from './plan/range.js';
-import { createReader } from './reader.js';
-import { openSession, type Session } from './session.js';
+import { coverageOf } from './plan/coverage.js';
+import { checkRange, EARLIEST, LATEST, type Range } from './plan/range.js';
+import { takeSnapshot } from './plan/snapshot.js';
+import { createReader, type OpenRange } from './reader.js';
 
 const time = z
   .date('must be a valid Date, from the year 1 to 9999')
@@ -33,28 +43,75 @@ const openOptions = z.object({
 /** Fetches what the range needs, and gives a reader of it. `close` it afterwards. */
 export async function openArchive(options: OpenOptions): Promise<ArchiveReader> {
   const { since, until, selector: text, ...settings } = parseOptions(openOptions, options);
+  const { archive, cluster, athena, signal, ...observers } = settings;
   const selector = parseSelector(text) ?? [];
-  const range = { since, until };
-  checkRange(range, asKey);
-  if (settings.athena && !isBucket(settings.archive)) {
-    throw new UsageError('athena needs an archive in S3, and this one is a folder.');
-  }
+  checkRange({ since, until }, asKey);
+  if (athena && !isBucket(archive)) throw new UsageError('athena needs an archive in S3, and this one is a folder.');
 
   const warnings: string[] = [];
   const onWarning = (message: string): void => {
     if (!warnings.includes(message)) warnings.push(message);
   };
-  let session: Session | undefined;
+  const { storage, engines, closed, close } = await connect(archive, signal);
   try {
-    session = await openSession({ ...settings, selector, onWarning });
-    const own = await session.open(range);
+    signal?.throwIfAborted();
+    const openedAt = Date.now();
+    const clusters = await selectClusters(storage, cluster);
+    if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
+    const snapshot = await takeSnapshot(storage, clusters);
+    const scope = { ...observers, archive: snapshot.archive, clusters, selector, signal: closed, onWarning };
+    // Each engine's code is loaded only where it is used.
+    const { trusted, openEngine } = athena
+      ? await (await import('./engines/athena/engine.js')).prepareAthena(storage, athena, scope)
+      : { openEngine: async (it: Scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(it) };
+
+    const open = async (range: Range): Promise<OpenRange> => {
+      const coverage = await coverageOf({ ...snapshot, trusted }, clusters, range);
+      closed.throwIfAborted();
+      const opening = openEngine({ ...scope, range, gaps: coverage.gaps });
+      engines.push(opening);
+      return { range, coverage, engine: await opening };
+    };
+    const own = await open({ since, until });
     warnings.unshift(...own.coverage.warnings);
-    warnings.push(...(await aboutUnlabelled(own.engine, selector, range)));
-    session.closed.throwIfAborted();
-    return createReader(session, own, { gaps: own.coverage.gaps, warnings });
+    warnings.push(...(await aboutUnlabelled(askerOf(own.engine, closed), selector, own.range)));
+    closed.throwIfAborted();
+    const logs = { archive: storage.archive, seen: snapshot.archive, takesNewClusters: cluster === undefined };
+    return createReader({ clusters, selector, openedAt, warnings, logs, closed, open, close }, own);
   } catch (error) {
-    await session?.close();
-    settings.signal?.throwIfAborted();
+    await close();
+    signal?.throwIfAborted();
     throw error;
   }
+}
+
+/** What `close` frees, as does `signal`: the connections, and each engine that is added to `engines`. */
+async function connect(
+  archive: string,
+  signal: AbortSignal | undefined,
+): Promise<{ storage: Storage; engines: Promise<Engine>[]; closed: AbortSignal; close(): Promise<void> }> {
+  const closing = new AbortController();
+  const storage = await openStorage({ archive }, closing.signal);
+  const engines: Promise<Engine>[] = [];
+  let freeing: Promise<unknown> | undefined;
+
+  async function free(opening: Promise<Engine>): Promise<void> {
+    // An engine that failed to open has left nothing, and its caller has the error.
+    const engine = await opening.catch(() => undefined);
+    await engine?.close();
+  }
+  async function close(): Promise<void> {
+    signal?.removeEventListener('abort', onAbort);
+    closing.abort(new UsageError('the archive is closed. Read its answers before you close it, or open it again.'));
+    storage.close();
+    freeing ??= Promise.all(engines.map(free));
+    await freeing;
+  }
+  function onAbort(): void {
+    closing.abort(signal?.reason);
+    // Whoever calls `close` gets any failure of this one.
+    close().catch(() => {});
+  }
+  signal?.addEventListener('abort', onAbort);
+  return { storage, engines, closed: closing.signal, close };
 }

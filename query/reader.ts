@@ -8,15 +8,16 @@ import { type Filters, filtersSchema, sqlFilters } from './answers/filters.js';
 import { hintsForFilters, hintsForLike, unplacedPods } from './answers/hints.js';
 import { isAboutNode } from './answers/object-filter.js';
 import { countsAcrossEdges } from './answers/range-edges.js';
-import { type Asking, askerOf, type Question, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
+import { askerOf, type Extras, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
 import { savedQuery, sqlEvents, sqlNewEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
 import { baselineLength, summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
-import type { ArchiveReader, EventsOptions, Hint, Occurrence, Rows, WatchOptions } from './answers/types.js';
-import { followLogs } from './answers/watch.js';
-import { callback, type Row } from './engines/engine.js';
-import type { Coverage } from './plan/coverage.js';
-import type { OpenRange, Session } from './session.js';
+import type { ArchiveReader, EventsOptions, Occurrence, Rows, WatchOptions } from './answers/types.js';
+import { type Following, followLogs } from './answers/watch.js';
+import { callback, type Engine, type Result } from './engines/engine.js';
+import type { Selector } from './engines/selector.js';
+import type { LogCoverage } from './plan/coverage.js';
+import type { Range } from './plan/range.js';
 
 const COUNT_RULE = 'must be a whole number, 1 or more';
 const count = z.int(COUNT_RULE).min(1).optional();
@@ -42,12 +43,29 @@ const occurrencesOptions = filtersSchema.extend({ limit: count, baseline: baseli
 const queryOptions = z.object({ sql: z.string('must be text') });
 const savedOptions = z.object({ like: z.string('must be text').default('%') });
 
-/** Turns each question into SQL for an engine. */
-export function createReader(session: Session, own: OpenRange, coverage: Coverage): ArchiveReader {
-  const { range } = own;
-  const asking = { engine: own.engine, closed: session.closed };
-  const askAll = askerOf(asking);
+/** One opening of an archive. */
+interface Session extends Pick<ArchiveReader, 'clusters' | 'close'> {
+  selector: Selector;
+  openedAt: number;
+  /** The engines add to them. */
+  warnings: string[];
+  logs: Pick<Following, 'archive' | 'seen' | 'takesNewClusters'>;
+  closed: AbortSignal;
+  /** Every range is read from the same listings. */
+  open(range: Range): Promise<OpenRange>;
+}
 
+export interface OpenRange {
+  range: Range;
+  coverage: LogCoverage;
+  engine: Engine;
+}
+
+/** Turns each question into SQL for an engine. */
+export function createReader(session: Session, own: OpenRange): ArchiveReader {
+  const { clusters, selector, warnings, closed } = session;
+  const { range, engine } = own;
+  const askAll = askerOf(engine, closed);
   const baselines = new Map<number, Promise<OpenRange>>();
 
   /** The range with so much time before it. It is opened when it is first needed. */
@@ -60,35 +78,45 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
     return opening;
   }
 
-  function filtered<T>(question: Question, filters: Filters, engine: Asking['engine'] = own.engine): Rows<T> {
+  function filtered<T>(run: () => Promise<Result>, filters: Filters): Rows<T> {
     const notes = isAboutNode(filters.for) ? () => unplacedPods(askAll, filters) : undefined;
-    const hints = (): Promise<Hint[]> => hintsForFilters(askAll, filters);
-    return rowsOf({ ...asking, engine }, { ...question, shape: withoutNulls, notes, hints });
+    return rowsOf(run, closed, { shape: withoutNulls, notes, hints: () => hintsForFilters(askAll, filters) });
   }
 
-  function notesOfCounts(sql: string): Rows<unknown>['notes'] | undefined {
+  function notesOfCounts(sql: string): Extras['notes'] {
     return /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => countsAcrossEdges(askAll, range) : undefined;
   }
 
   return {
-    clusters: session.clusters,
-    coverage,
+    clusters,
+    coverage: { gaps: own.coverage.gaps, warnings },
     events(options: EventsOptions = {}) {
       const selection = parseOptions(eventsOptions, options);
-      return filtered<never>({ sql: sqlEvents(selection), rawOf: sqlRawOf(selection) }, selection);
+      return filtered<never>(() => engine.ask(sqlEvents(selection), sqlRawOf(selection)), selection);
     },
     watch(options: WatchOptions = {}) {
       const settings = parseOptions(watchOptions, options);
-      const onWarning = settings.onWarning ?? ((message: string) => coverage.warnings.push(message));
-      return watch(session, own, { ...settings, onWarning }) as AsyncIterable<never>;
+      const { intervalMs, onWarning = (message: string) => warnings.push(message), ...selection } = settings;
+      const { askOfBatch } = engine;
+      if (!askOfBatch) throw new UsageError('a watch reads the log itself, so open the archive without athena.');
+      if (range.until !== undefined) throw new UsageError('a watch has no end, so open the archive without until.');
+      const following = { ...session.logs, clusters, interval: intervalMs, signal: closed, onWarning, clock: Date.now };
+      return {
+        async *[Symbol.asyncIterator]() {
+          for await (const batch of followLogs(following)) {
+            const { blocks } = await whileOpen(closed, () => askOfBatch(sqlNewEvents(selection), batch));
+            for await (const rows of blocks) if (rows.length > 0) yield rows.map(withoutNulls) as never;
+          }
+        },
+      };
     },
     occurrences(options = {}) {
       const { baseline, ...selection } = parseOptions(occurrencesOptions, options);
       if (baseline !== undefined) {
-        const engine = { ask: async (sql: string) => (await withEarlier(baseline)).engine.ask(sql) };
-        return filtered({ sql: sqlOccurrences(selection, { range, selector: session.selector }) }, selection, engine);
+        const sql = sqlOccurrences(selection, { range, selector });
+        return filtered(async () => (await withEarlier(baseline)).engine.ask(sql), selection);
       }
-      const rows = filtered<Occurrence>({ sql: sqlOccurrences(selection) }, selection);
+      const rows = filtered<Occurrence>(() => engine.ask(sqlOccurrences(selection)), selection);
       const where = sqlFilters(selection);
       return {
         ...rows,
@@ -96,44 +124,26 @@ export function createReader(session: Session, own: OpenRange, coverage: Coverag
       };
     },
     summary: (options = {}) =>
-      whileOpen(session.closed, async () => {
+      whileOpen(closed, async () => {
         const settings = parseOptions(summaryOptions, options);
         const wider = await withEarlier(settings.baseline);
-        const source = { ...wider.coverage, ask: askerOf({ ...asking, engine: wider.engine }) };
-        return summaryOf(source, { range, selector: session.selector, now: session.openedAt }, settings);
+        const source = { ...wider.coverage, ask: askerOf(wider.engine, closed) };
+        return summaryOf(source, { range, selector, now: session.openedAt }, settings);
       }),
     changes: () => readChanges(askAll, range),
-    query: (sql) => rowsOf(asking, { ...parseOptions(queryOptions, { sql }), notes: notesOfCounts(sql) }),
+    query(text) {
+      const { sql } = parseOptions(queryOptions, { sql: text });
+      return rowsOf(() => engine.ask(sql), closed, { notes: notesOfCounts(sql) });
+    },
     savedQuery(name, options = {}) {
       const { like } = parseOptions(savedOptions, options);
       const saved = savedQuery(name);
       const sql = sqlSaved(saved, like, range);
-      return rowsOf(asking, {
-        sql,
+      return rowsOf(() => engine.ask(sql), closed, {
         notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : notesOfCounts(sql),
         hints: () => hintsForLike(askAll, saved.subject, like),
       });
     },
     close: session.close,
-  };
-}
-
-function watch(
-  session: Session,
-  { engine, range }: OpenRange,
-  { intervalMs, onWarning, ...selection }: z.output<typeof watchOptions> & { onWarning(message: string): void },
-): AsyncIterable<Row[]> {
-  const askOfBatch = engine.askOfBatch?.bind(engine);
-  if (!askOfBatch) throw new UsageError('a watch reads the log itself, so open the archive without athena.');
-  if (range.until !== undefined) throw new UsageError('a watch has no end, so open the archive without until.');
-  const { closed } = session;
-  const following = { ...session.logs, interval: intervalMs, signal: closed, onWarning, clock: Date.now };
-  return {
-    async *[Symbol.asyncIterator]() {
-      for await (const batch of followLogs(following)) {
-        const { blocks } = await whileOpen(closed, () => askOfBatch(sqlNewEvents(selection), batch));
-        for await (const rows of blocks) if (rows.length > 0) yield rows.map(withoutNulls);
-      }
-    },
   };
 }

@@ -6,7 +6,7 @@ import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
 import { sqlList, sqlText } from '../../lambda/model/sql.js';
 import { closestName } from '../../lambda/settings.js';
 import { counted, formatCount } from '../../lambda/text.js';
-import type { AskAll, Engine } from '../engines/engine.js';
+import type { AskAll } from '../engines/engine.js';
 import { type Selector, sqlLabel } from '../engines/selector.js';
 import { HISTORY, WIDER_EVENTS } from '../engines/tables.js';
 import { type Range, sqlInRange } from '../plan/range.js';
@@ -62,18 +62,14 @@ async function hintsForSubject(ask: AskAll, subject: string): Promise<Hint[]> {
   if (!kinds.some((it) => USUAL_KINDS.includes(it) || knownKinds.includes(it))) {
     return about(noSuch('for', 'kind', subject.slice(0, subject.indexOf('/')), [...knownKinds, ...USUAL_KINDS]));
   }
-  const others = await valuesOf(ask, 'kind', `workload = ${sqlText(name)}`);
-  if (others.length > 0) {
-    const suggestion = `workload/${name}`;
-    const message = `"${name}" has Events as: ${others.join(', ')}. For all of them, ask for ${suggestion}.`;
-    return [{ option: 'for', value: subject, suggestion, message }];
-  }
-  const [workload] = await valuesOf(ask, 'workload', `name = ${sqlText(name)}`);
-  if (workload !== undefined) {
+  const askFor = (workload: string, why: string): Hint[] => {
     const suggestion = `workload/${workload}`;
-    const message = `"${name}" belongs to the workload ${workload}. For all of it, ask for ${suggestion}.`;
-    return [{ option: 'for', value: subject, suggestion, message }];
-  }
+    return [{ option: 'for', value: subject, suggestion, message: `"${name}" ${why}, ask for ${suggestion}.` }];
+  };
+  const others = await valuesOf(ask, 'kind', `workload = ${sqlText(name)}`);
+  if (others.length > 0) return askFor(name, `has Events as: ${others.join(', ')}. For all of them`);
+  const [workload] = await valuesOf(ask, 'workload', `name = ${sqlText(name)}`);
+  if (workload !== undefined) return askFor(workload, `belongs to the workload ${workload}. For all of it`);
   const names = await valuesOf(ask, 'name', `lower(kind) IN ${sqlList(kinds)}`);
   return about(noSuch('for', 'name', name, [...names, ...(await valuesOf(ask, 'workload'))]));
 }
@@ -115,10 +111,10 @@ export async function unplacedPods(ask: AskAll, filters: Filters): Promise<Note[
 }
 
 /** What a selector cannot tell. An Event whose labels were never stored must not pass for another team's. */
-export async function aboutUnlabelled(engine: Engine, selector: Selector, range: Range): Promise<string[]> {
+export async function aboutUnlabelled(ask: AskAll, selector: Selector, range: Range): Promise<string[]> {
   if (selector.length === 0) return [];
   const keys = [...new Set(selector.map(({ key }) => key))];
-  const { blocks } = await engine.ask(`
+  const [counts = {}] = await ask(`
     SELECT count(*) AS events, count(CASE WHEN known = 0 THEN 1 END) AS unknown,
       ${keys.map((_, index) => `max(with_${index}) AS with_${index}`).join(', ')}
     FROM (
@@ -127,15 +123,11 @@ export async function aboutUnlabelled(engine: Engine, selector: Selector, range:
       FROM ${WIDER_EVENTS} WHERE ${sqlInRange(range, WIDER_EVENTS)} GROUP BY ${EVENT_IDENTITY}
     ) AS each_event`);
 
-  const warnings: string[] = [];
-  for await (const [counts = {}] of blocks) {
-    const absent = keys.filter((_, index) => counts[`with_${index}`] === 0);
-    for (const key of absent) {
-      warnings.push(`no Event in the range has the label "${key}". Only those that --labels names can be selected.`);
-    }
-    if (absent.length === keys.length || counts.unknown === 0) continue;
-    const share = `${formatCount(Number(counts.unknown))} of the range's ${counted(Number(counts.events), 'Event')}`;
-    warnings.push(`the labels of ${share} are unknown, so the selector takes them to have none.`);
-  }
-  return warnings;
+  const absent = keys.filter((_, index) => counts[`with_${index}`] === 0);
+  const warnings = absent.map(
+    (key) => `no Event in the range has the label "${key}". Only those that --labels names can be selected.`,
+  );
+  if (absent.length === keys.length || counts.unknown === 0) return warnings;
+  const share = `${formatCount(Number(counts.unknown))} of the range's ${counted(Number(counts.events), 'Event')}`;
+  return [...warnings, `the labels of ${share} are unknown, so the selector takes them to have none.`];
 }

@@ -3,21 +3,13 @@
 import type { AskAll, Engine, Result, Row } from '../engines/engine.js';
 import type { Rows } from './types.js';
 
-/** An engine, and the signal that is aborted once its archive is closed. */
-export interface Asking {
-  engine: Pick<Engine, 'ask'>;
-  closed: AbortSignal;
-}
-
-export interface Question extends Partial<Pick<Rows<unknown>, 'notes' | 'hints'>> {
-  sql: string;
-  rawOf?: string;
+export interface Extras extends Partial<Pick<Rows<unknown>, 'notes' | 'hints'>> {
   shape?(row: Row): Row;
 }
 
-export function rowsOf<T>({ engine, closed }: Asking, question: Question): Rows<T> {
-  const { sql, rawOf, shape = (row: Row) => row, notes = none, hints = none } = question;
-  const ask = (): Promise<Result> => whileOpen(closed, () => engine.ask(sql, rawOf));
+export function rowsOf<T>(run: () => Promise<Result>, closed: AbortSignal, extras: Extras): Rows<T> {
+  const { shape = (row: Row) => row, notes = async () => [], hints = async () => [] } = extras;
+  const ask = (): Promise<Result> => whileOpen(closed, run);
   let unread: Promise<Result> | undefined;
   return {
     notes,
@@ -41,10 +33,10 @@ export function rowsOf<T>({ engine, closed }: Asking, question: Question): Rows<
   };
 }
 
-export function askerOf(asking: Asking): AskAll {
+export function askerOf(engine: Engine, closed: AbortSignal): AskAll {
   return async (sql) => {
     const rows: Row[] = [];
-    for await (const row of rowsOf<Row>(asking, { sql, shape: withoutNulls })) rows.push(row);
+    for await (const row of rowsOf<Row>(() => engine.ask(sql), closed, { shape: withoutNulls })) rows.push(row);
     return rows;
   };
 }
@@ -62,8 +54,4 @@ export async function whileOpen<T>(closed: AbortSignal, work: () => Promise<T>):
 /** As in a record, a field that has no value is left out. */
 export function withoutNulls(row: Row): Row {
   return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
-}
-
-async function none(): Promise<never[]> {
-  return [];
 }

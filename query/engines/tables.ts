@@ -80,20 +80,20 @@ export function sqlInScope(table: string, { range, selector = [] }: Pick<Scope, 
   return `SELECT * FROM ${table} WHERE ${sqlInRange(range, RECORDS)} AND ${sqlSelected(selector, RECORDS)}`;
 }
 
-/** For the records of a day file, among those of `events_raw`. */
-export const NULL_RAW_COLUMNS = RAW_COLUMNS.map(({ name }) =>
-  name === 'raw' ? 'CAST(NULL AS varchar) AS raw' : name,
-).join(', ');
+/** For the records of a day file, which has no `raw`. */
+export function withNullRaw(columns: readonly Column[]): string {
+  return columns.map(({ name }) => (name === 'raw' ? 'CAST(NULL AS varchar) AS raw' : name)).join(', ');
+}
 
-/** A SELECT that has these columns with their types, and no row. */
-export function sqlNoRows(columns: readonly Column[]): string {
+/** With no SELECT, it still has these columns with their types. */
+export function sqlUnion(selects: string[], columns: readonly Column[]): string {
   const cell = ({ name, type }: Column): string => `CAST(NULL AS ${type === 'string' ? 'varchar' : type}) AS ${name}`;
-  return `SELECT ${columns.map(cell).join(', ')} WHERE false`;
+  return selects.join(' UNION ALL ') || `SELECT ${columns.map(cell).join(', ')} WHERE false`;
 }
 
 function sqlGaps(gaps: Gap[]): string {
   const columns = [...GAPS.columns, ...GAPS.partitions];
-  if (gaps.length === 0) return sqlNoRows(columns);
+  if (gaps.length === 0) return sqlUnion([], columns);
   const cell = ({ type }: Column, value: unknown): string => {
     if (type === 'timestamp') return sqlTime(Date.parse(String(value)));
     return type === 'bigint' ? `CAST(${Number(value)} AS bigint)` : sqlText(String(value));

@@ -1,10 +1,9 @@
 import * as z from 'zod';
-import type { Gap } from '../../../lambda/log/gap.js';
 import { DAY, formatTime, MINUTE, parseDuration } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import type { Selector } from '../../engines/selector.js';
+import type { LogCoverage } from '../../plan/coverage.js';
 import { EARLIEST, LATEST, type Range } from '../../plan/range.js';
-import type { Span } from '../../plan/spans.js';
 import { filtersSchema } from '../filters.js';
 import { withChanges } from './before.js';
 import { countGroups, type Part } from './counts.js';
@@ -27,21 +26,14 @@ export const DEFAULT_TYPES = ['Warning'];
 
 export const summaryOptions = filtersSchema.extend({ baseline: baselineSetting });
 
-/** The archive from the start of the baseline to the end of the range. */
-export interface SummarySource {
-  ask: AskAll;
-  gaps: Gap[];
-  /** By cluster, the time that its log is known to hold. */
-  logged: Map<string, Span[]>;
-}
-
 /** What a summary must read. */
 export function withBaseline({ since, until }: Range, baseline: number): Range {
   return { since: since === undefined ? undefined : Math.max(EARLIEST, since - baseline), until };
 }
 
+/** `ask` and the coverage reach from the start of the baseline to the end of the range. */
 export async function summaryOf(
-  { ask, gaps, logged }: SummarySource,
+  { ask, gaps, logged }: LogCoverage & { ask: AskAll },
   { range: asked, selector, now }: { range: Range; selector: Selector; now: number },
   { baseline: length, ...filters }: z.output<typeof summaryOptions>,
 ): Promise<Summary> {

@@ -1,17 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   AthenaClient,
+  type ColumnInfo,
   GetQueryExecutionCommand,
   GetQueryResultsCommand,
-  type QueryExecution,
+  type QueryExecutionStatus,
   type ResultSet,
   StartQueryExecutionCommand,
   StopQueryExecutionCommand,
 } from '@aws-sdk/client-athena';
-import { LogbookError, messageOf } from '../../../lambda/errors.js';
+import { LogbookError, messageOf, TransientError } from '../../../lambda/errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/stores/aws/call.js';
 import { SECOND } from '../../../lambda/time.js';
-import type { Observers } from '../engine.js';
+import { QueryError, type Result, type Row, type Scope } from '../engine.js';
+import type { AthenaTables } from './find-tables.js';
 
 const FIRST_POLL_MS = 100;
 const MAX_POLL_MS = SECOND;
@@ -20,68 +22,54 @@ const PAGE_ROWS = 1000;
 /** How long a query that is given up may take to start, and then to be stopped. */
 const STOP_MS = 5 * SECOND;
 
-export type Outcome =
-  | { kind: 'succeeded'; queryId: string }
-  /** Athena's own words. `refused` is the statement's fault, or the data's. */
-  | { kind: 'refused' | 'may-pass' | 'cancelled'; reason: string };
-
-/** One workgroup's queries. */
+/** One workgroup's queries. Each is given up at the scope's signal. */
 export class Athena {
   readonly #client = new AthenaClient(CLIENT_CONFIG);
-  readonly #workgroup: string;
-  readonly #database: string;
+  readonly #place: Pick<AthenaTables, 'workgroup' | 'database'>;
+  readonly #scope: Pick<Scope, 'signal' | 'onAthena'>;
 
-  constructor(workgroup: string, database: string) {
-    this.#workgroup = workgroup;
-    this.#database = database;
+  constructor(place: AthenaTables, scope: Scope) {
+    this.#place = place;
+    this.#scope = scope;
   }
 
   /** A query that is not followed to its end is stopped, since Athena bills it for as long as it scans. */
-  async run(sql: string, signal: AbortSignal, onStatus?: Observers['onAthena']): Promise<Outcome> {
+  async run(sql: string): Promise<Result> {
+    const { signal } = this.#scope;
     signal.throwIfAborted();
-    const started = await this.#start(sql, signal);
-    if (typeof started !== 'string') return started;
-    try {
-      return await this.#follow(started, signal, onStatus);
-    } catch (error) {
-      await this.#stop(started);
+    const queryId = await this.#start(sql);
+    const status = await this.#follow(queryId).catch(async (error: unknown) => {
+      await this.#stop(queryId);
       throw signal.aborted ? signal.reason : error;
-    }
-  }
-
-  /** The first row of the first page holds the names of the columns. */
-  async *pages(queryId: string, abortSignal: AbortSignal): AsyncGenerator<ResultSet> {
-    let NextToken: string | undefined;
-    do {
-      const get = new GetQueryResultsCommand({ QueryExecutionId: queryId, MaxResults: PAGE_ROWS, NextToken });
-      const page = await this.#call('GetQueryResults', abortSignal, () => this.#client.send(get, { abortSignal }));
-      NextToken = page.NextToken;
-      yield page.ResultSet ?? {};
-    } while (NextToken !== undefined);
+    });
+    if (status.State !== 'SUCCEEDED') throw failureOf(status);
+    return toResult(this.#pages(queryId));
   }
 
   close(): void {
     this.#client.destroy();
   }
 
-  /** It outlasts `signal` by a little, since only its reply tells which query to stop. */
-  async #start(sql: string, signal: AbortSignal): Promise<string | Outcome> {
+  /** It outlasts the signal by a little, since only its reply tells which query to stop. */
+  async #start(sql: string): Promise<string> {
+    const { signal } = this.#scope;
+    const { workgroup, database } = this.#place;
     const late = new AbortController();
     const abortLater = (): void => void setTimeout(() => late.abort(signal.reason), STOP_MS).unref();
     signal.addEventListener('abort', abortLater);
     const start = new StartQueryExecutionCommand({
       QueryString: sql,
-      WorkGroup: this.#workgroup,
-      QueryExecutionContext: { Database: this.#database },
+      WorkGroup: workgroup,
+      QueryExecutionContext: { Database: database },
     });
-    return this.#call('StartQueryExecution', late.signal, async (): Promise<string | Outcome> => {
+    return this.#call('StartQueryExecution', late.signal, async () => {
       try {
         return (await this.#client.send(start, { abortSignal: late.signal })).QueryExecutionId as string;
       } catch (error) {
         if (nameOf(error) !== 'InvalidRequestException') throw error;
-        if (!/^WorkGroup|output location/i.test(messageOf(error))) return { kind: 'refused', reason: messageOf(error) };
+        if (!/^WorkGroup|output location/i.test(messageOf(error))) throw new QueryError(messageOf(error));
         throw new LogbookError(
-          `Athena cannot use the workgroup ${this.#workgroup}: "${messageOf(error)}". Name the one in the stack's output Athena, and check AWS_REGION.`,
+          `Athena cannot use the workgroup ${workgroup}: "${messageOf(error)}". Name the one in the stack's output Athena, and check AWS_REGION.`,
         );
       } finally {
         signal.removeEventListener('abort', abortLater);
@@ -89,16 +77,29 @@ export class Athena {
     });
   }
 
-  async #follow(queryId: string, abortSignal: AbortSignal, onStatus?: Observers['onAthena']): Promise<Outcome> {
+  async #follow(queryId: string): Promise<QueryExecutionStatus> {
+    const { signal: abortSignal, onAthena } = this.#scope;
     const get = new GetQueryExecutionCommand({ QueryExecutionId: queryId });
     for (let wait = FIRST_POLL_MS; ; wait = Math.min(MAX_POLL_MS, wait * 1.5)) {
       await sleep(wait, undefined, { signal: abortSignal });
       const reply = await this.#call('GetQueryExecution', abortSignal, () => this.#client.send(get, { abortSignal }));
-      const { Status, Statistics } = reply.QueryExecution ?? {};
-      onStatus?.({ queryId, state: Status?.State ?? 'QUEUED', bytesScanned: Statistics?.DataScannedInBytes ?? 0 });
-      const outcome = outcomeOf(queryId, Status);
-      if (outcome) return outcome;
+      const { Status = {}, Statistics } = reply.QueryExecution ?? {};
+      const state = Status.State ?? 'QUEUED';
+      onAthena?.({ queryId, state, bytesScanned: Statistics?.DataScannedInBytes ?? 0 });
+      if (['SUCCEEDED', 'FAILED', 'CANCELLED'].includes(state)) return Status;
     }
+  }
+
+  /** The first row of the first page holds the names of the columns. */
+  async *#pages(queryId: string): AsyncGenerator<ResultSet> {
+    const abortSignal = this.#scope.signal;
+    let NextToken: string | undefined;
+    do {
+      const get = new GetQueryResultsCommand({ QueryExecutionId: queryId, MaxResults: PAGE_ROWS, NextToken });
+      const page = await this.#call('GetQueryResults', abortSignal, () => this.#client.send(get, { abortSignal }));
+      NextToken = page.NextToken;
+      yield page.ResultSet ?? {};
+    } while (NextToken !== undefined);
   }
 
   async #stop(queryId: string): Promise<void> {
@@ -114,17 +115,60 @@ export class Athena {
   }
 
   #call<T>(action: string, signal: AbortSignal, request: () => Promise<T>): Promise<T> {
-    return callAws({ action: `athena:${action}`, resource: `the workgroup ${this.#workgroup}` }, signal, request);
+    return callAws({ action: `athena:${action}`, resource: `the workgroup ${this.#place.workgroup}` }, signal, request);
   }
 }
 
 /** Whoever gave the query up must still hear of this. */
 export class UnstoppedError extends LogbookError {}
 
-function outcomeOf(queryId: string, status: QueryExecution['Status']): Outcome | undefined {
-  const reason = status?.StateChangeReason ?? status?.AthenaError?.ErrorMessage ?? 'it gave no reason';
-  if (status?.State === 'SUCCEEDED') return { kind: 'succeeded', queryId };
-  if (status?.State === 'CANCELLED') return { kind: 'cancelled', reason };
-  if (status?.State === 'FAILED') return { kind: status.AthenaError?.Retryable ? 'may-pass' : 'refused', reason };
-  return undefined;
+function failureOf({ State, StateChangeReason, AthenaError }: QueryExecutionStatus): LogbookError {
+  const reason = StateChangeReason ?? AthenaError?.ErrorMessage ?? 'it gave no reason';
+  if (State === 'CANCELLED') {
+    return new LogbookError(
+      `Athena cancelled the query: "${reason}". If it met the workgroup's limit, narrow the range, or deploy with a higher scanLimitGb.`,
+    );
+  }
+  return AthenaError?.Retryable ? new TransientError(`Athena failed: "${reason}". Try again.`) : new QueryError(reason);
+}
+
+// Athena gives every value as text. These become what DuckDB gives.
+
+const INTEGERS = ['tinyint', 'smallint', 'integer', 'bigint'];
+const FRACTIONS = ['float', 'real', 'double'];
+
+/** It fetches the first page now, and each other when its rows are read. */
+async function toResult(pages: AsyncGenerator<ResultSet>): Promise<Result> {
+  const first: ResultSet = (await pages.next()).value ?? {};
+  const info = first.ResultSetMetadata?.ColumnInfo ?? [];
+  const columns = distinctNames(info);
+  const toRows = (rows: ResultSet['Rows'] = []): Row[] =>
+    rows.map(({ Data = [] }) =>
+      Object.fromEntries(columns.map((name, index) => [name, toValue(Data[index]?.VarCharValue, info[index]?.Type)])),
+    );
+  async function* blocks(): AsyncGenerator<Row[]> {
+    yield toRows(first.Rows?.slice(1));
+    for await (const { Rows } of pages) yield toRows(Rows);
+  }
+  return { columns, blocks: blocks() };
+}
+
+function distinctNames(info: ColumnInfo[]): string[] {
+  const names = info.map(({ Name = '' }) => Name);
+  return names.map((name, index) => {
+    const earlier = names.slice(0, index).filter((it) => it === name).length;
+    return earlier === 0 ? name : `${name}:${earlier}`;
+  });
+}
+
+function toValue(text: string | undefined, type = ''): unknown {
+  if (text === undefined) return null;
+  if (type === 'boolean') return text === 'true';
+  if (FRACTIONS.includes(type)) return Number.isFinite(Number(text)) ? Number(text) : text;
+  if (INTEGERS.includes(type) || type === 'decimal') {
+    return Math.abs(Number(text)) <= Number.MAX_SAFE_INTEGER ? Number(text) : text;
+  }
+  // A time in another zone keeps Athena's spelling.
+  const time = type.startsWith('timestamp') ? /^(\S+) ([\d:]{8})(?:\.(\d+))?(?: UTC)?$/.exec(text) : null;
+  return time ? `${time[1]}T${time[2]}.${(time[3] ?? '').padEnd(3, '0').slice(0, 3)}Z` : text;
 }

@@ -1,15 +1,30 @@
 import pMap from 'p-map';
-import { columnNames, DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../../lambda/catalog/views.js';
-import type { DayFiles } from '../../../lambda/days/files.js';
-import { LogbookError, TransientError } from '../../../lambda/errors.js';
+import { DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../../lambda/catalog/views.js';
+import { type DayFiles, readDayFiles } from '../../../lambda/days/files.js';
+import type { Storage } from '../../../lambda/stores/open.js';
 import { type ChooseDays, daysBefore, daysInRange, PARALLEL_CLUSTERS } from '../../plan/days.js';
+import { orWithoutDayFiles, type Snapshot } from '../../plan/snapshot.js';
 import { type Engine, QueryError, type Result, type Scope } from '../engine.js';
-import { defineTables, mentions, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRows } from '../tables.js';
+import { defineTables, mentions, needsOf, RAW_COLUMNS } from '../tables.js';
 import { Athena, UnstoppedError } from './api.js';
-import type { AthenaTables } from './find-tables.js';
+import { type AthenaTables, findTables } from './find-tables.js';
 import { type Partition, sqlScans, toPartitions, warnOfChanged } from './partitions.js';
-import { toResult } from './rows.js';
 import { codeIn, toStatement } from './statement.js';
+
+/** Once for all the ranges of a reader. Athena is for ranges too long to list, so it takes the day files on trust. */
+export async function prepareAthena(
+  { archive, openDays }: Storage,
+  workgroup: true | string,
+  { clusters, signal, onWarning }: Pick<Scope, 'clusters' | 'signal' | 'onWarning'>,
+): Promise<Pick<Snapshot, 'trusted'> & { openEngine(scope: Scope): Promise<Engine> }> {
+  const wanted = { archive: archive.url, workgroup: workgroup === true ? undefined : workgroup };
+  const athenaTables = await findTables(wanted, signal);
+  const days = await openDays();
+  const read = async (cluster: string) =>
+    [cluster, await orWithoutDayFiles(readDayFiles(archive, days, cluster), cluster, onWarning)] as const;
+  const trusted = new Map(await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS }));
+  return { trusted, openEngine: (scope) => openAthena(scope, athenaTables, trusted) };
+}
 
 /** Answers in Athena. It fetches no record: it only works out which days each statement may read. */
 export async function openAthena(
@@ -17,8 +32,8 @@ export async function openAthena(
   athenaTables: AthenaTables,
   dayFiles: Map<string, DayFiles | undefined>,
 ): Promise<Engine> {
-  const { archive, clusters, range, onAthena } = scope;
-  const { workgroup, database } = athenaTables;
+  const { archive, clusters, range } = scope;
+  const { database } = athenaTables;
   const closing = new AbortController();
   const signal = AbortSignal.any([scope.signal, closing.signal]);
   signal.throwIfAborted();
@@ -29,15 +44,10 @@ export async function openAthena(
     return (await pMap(clusters, ofCluster, { concurrency: PARALLEL_CLUSTERS })).flat();
   }
   const partitions = await partitionsOf(daysInRange);
-  const athena = new Athena(workgroup, database);
+  const athena = new Athena(athenaTables, { ...scope, signal });
   const running = new Set<Promise<unknown>>();
 
-  function sqlRecords(days: Partition[]): string {
-    const columns = columnNames(DAY_FILE_COLUMNS);
-    return (
-      sqlScans(database, days, { parquet: columns, lines: columns }).join(' UNION ALL ') || sqlNoRows(DAY_FILE_COLUMNS)
-    );
-  }
+  const sqlRecords = (days: Partition[]): string => sqlScans(database, days, DAY_FILE_COLUMNS);
 
   /** The days that `rawOf` gives are read as lines. With none, all are. */
   async function sqlRaw(rawOf: string | undefined): Promise<string> {
@@ -53,8 +63,7 @@ export async function openAthena(
     }));
     const asLines = partitions.filter(({ isParquet }, index) => isParquet && !days[index]?.isParquet);
     await warnOfChanged(scope, dayFiles, asLines);
-    const scans = sqlScans(database, days, { parquet: NULL_RAW_COLUMNS, lines: columnNames(RAW_COLUMNS) });
-    return scans.join(' UNION ALL ') || sqlNoRows(RAW_COLUMNS);
+    return sqlScans(database, days, RAW_COLUMNS);
   }
 
   async function ask(sql: string, rawOf?: string): Promise<Result> {
@@ -69,15 +78,15 @@ export async function openAthena(
       raw: needs.raw ? await sqlRaw(rawOf) : undefined,
     });
     const { text, relocate } = toStatement(sql, tables);
-    const query = athena.run(text, signal, onAthena);
+    const query = athena.run(text);
     running.add(query);
-    const outcome = await query.finally(() => running.delete(query));
-    if (outcome.kind === 'succeeded') return toResult(athena.pages(outcome.queryId, signal));
-    if (outcome.kind === 'refused') throw new QueryError(relocate(outcome.reason));
-    if (outcome.kind === 'may-pass') throw new TransientError(`Athena failed: "${outcome.reason}". Try again.`);
-    throw new LogbookError(
-      `Athena cancelled the query: "${outcome.reason}". If it met the workgroup's limit, narrow the range, or deploy with a higher scanLimitGb.`,
-    );
+    try {
+      return await query;
+    } catch (error) {
+      throw error instanceof QueryError ? new QueryError(relocate(error.message)) : error;
+    } finally {
+      running.delete(query);
+    }
   }
 
   async function close(): Promise<void> {

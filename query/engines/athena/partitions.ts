@@ -1,13 +1,15 @@
 // Which partitions a statement reads, and from which table. Each scan names its days, so none can read the whole bucket.
 
-import { EVENTS_PARQUET, EVENTS_RAW } from '../../../lambda/catalog/views.js';
+import { columnNames, EVENTS_PARQUET, EVENTS_RAW } from '../../../lambda/catalog/views.js';
 import { type DayFiles, damagedDayFile, readyEntry } from '../../../lambda/days/files.js';
 import { matchSources } from '../../../lambda/days/index-file.js';
+import type { Column } from '../../../lambda/model/columns.js';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { counted } from '../../../lambda/text.js';
 import { DAY, dayOf } from '../../../lambda/time.js';
 import { aboutStopped, type ChosenDay, listChosen } from '../../plan/days.js';
 import type { Scope } from '../engine.js';
+import { sqlUnion, withNullRaw } from '../tables.js';
 import type { AthenaTables, Projected } from './find-tables.js';
 
 export interface Partition extends ChosenDay {
@@ -70,22 +72,19 @@ function aboutUnprojected({ clusters }: Projected, cluster: string, missed: Chos
   return `Athena's tables do not reach ${counted(missed.length, 'day')} (${which}), so Events may be missing. The next compaction adds days back to 2014, a deploy with firstDay any other, and a future day comes by itself. ${fix}`;
 }
 
-/** A SELECT for each table that has any of the partitions. */
-export function sqlScans(
-  database: string,
-  partitions: Partition[],
-  columns: { parquet: string; lines: string },
-): string[] {
+/** These columns of the partitions, with a SELECT for each table that has any. */
+export function sqlScans(database: string, partitions: Partition[], columns: readonly Column[]): string {
   const sides = [
-    { table: EVENTS_PARQUET, columns: columns.parquet, days: partitions.filter(({ isParquet }) => isParquet) },
-    { table: EVENTS_RAW, columns: columns.lines, days: partitions.filter(({ isParquet }) => !isParquet) },
+    { table: EVENTS_PARQUET, names: withNullRaw(columns), days: partitions.filter(({ isParquet }) => isParquet) },
+    { table: EVENTS_RAW, names: columnNames(columns), days: partitions.filter(({ isParquet }) => !isParquet) },
   ];
-  return sides.flatMap(({ table, columns, days }) => {
+  const selects = sides.flatMap(({ table, names, days }) => {
     if (days.length === 0) return [];
     const importsOnly = days.filter((day) => day.importsOnly);
     const partly = importsOnly.length > 0 ? ` AND (batch IS NULL OR NOT (${sqlAmong(importsOnly)}))` : '';
-    return `SELECT ${columns} FROM "${database}".${table.name} WHERE ${sqlBounds(days)} AND (${sqlAmong(days)})${partly}`;
+    return `SELECT ${names} FROM "${database}".${table.name} WHERE ${sqlBounds(days)} AND (${sqlAmong(days)})${partly}`;
   });
+  return sqlUnion(selects, columns);
 }
 
 /** Implied by `sqlAmong`. It is for a planner that prunes only by the plainest conditions. */

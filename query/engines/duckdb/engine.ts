@@ -7,8 +7,7 @@ import { type Engine, type NewBatch, QueryError, type Result, type Scope } from 
 import { defineTables, type Needs, needsOf, RAW_COLUMNS, type RecordSources } from '../tables.js';
 import { Cache } from './cache.js';
 import { Database } from './database.js';
-import { type Fetched, Fetcher } from './fetcher.js';
-import { sqlRaw, sqlRead, sqlRecords, type Wanted } from './scans.js';
+import { createFetcher, type Fetched, sqlRaw, sqlRead, sqlRecords, type Wanted } from './fetcher.js';
 import { writeSegment } from './segments.js';
 import { listSources, narrowToRange, type Source } from './sources.js';
 
@@ -17,139 +16,118 @@ const WATCHED = 'main.watched';
 
 /** Answers on this machine. It fetches the range as it opens, and more only for a statement that needs it. */
 export async function openDuckDb(given: Scope): Promise<Engine> {
+  const closing = new AbortController();
+  const signal = AbortSignal.any([given.signal, closing.signal]);
+  const scope = { ...given, signal };
   const cache = new Cache();
-  let engine: DuckDbEngine | undefined;
-  try {
-    engine = new DuckDbEngine(given, await Database.open(join(cache.workFolder, 'spill')), cache);
-    await engine.open();
-    return engine;
-  } catch (error) {
-    await (engine ?? cache).close();
+  const database = await Database.open(join(cache.workFolder, 'spill')).catch((error: unknown) => {
+    cache.close();
     throw error;
-  }
-}
-
-class DuckDbEngine implements Engine {
-  readonly #closing = new AbortController();
-  readonly #scope: Scope;
-  readonly #database: Database;
-  readonly #cache: Cache;
-  readonly #fetcher: Fetcher;
+  });
+  const fetcher = createFetcher(scope, database, cache);
   /** By what they were made for. */
-  readonly #schemas = new Map<string, Promise<string>>();
-  #nameCount = 0;
-  #wider: Source[] = [];
-  #inRange: Source[] = [];
-  #older: Source[] | undefined;
+  const schemas = new Map<string, Promise<string>>();
+  let nameCount = 0;
+  let wider: Source[] = [];
+  let inRange: Source[] = [];
+  let older: Source[] | undefined;
 
-  constructor(scope: Scope, database: Database, cache: Cache) {
-    this.#scope = { ...scope, signal: AbortSignal.any([scope.signal, this.#closing.signal]) };
-    this.#database = database;
-    this.#cache = cache;
-    this.#fetcher = new Fetcher(this.#scope, database, cache);
+  async function ask(sql: string, rawOf?: string): Promise<Result> {
+    const needs = needsOf(sql, scope);
+    const isChoosy = rawOf !== undefined && wider.some(({ file }) => file);
+    return run(sql, isChoosy ? await makeSchema(needs, await wantedBy(rawOf)) : await schemaFor(needs));
   }
 
-  async open(): Promise<void> {
-    const { archive, range, signal } = this.#scope;
-    signal.throwIfAborted();
-    const needs = needsOf('', this.#scope);
-    this.#wider = await listSources(this.#scope, daysInRange);
-    if (!needs.wider) this.#inRange = await narrowToRange(archive, this.#wider, range);
-    await this.#schemaFor(needs);
-  }
-
-  async ask(sql: string, rawOf?: string): Promise<Result> {
-    const needs = needsOf(sql, this.#scope);
-    const isChoosy = rawOf !== undefined && this.#wider.some(({ file }) => file);
-    const schema = isChoosy ? await this.#makeSchema(needs, await this.#wantedBy(rawOf)) : await this.#schemaFor(needs);
-    return this.#run(sql, schema);
-  }
-
-  async askOfBatch(sql: string, { cluster, day, ...object }: NewBatch): Promise<Result> {
-    const { signal } = this.#scope;
-    const needs = needsOf(sql, this.#scope);
-    const file = { path: join(this.#cache.workFolder, `${this.#newName()}.parquet`) };
-    await writeSegment({ database: this.#database, signal }, { cluster, day, read: () => [object] }, file.path);
+  async function askOfBatch(sql: string, { cluster, day, ...object }: NewBatch): Promise<Result> {
+    const needs = needsOf(sql, scope);
+    const file = { path: join(cache.workFolder, `${newName()}.parquet`) };
+    await writeSegment(database, { cluster, day, read: () => [object], signal }, file.path);
 
     const own = sqlRead(columnNames(DAY_FILE_COLUMNS), [file]);
     if (needs.wider) {
-      await this.#database.run(
-        `CREATE TABLE IF NOT EXISTS ${WATCHED} AS ${own} LIMIT 0; INSERT INTO ${WATCHED} ${own}`,
-      );
+      await database.run(`CREATE TABLE IF NOT EXISTS ${WATCHED} AS ${own} LIMIT 0; INSERT INTO ${WATCHED} ${own}`);
     }
-    const { records, history } = await this.#fetchFor(needs);
+    const { records, history } = await fetchFor(needs);
     const withWatched = (select: string): string => `${select} UNION ALL SELECT * FROM ${WATCHED}`;
-    const schema = await this.#createTables(needs, {
+    const schema = await createTables(needs, {
       records: needs.wider ? withWatched(records) : own,
       history: history && withWatched(history),
       raw: sqlRead(columnNames(RAW_COLUMNS), [file]),
     });
-    const result = await this.#run(sql, schema);
-    await this.#database.run(`DROP SCHEMA ${schema} CASCADE`);
+    const result = await run(sql, schema);
+    await database.run(`DROP SCHEMA ${schema} CASCADE`);
     await rm(file.path);
     return result;
   }
 
-  async close(): Promise<void> {
-    this.#closing.abort();
-    await this.#database.close();
-    await this.#fetcher.idle;
-    this.#cache.close();
+  async function close(): Promise<void> {
+    closing.abort();
+    await database.close();
+    await fetcher.idle();
+    cache.close();
   }
 
-  async #wantedBy(rawOf: string): Promise<Wanted> {
+  async function wantedBy(rawOf: string): Promise<Wanted> {
     const wanted: Wanted = new Map();
-    for await (const rows of (await this.ask(rawOf)).blocks) {
+    for await (const rows of (await ask(rawOf)).blocks) {
       for (const { cluster, dt, batch } of rows) {
         const place = `${cluster} ${dt}`;
-        wanted.set(place, (wanted.get(place) ?? new Set()).add(batch as number | null));
+        wanted.set(place, (wanted.get(place) ?? new Set()).add(Number(batch ?? 0)));
       }
     }
     return wanted;
   }
 
-  #schemaFor(needs: Needs): Promise<string> {
+  function schemaFor(needs: Needs): Promise<string> {
     const key = JSON.stringify(needs);
-    const schema = this.#schemas.get(key) ?? this.#makeSchema(needs);
-    this.#schemas.set(key, schema);
+    const schema = schemas.get(key) ?? makeSchema(needs);
+    schemas.set(key, schema);
     // A later question tries again.
-    schema.catch(() => this.#schemas.delete(key));
+    schema.catch(() => schemas.delete(key));
     return schema;
   }
 
-  async #makeSchema(needs: Needs, wanted?: Wanted): Promise<string> {
-    const { files, ...sources } = await this.#fetchFor(needs);
-    return this.#createTables(needs, {
-      ...sources,
-      raw: needs.raw ? await sqlRaw(this.#fetcher, files, wanted) : undefined,
-    });
+  async function makeSchema(needs: Needs, wanted?: Wanted): Promise<string> {
+    const { files, ...sources } = await fetchFor(needs);
+    return createTables(needs, { ...sources, raw: needs.raw ? await sqlRaw(fetcher, files, wanted) : undefined });
   }
 
-  async #fetchFor(needs: Needs): Promise<RecordSources & { files: Fetched[] }> {
-    const files = await this.#fetcher.fetch(needs.wider ? this.#wider : this.#inRange);
+  async function fetchFor(needs: Needs): Promise<RecordSources & { files: Fetched[] }> {
+    const files = await fetcher.fetch(needs.wider ? wider : inRange);
     if (!needs.history) return { files, records: sqlRecords(files) };
-    this.#older ??= await listSources(this.#scope, daysBefore);
-    const older = await this.#fetcher.fetch(this.#older);
-    return { files, records: sqlRecords(files), history: sqlRecords([...older, ...files]) };
+    older ??= await listSources(scope, daysBefore);
+    return { files, records: sqlRecords(files), history: sqlRecords([...(await fetcher.fetch(older)), ...files]) };
   }
 
   /** Gives their schema. */
-  async #createTables(needs: Needs, sources: RecordSources): Promise<string> {
-    const schema = this.#newName();
-    const tables = defineTables(this.#scope, needs, sources);
-    await this.#database.run(`CREATE SCHEMA ${schema}`);
-    await this.#database.run(tables.map(({ name, sql }) => `CREATE VIEW ${name} AS ${sql}`).join(';\n'), schema);
+  async function createTables(needs: Needs, sources: RecordSources): Promise<string> {
+    const schema = newName();
+    const tables = defineTables(scope, needs, sources);
+    await database.run(`CREATE SCHEMA ${schema}`);
+    await database.run(tables.map(({ name, sql }) => `CREATE VIEW ${name} AS ${sql}`).join(';\n'), schema);
     return schema;
   }
 
-  #newName(): string {
-    this.#nameCount += 1;
-    return `tables_${this.#nameCount}`;
+  function newName(): string {
+    nameCount += 1;
+    return `tables_${nameCount}`;
   }
 
-  #run(sql: string, schema: string): Promise<Result> {
-    return this.#database.run(sql, schema).catch((error: unknown) => {
+  function run(sql: string, schema: string): Promise<Result> {
+    return database.run(sql, schema).catch((error: unknown) => {
       throw new QueryError(messageOf(error));
     });
+  }
+
+  try {
+    signal.throwIfAborted();
+    const needs = needsOf('', scope);
+    wider = await listSources(scope, daysInRange);
+    if (!needs.wider) inRange = await narrowToRange(scope.archive, wider, scope.range);
+    await schemaFor(needs);
+    return { ask, askOfBatch, close };
+  } catch (error) {
+    await close();
+    throw error;
   }
 }

@@ -40,20 +40,17 @@ export function segmentName(archive: Archive, { objects }: ListedDay): string {
   return createHash('sha256').update(madeFrom).digest('hex');
 }
 
-interface Converter {
-  database: Database;
-  signal: AbortSignal;
-}
-
 interface Segment extends ChosenDay {
   /** From the first, on each call. */
   read(): Iterable<LogObject> | AsyncIterable<LogObject>;
+  signal: AbortSignal;
 }
 
-export async function writeSegment({ database, signal }: Converter, segment: Segment, path: string): Promise<void> {
+export async function writeSegment(database: Database, segment: Segment, path: string): Promise<void> {
+  const { signal } = segment;
   const lines = `${path}.ndjson`;
   try {
-    await unzipInto(lines, segment, signal);
+    await unzipInto(lines, segment);
     // Trying a dictionary for each column would cost about a sixth of the time.
     await database.run(`COPY (
       SELECT *, ${sqlText(segment.cluster)} AS cluster, ${sqlText(segment.day)} AS dt
@@ -73,10 +70,10 @@ export async function writeSegment({ database, signal }: Converter, segment: Seg
 }
 
 /** DuckDB could unzip them itself, but it looks at neither gzip's checksum nor the header. */
-async function unzipInto(path: string, segment: Segment, signal: AbortSignal): Promise<void> {
+async function unzipInto(path: string, { read, signal }: Segment): Promise<void> {
   const file = await open(path, 'w');
   try {
-    for await (const object of segment.read()) {
+    for await (const object of read()) {
       for await (const chunk of unzip(object)) {
         signal.throwIfAborted();
         writeFileSync(file.fd, chunk);
