@@ -7,9 +7,9 @@ import { HOUR, SECOND } from '../lambda/time.js';
 import { type Filters, filtersSchema, sqlFilters } from './answers/filters.js';
 import { hintsForFilters, hintsForLike, unplacedPods } from './answers/hints.js';
 import { isAboutNode } from './answers/object-filter.js';
-import { countsAcrossEdges } from './answers/range-edges.js';
 import { askerOf, type Extras, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
-import { savedQuery, sqlEvents, sqlNewEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
+import { countsAcrossEdges } from './answers/spread.js';
+import { savedQuery, sqlEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
 import { baselineLength, summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
 import type { ArchiveReader, EventsOptions, Occurrence, Rows, WatchOptions } from './answers/types.js';
@@ -104,7 +104,9 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
       return {
         async *[Symbol.asyncIterator]() {
           for await (const batch of followLogs(following)) {
-            const { blocks } = await whileOpen(closed, () => askOfBatch(sqlNewEvents(selection), batch));
+            const { blocks } = await whileOpen(closed, () =>
+              askOfBatch(sqlEvents(selection, { fromRaw: true }), batch),
+            );
             for await (const rows of blocks) if (rows.length > 0) yield rows.map(withoutNulls) as never;
           }
         },

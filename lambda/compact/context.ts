@@ -1,5 +1,5 @@
 import type { Catalog } from '../catalog/port.js';
-import type { DayStore } from '../days/port.js';
+import type { DayStore } from '../days/files.js';
 import type { Archive } from '../log/ports.js';
 import type { Clock } from '../time.js';
 import type { ClusterDay, CompactResult } from './result.js';

@@ -11,10 +11,22 @@ import {
   isVisible,
   nameOfKey,
 } from '../log/keys.js';
-import type { Archive, StoredObject } from '../log/ports.js';
+import type { Archive, Chunks, StoredObject } from '../log/ports.js';
 import { damaged } from '../stored.js';
 import { type DayEntry, type DayIndex, decodeIndex, derivedObject, encodeIndex } from './index-file.js';
-import type { DayStore } from './port.js';
+
+/** The part of an archive in which objects are replaced and removed. `Archive` reads them. */
+export interface DayStore {
+  /** Every object under a prefix, at any depth, in the order of the keys. */
+  listAll(prefix: string): Promise<StoredObject[]>;
+  /**
+   * Atomic: nobody sees a part of the object, and a failure leaves what was there. It writes only if the key holds the
+   * object with the `expected` tag, or with no tag, none. Gives the new tag, or undefined where it did not write.
+   */
+  replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined>;
+  /** An object that is not there counts as removed. */
+  remove(key: string): Promise<void>;
+}
 
 export interface DayFiles {
   index: DayIndex;

@@ -1,12 +1,18 @@
-// How records are spelt in a day file.
+// How records are spelt in a day file. It is written in parts that can be joined without decoding them.
 
-import type { SchemaElement } from 'hyparquet';
+import { gzipSync } from 'node:zlib';
+import { type FileMetaData, parquetMetadata, type SchemaElement } from 'hyparquet';
+import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { DAY_FILE_COLUMNS } from '../catalog/views.js';
 import type { ColumnType } from '../model/columns.js';
-import type { EventRecord } from '../model/record.js';
+import { type EventRecord, recordTime } from '../model/record.js';
+import { formatTime } from '../time.js';
+import type { DayFile } from './index-file.js';
 
 /** A time is in milliseconds since the epoch. */
 export type Cell = string | bigint | boolean | null;
+
+type Partition = Record<'cluster' | 'dt', string>;
 
 const PARQUET_TYPES: Record<ColumnType, Omit<SchemaElement, 'name'>> = {
   string: { type: 'BYTE_ARRAY', converted_type: 'UTF8' },
@@ -19,17 +25,131 @@ const PARQUET_TYPES: Record<ColumnType, Omit<SchemaElement, 'name'>> = {
   },
 };
 
-export const DAY_FILE_SCHEMA: SchemaElement[] = [
+const DAY_FILE_SCHEMA: SchemaElement[] = [
   { name: 'root', num_children: DAY_FILE_COLUMNS.length },
   ...DAY_FILE_COLUMNS.map(({ name, type }) => ({ name, repetition_type: 'OPTIONAL' as const, ...PARQUET_TYPES[type] })),
 ];
 
 /** In the order of `DAY_FILE_COLUMNS`. As in the table of lines, the cluster is that of the path. */
-export function toCells(record: EventRecord, partition: { cluster: string; dt: string }): Cell[] {
+export function toCells(record: EventRecord, partition: Partition): Cell[] {
   return DAY_FILE_COLUMNS.map(({ name, type }) => {
     const value = name === 'cluster' || name === 'dt' ? partition[name] : record[name as keyof EventRecord];
     if (value === undefined) return null;
     if (type === 'timestamp') return BigInt(Date.parse(value as string));
     return typeof value === 'number' ? BigInt(value) : value;
   });
+}
+
+/** A row group is held as JavaScript values until it is written, so these two set the memory of a run. */
+const GROUP_ROWS = 10_000;
+const GROUP_CHARACTERS = 8_000_000;
+
+const MAGIC = Buffer.from('PAR1');
+const TRAILER_BYTES = 8;
+const TIMES_KEY = 'kube-logbook.times';
+
+/** Gzip, since Node 20 has no zstd. */
+function newWriter(writer: ByteWriter): ParquetWriter {
+  return new ParquetWriter({
+    writer,
+    schema: DAY_FILE_SCHEMA,
+    codec: 'GZIP',
+    compressors: { GZIP: (bytes) => gzipSync(bytes) },
+  });
+}
+
+/** Turns records into one part, which is a Parquet file of its own. */
+export class PartWriter {
+  readonly #partition: Partition;
+  readonly #bytes = new ByteWriter();
+  readonly #parquet = newWriter(this.#bytes);
+  #rows: Cell[][] = [];
+  #characters = 0;
+  #earliest = Number.POSITIVE_INFINITY;
+  #latest = Number.NEGATIVE_INFINITY;
+
+  constructor(partition: Partition) {
+    this.#partition = partition;
+  }
+
+  /** Of the row groups that are complete. */
+  get size(): number {
+    return this.#bytes.offset;
+  }
+
+  add(record: EventRecord): void {
+    const time = recordTime(record);
+    this.#earliest = Math.min(this.#earliest, time, record.first_seen ? Date.parse(record.first_seen) : time);
+    this.#latest = Math.max(this.#latest, time);
+    const cells = toCells(record, this.#partition);
+    this.#rows.push(cells);
+    for (const cell of cells) this.#characters += typeof cell === 'string' ? cell.length : 0;
+    if (this.#rows.length >= GROUP_ROWS || this.#characters >= GROUP_CHARACTERS) this.#writeGroup();
+  }
+
+  finish(): Buffer {
+    if (this.#rows.length > 0) this.#writeGroup();
+    if (this.#parquet.num_rows > 0) {
+      const value = [this.#earliest, this.#latest].map(formatTime).join(' ');
+      this.#parquet.kvMetadata = [{ key: TIMES_KEY, value }];
+    }
+    this.#parquet.finish();
+    return Buffer.from(this.#bytes.getBuffer());
+  }
+
+  #writeGroup(): void {
+    const columnData = DAY_FILE_COLUMNS.map(({ name, type }, index) => ({
+      name,
+      data: this.#rows.map((cells) => cells[index]),
+      // A day's texts come in no order, so their bounds would skip nothing.
+      statistics: type === 'timestamp',
+      // It would hold offsets that joining moves.
+      offsetIndex: false,
+    }));
+    this.#parquet.write({ columnData, rowGroupSize: this.#rows.length });
+    this.#rows = [];
+    this.#characters = 0;
+  }
+}
+
+/** Strings the parts' row groups together under one footer. It holds one part at a time. */
+export class PartJoiner {
+  records = 0;
+  times: DayFile['times'];
+
+  async *join(parts: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    const ends = new ByteWriter();
+    const whole = newWriter(ends);
+    let offset = MAGIC.length;
+    yield MAGIC;
+    for await (const part of parts) {
+      const metadata = parquetMetadata(new Uint8Array(part).buffer);
+      this.#count(metadata);
+      moveBy(metadata, BigInt(offset - MAGIC.length));
+      whole.row_groups.push(...metadata.row_groups);
+      const groups = part.subarray(MAGIC.length, -(metadata.metadata_length + TRAILER_BYTES));
+      offset += groups.length;
+      yield groups;
+    }
+    whole.num_rows = BigInt(this.records);
+    whole.finish();
+    yield Buffer.from(ends.getBuffer(), MAGIC.length);
+  }
+
+  #count({ num_rows, key_value_metadata }: FileMetaData): void {
+    this.records += Number(num_rows);
+    const own = key_value_metadata?.find(({ key }) => key === TIMES_KEY)?.value?.split(' ') ?? [];
+    const times = [...own, ...Object.values(this.times ?? {})].sort();
+    const [earliest, latest] = [times[0], times.at(-1)];
+    this.times = earliest && latest ? { earliest, latest } : undefined;
+  }
+}
+
+function moveBy({ row_groups }: FileMetaData, shift: bigint): void {
+  for (const chunk of row_groups.flatMap(({ columns }) => columns)) {
+    const { meta_data } = chunk;
+    chunk.file_offset += shift;
+    if (meta_data) meta_data.data_page_offset += shift;
+    if (meta_data?.dictionary_page_offset !== undefined) meta_data.dictionary_page_offset += shift;
+  }
 }

@@ -73,15 +73,8 @@ const SCHEDULED = /^Successfully assigned [^ ]+ to(?: node)? "?([A-Za-z0-9._-]*[
 const PREEMPTED = /^Preempted by .*? on node "?([A-Za-z0-9._-]*[A-Za-z0-9])/s;
 
 /** What `NODE` gives for this record. */
-export function nodeOf({
-  node_name,
-  kind,
-  name,
-  reason,
-  message = '',
-  component,
-  host,
-}: RecordColumns): string | undefined {
+export function nodeOf(record: RecordColumns): string | undefined {
+  const { node_name, kind, name, reason, message = '', component, host } = record;
   if (node_name !== undefined) return node_name;
   if (kind === 'Node') return name;
   if (reason === 'Scheduled') return SCHEDULED.exec(message)?.[1];

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { DayStore } from '../days/port.js';
+import type { DayStore } from '../days/files.js';
 import { LogbookError } from '../errors.js';
 import { listClusters, listDays } from '../log/listing.js';
 import { bucketLocation } from '../log/location.js';

@@ -68,17 +68,9 @@ export interface Selection extends Filters {
   columns: readonly string[];
 }
 
-export function sqlEvents(selection: Selection): string {
-  return sqlInOrder(selection.columns.includes('raw') ? RECORDS_SOURCE : EVENTS_SOURCE, selection);
-}
-
-/** For `askOfBatch`. */
-export function sqlNewEvents(selection: Selection): string {
-  return sqlInOrder(RECORDS_SOURCE, selection);
-}
-
-function sqlInOrder(source: Source, selection: Selection): string {
-  const matches = sqlMatches(source, selection);
+/** For `askOfBatch`, whose records only `events_raw` holds, it is `fromRaw` whatever the columns. */
+export function sqlEvents(selection: Selection, { fromRaw = selection.columns.includes('raw') } = {}): string {
+  const matches = sqlMatches(fromRaw ? RECORDS_SOURCE : EVENTS_SOURCE, selection);
   return `SELECT ${selection.columns.join(', ')} FROM (${matches}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
 }
 

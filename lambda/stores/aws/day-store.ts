@@ -1,7 +1,7 @@
 import { Readable } from 'node:stream';
 import { AbortMultipartUploadCommand, DeleteObjectCommand, type S3Client } from '@aws-sdk/client-s3';
 import { Upload } from '@aws-sdk/lib-storage';
-import type { DayStore } from '../../days/port.js';
+import type { DayStore } from '../../days/files.js';
 import { assertDerived } from '../../log/keys.js';
 import type { BucketLocation } from '../../log/location.js';
 import type { Chunks, StoredObject } from '../../log/ports.js';

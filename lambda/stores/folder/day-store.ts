@@ -1,7 +1,7 @@
 import { mkdirSync, renameSync, statSync } from 'node:fs';
 import { rm, rmdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import type { DayStore } from '../../days/port.js';
+import type { DayStore } from '../../days/files.js';
 import { assertDerived } from '../../log/keys.js';
 import type { Chunks, StoredObject } from '../../log/ports.js';
 import { type FolderArchive, tagOf } from './archive.js';

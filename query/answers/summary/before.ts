@@ -1,12 +1,17 @@
 // What changed just before a warning began.
 
-import { LOOK_BACK_DAYS } from '../../../lambda/model/node.js';
+import { EVENTS } from '../../../lambda/catalog/views.js';
+import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../../../lambda/model/node.js';
+import { RECORD_TIME, sqlList } from '../../../lambda/model/sql.js';
 import { workloadOf } from '../../../lambda/model/workload.js';
 import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
+import { HISTORY, WIDER_EVENTS } from '../../engines/tables.js';
+import { sqlEpochMs } from '../../plan/range.js';
+import type { Span } from '../../plan/spans.js';
 import { readChanges } from './changes.js';
-import { indexed, nodesOf, type Visit, workloadKey } from './nodes.js';
+import { indexed } from './onset.js';
 import type { ClusterChange, Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
@@ -18,15 +23,33 @@ const REPORTING_DELAY = 2 * SECOND;
 /** A Pod's Events show that its workload was on its node, from `JUST_BEFORE` an onset to this long after. */
 const JUST_AFTER = 5 * MINUTE;
 
-export interface DatedFinding {
+/** A Pod's Events that are this close together make one row. */
+const BIN = 30 * MINUTE;
+
+interface DatedFinding {
   finding: Finding;
   began?: number;
   bursts: number[];
 }
 
-interface Onset extends Visit {
+/** Its span is the time in which an Event of one of the workload's Pods shows where that was. */
+interface Onset extends Span {
   finding: Finding;
   time: number;
+}
+
+/** A node is a workload with no namespace. */
+interface WorkloadName {
+  cluster: string;
+  namespace?: string | null;
+  workload?: string | null;
+}
+
+/** A workload had a Pod on this node. With no `node`, on one that no Event names. */
+interface Stay extends WorkloadName {
+  node?: string;
+  first_ms: number;
+  last_ms: number;
 }
 
 /** Gives each finding its `before` and its `bursts`. It warns if any may be incomplete. */
@@ -71,11 +94,7 @@ function subjectsOf({ type, cluster, namespace, workload, name, message }: Clust
   return names.flatMap((it) => (it ? workloadKey({ cluster, namespace, workload: it }) : []));
 }
 
-function changesBefore(
-  onset: Onset,
-  bySubject: Map<string, ClusterChange[]>,
-  nodes: (string | undefined)[],
-): ClusterChange[] {
+function changesBefore(onset: Onset, bySubject: Map<string, ClusterChange[]>, nodes: Stay['node'][]): ClusterChange[] {
   const { cluster, namespace, reason } = onset.finding;
   const found = [onset.finding, ...nodes.map((workload) => ({ cluster, workload }))]
     .flatMap((subject) => bySubject.get(workloadKey(subject)) ?? [])
@@ -98,4 +117,37 @@ function aboutUnplaced([first, ...others]: Finding[]): string[] {
   return [
     `A node had trouble just before ${first.reason} of ${first.namespace}/${first.workload}${more}, but no Event of the ${LOOK_BACK_DAYS} days before says which nodes all their Pods were on. It may be the cause.`,
   ];
+}
+
+function workloadKey({ cluster, namespace, workload }: WorkloadName): string {
+  return JSON.stringify([cluster, namespace, workload]);
+}
+
+/** Which of these nodes each onset's workload was on. `onsets` are in the order of time. */
+async function nodesOf(ask: AskAll, onsets: Onset[], nodes: string[]): Promise<Map<Onset, Stay['node'][]>> {
+  if (onsets.length === 0) return new Map();
+  const span = { start: (onsets[0] as Onset).start, end: (onsets.at(-1) as Onset).end };
+  const placeBy = async (history: string): Promise<Map<Onset, Stay['node'][]>> => {
+    const stays = indexed((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], (it) => [workloadKey(it)]);
+    const entries = onsets.map((onset) => {
+      const all = stays.get(workloadKey(onset.finding)) ?? [];
+      const then = all.filter((it) => it.last_ms >= onset.start && it.first_ms <= onset.end);
+      return [onset, [...new Set(then.map(({ node }) => node))].sort()] as const;
+    });
+    return new Map(entries);
+  };
+  const placed = await placeBy(WIDER_EVENTS);
+  const isComplete = [...placed.values()].every((names) => !names.includes(undefined));
+  return isComplete ? placed : placeBy(HISTORY);
+}
+
+function sqlStays(nodes: string[], { start, end }: Span, history: string): string {
+  const last = sqlEpochMs(RECORD_TIME);
+  const first = sqlEpochMs(`coalesce(first_seen, ${RECORD_TIME})`);
+  const pods = `(SELECT * FROM ${WIDER_EVENTS} WHERE kind = 'Pod' AND ${last} >= ${start} AND ${first} <= ${end}) AS pods`;
+  const columns = EVENTS.columns.map(({ name }) => name);
+  return `SELECT cluster, namespace, workload, node, min(${first}) AS first_ms, max(${last}) AS last_ms
+    FROM (${sqlPlaced(columns, pods, history)}) AS placed
+    WHERE node IN ${sqlList(nodes)} OR ${IS_UNPLACED}
+    GROUP BY cluster, namespace, workload, node, floor(${last} / ${BIN})`;
 }

@@ -6,10 +6,8 @@ import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { EvenlySpread } from '../evenly-spread.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
-import { burstsOf, keyOf, PAUSE, riseOf } from './onset.js';
+import { burstsOf, keyOf, PAUSE, riseOf, WORSE_FACTOR } from './onset.js';
 import type { Finding, Status } from './types.js';
-
-const WORSE_FACTOR = 3;
 
 /** How many occurrences make a burst, where there is a usual rate for them to stand out from, and where there is none. */
 const BURST_SIZE = { aboveUsual: 10, alone: 2 };
@@ -53,7 +51,7 @@ export function onsetsOf(
   }[status]();
   const inRange = series.filter(({ first }) => first >= since);
   const size = rate > 0 ? BURST_SIZE.aboveUsual : BURST_SIZE.alone;
-  const starts = burstsOf(inRange, rate || 1 / PAUSE, { threshold: WORSE_FACTOR, size });
+  const starts = burstsOf(inRange, rate || 1 / PAUSE, size);
   // What was going on as the range began did not start then.
   const isOwnStart = (start: number): boolean => start !== began && !(start === group.first_ms && wasGoingOn(group));
   return { began, bursts: starts.filter(isOwnStart) };

@@ -10,6 +10,8 @@ import { type Counting, GROUP, type Part, sqlShares } from './counts.js';
 /** Quiet for longer than this, and what follows is another incident. */
 export const PAUSE = 30 * MINUTE;
 
+export const WORSE_FACTOR = 3;
+
 const MAX_BINS_IN_RANGE = 500;
 
 /** It keeps a statement well within the length that Athena takes. */
@@ -35,19 +37,13 @@ export async function seriesOf(
     if (values.length > MAX_LISTED) return 'true';
     return values.length > 0 ? `coalesce(${column}, '') IN ${sqlList(values)}` : 'false';
   };
-  const rows =
-    await ask(`SELECT ${GROUP}, min(share_first_ms) AS first_ms, max(share_last_ms) AS last_ms, sum(share) AS n
+  const rows = await ask(`SELECT ${GROUP},
+      min(share_first_ms) AS "first", max(share_last_ms) AS "last", sum(share) AS "count"
     FROM (${sqlShares(counting, parts)}) AS shares
     WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
     GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
     ORDER BY 5, 6, 7`);
-  const series = new Map<string, EvenlySpread[]>();
-  for (const row of rows) {
-    const key = keyOf(row as Group);
-    if (!series.has(key)) series.set(key, []);
-    series.get(key)?.push({ first: Number(row.first_ms), last: Number(row.last_ms), count: Number(row.n) });
-  }
-  return series;
+  return indexed(rows as unknown as (Group & EvenlySpread)[], (row) => [keyOf(row)]);
 }
 
 /** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */
@@ -59,14 +55,10 @@ export function riseOf(series: EvenlySpread[], since: number, usualRate: number)
   return walkBack(series, start, (rate - usualRate) / Math.log(rate / usualRate));
 }
 
-/** The start of each stretch that has at least `size` more occurrences than `threshold` times the usual rate gives. */
-export function burstsOf(
-  series: EvenlySpread[],
-  usualRate: number,
-  { threshold, size }: Record<'threshold' | 'size', number>,
-): number[] {
+/** The start of each stretch that has at least `size` more occurrences than `WORSE_FACTOR` times the usual rate gives. */
+export function burstsOf(series: EvenlySpread[], usualRate: number, size: number): number[] {
   const stretches: { series: EvenlySpread[]; end: number; excess: number; peak: number }[] = [];
-  const allowed = (length: number): number => threshold * usualRate * Math.max(0, length);
+  const allowed = (length: number): number => WORSE_FACTOR * usualRate * Math.max(0, length);
   for (const spaced of series) {
     let stretch = stretches.at(-1);
     const silence = spaced.first - (stretch?.end ?? spaced.first);
@@ -106,4 +98,16 @@ function walkBack(series: EvenlySpread[], from: number, rate: number): number {
 
 function countBetween(series: EvenlySpread[], start: number, end: number): number {
   return series.reduce((sum, spaced) => sum + countBefore(spaced, end) - countBefore(spaced, start), 0);
+}
+
+/** Each item under each of its keys. */
+export function indexed<T>(items: T[], keysOf: (item: T) => string[]): Map<string, T[]> {
+  const index = new Map<string, T[]>();
+  for (const item of items) {
+    for (const key of new Set(keysOf(item))) {
+      if (!index.has(key)) index.set(key, []);
+      index.get(key)?.push(item);
+    }
+  }
+  return index;
 }

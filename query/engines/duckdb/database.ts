@@ -47,14 +47,10 @@ export class Database {
   }
 
   /** Calls may overlap. The whole result is computed before any row is given, so an error never follows half of it. */
-  async run(sql: string, schema?: string): Promise<Result> {
+  run(sql: string, schema?: string): Promise<Result> {
     const statement = this.#runOnOwnConnection(sql, schema);
     this.#statements.add(statement);
-    try {
-      return await statement;
-    } finally {
-      this.#statements.delete(statement);
-    }
+    return statement.finally(() => this.#statements.delete(statement));
   }
 
   async close(): Promise<void> {

@@ -48,11 +48,8 @@ export async function narrowToRange(archive: Archive, sources: Source[], range: 
 
   const findOlder = (cluster: string): Promise<StoredObject[]> => {
     const days = needed.filter((it) => it.cluster === cluster && !it.file && it.day <= dayOf(since));
-    return batchesBefore(
-      archive,
-      days.map(({ objects }) => objects),
-      since,
-    );
+    const listings = days.map(({ objects }) => objects);
+    return batchesBefore(archive, listings, since);
   };
   const clusters = new Set(needed.map(({ cluster }) => cluster));
   const older = new Set((await pMap(clusters, findOlder, { concurrency: PARALLEL_CLUSTERS })).flat());
