@@ -32,10 +32,6 @@ interface Reviewed {
   state: State;
   /** What the index should say of it now. */
   entry?: DayEntry;
-  /** What can be removed once it does. */
-  obsolete: StoredObject[];
-  /** An older file of a day that cannot be made again. */
-  withdrawn?: StoredObject;
 }
 
 export interface Review {
@@ -56,24 +52,24 @@ export async function review(run: Run, cluster: string, mayCheck: () => boolean)
 
   const all = [...new Set([...logDays, ...files.stored.keys(), ...files.index.keys()])].sort();
   const reviewOne = (day: string): Promise<Reviewed> | Reviewed => {
-    const stored = files.stored.get(day) ?? NOTHING_STORED;
-    if (!logDays.includes(day)) return gone(day, stored);
-    if (day >= openDay && !stored.file) return { day, state: 'open', obsolete: [...stored.marks, ...stored.strays] };
+    if (!logDays.includes(day)) return { day, state: 'gone' };
+    if (day >= openDay && !files.stored.get(day)?.file) return { day, state: 'open' };
     return reviewClosed(run, { cluster, day }, files, mayCheck);
   };
   const reviewed = await pMap(all, reviewOne, { concurrency: PARALLEL_DAYS });
   await saveEntries(run, cluster, files, reviewed);
 
   const found: Review = { waiting: [], withdrawn: [] };
-  for (const { day, state, entry, obsolete, withdrawn } of reviewed) {
-    const { file, strays } = files.stored.get(day) ?? NOTHING_STORED;
-    for (const { key } of obsolete) await days.remove(key);
+  for (const { day, state, entry } of reviewed) {
+    const stored = files.stored.get(day) ?? NOTHING_STORED;
+    const { file, strays } = stored;
+    for (const { key } of obsoleteIn(state, stored)) await days.remove(key);
     for (const { key } of strays) {
       result.repaired.push({ cluster, day, message: `${archive.url}/${key} was not ours, and is removed.` });
     }
     if (state === 'gone' && file) result.removed.push({ cluster, day });
     if (state === 'stopped') result.problems.push({ cluster, day, message: entry?.problem ?? '' });
-    if (withdrawn) found.withdrawn.push(withdrawn);
+    if (file && entry && !entry.file) found.withdrawn.push(file);
     if (state === 'stopped' || state === 'needs-file') {
       found.waiting.push({ cluster, day, isStopped: state === 'stopped' });
     }
@@ -88,34 +84,28 @@ async function firstOpenDay({ archive, clock }: Run, cluster: string, logDays: s
   return (await readableHeader(archive, cluster, newest))?.checkpoint.day ?? newest.day;
 }
 
-function gone(day: string, { file, marks, strays, parts }: StoredDay): Reviewed {
-  return { day, state: 'gone', obsolete: [...(file ? [file] : []), ...marks, ...strays, ...parts] };
+/** What can be removed once the index tells of the day's state. */
+function obsoleteIn(state: State, { file, marks, strays, parts }: StoredDay): StoredObject[] {
+  if (state === 'open') return [...marks, ...strays];
+  if (state === 'needs-file' || state === 'stopped') return strays;
+  return [...(state === 'gone' && file ? [file] : []), ...marks, ...strays, ...parts];
 }
 
 async function reviewClosed(run: Run, place: ClusterDay, files: DayFiles, mayCheck: () => boolean): Promise<Reviewed> {
   const { cluster, day } = place;
-  const stored = files.stored.get(day) ?? NOTHING_STORED;
-  const { marks, strays, parts } = stored;
-  const entry = await withSoundFile(run, place, files.index.get(day), stored.file);
-  if (!entry) return { day, state: 'needs-file', obsolete: strays };
+  const { file, marks } = files.stored.get(day) ?? NOTHING_STORED;
+  const entry = await withSoundFile(run, place, files.index.get(day), file);
+  if (!entry) return { day, state: 'needs-file' };
 
   const now = run.clock();
   const isDue = run.checkAll || (Math.abs(now - Date.parse(entry.checkedAt)) > CHECK_EVERY && mayCheck());
-  if (entry.file && marks.length === 0 && !isDue)
-    return { day, state: 'ready', entry, obsolete: [...strays, ...parts] };
+  if (entry.file && marks.length === 0 && !isDue) return { day, state: 'ready', entry };
 
   const objects = await listObjects(run.archive, dayPrefix(cluster, day));
-  if (objects.length === 0) return gone(day, stored);
-  const isSame = fingerprintOf(objects) === entry.sources;
-  if (!isSame) return { day, state: 'needs-file', obsolete: strays };
-  if (!entry.file)
-    return { day, state: isDue ? 'needs-file' : 'stopped', entry, obsolete: strays, withdrawn: stored.file };
-  return {
-    day,
-    state: 'ready',
-    entry: { ...entry, checkedAt: formatTime(now) },
-    obsolete: [...marks, ...strays, ...parts],
-  };
+  if (objects.length === 0) return { day, state: 'gone' };
+  if (fingerprintOf(objects) !== entry.sources) return { day, state: 'needs-file' };
+  if (!entry.file) return { day, state: isDue ? 'needs-file' : 'stopped', entry };
+  return { day, state: 'ready', entry: { ...entry, checkedAt: formatTime(now) } };
 }
 
 /** The entry, unless its file is missing or damaged. A new tag alone, as after a copy, is no damage. */

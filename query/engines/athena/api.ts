@@ -25,8 +25,8 @@ const STOP_MS = 5 * SECOND;
 /** One workgroup's queries. Each is given up at the scope's signal. */
 export class Athena {
   readonly #client = new AthenaClient(CLIENT_CONFIG);
-  readonly #place: Pick<AthenaTables, 'workgroup' | 'database'>;
-  readonly #scope: Pick<Scope, 'signal' | 'onAthena'>;
+  readonly #place: AthenaTables;
+  readonly #scope: Scope;
 
   constructor(place: AthenaTables, scope: Scope) {
     this.#place = place;

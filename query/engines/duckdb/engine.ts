@@ -8,8 +8,7 @@ import { defineTables, type Needs, needsOf, RAW_COLUMNS, type RecordSources } fr
 import { Cache } from './cache.js';
 import { Database } from './database.js';
 import { createFetcher, type Fetched, sqlRaw, sqlRead, sqlRecords, type Wanted } from './fetcher.js';
-import { writeSegment } from './segments.js';
-import { listSources, narrowToRange, type Source } from './sources.js';
+import { listSources, narrowToRange, type Source, writeSegment } from './sources.js';
 
 /** The records of the batches that a watch has met, where its filters look at other records. */
 const WATCHED = 'main.watched';

@@ -14,8 +14,7 @@ import type { Scope } from '../engine.js';
 import { RAW_COLUMNS, sqlUnion, withNullRaw } from '../tables.js';
 import type { Cache } from './cache.js';
 import type { Database } from './database.js';
-import { segmentName, segmentsOfDay, writeSegment } from './segments.js';
-import type { Source } from './sources.js';
+import { type Source, segmentName, segmentsOfDay, writeSegment } from './sources.js';
 
 const PARALLEL_SEGMENTS = 3;
 const PARALLEL_DAY_FILES = 8;
@@ -94,11 +93,8 @@ export function createFetcher(scope: Scope, database: Database, cache: Cache): F
     return cache.get(nameOf(segment), (path) => writeSegment(database, { cluster, day, read, signal }, path));
   }
 
-  async function copyDayFile(
-    { cluster, day }: Source,
-    { sha256 }: DayFile,
-    signal: AbortSignal,
-  ): Promise<string | undefined> {
+  async function copyDayFile(source: Source, { sha256 }: DayFile, signal: AbortSignal): Promise<string | undefined> {
+    const { cluster, day } = source;
     const copy = (path: string): Promise<void> =>
       writeFile(path, readDayFile(archive, dayFileKey(cluster, day), sha256), { signal });
     try {
