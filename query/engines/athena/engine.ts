@@ -1,15 +1,29 @@
 import pMap from 'p-map';
-import { columnNames, DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../../lambda/catalog/views.js';
-import type { DayFiles } from '../../../lambda/days/files.js';
-import { LogbookError, TransientError } from '../../../lambda/errors.js';
+import { DAY_FILE_COLUMNS, EVENTS_PARQUET } from '../../../lambda/catalog/views.js';
+import { type DayFiles, readDayFiles } from '../../../lambda/days/files.js';
+import type { Storage } from '../../../lambda/stores/open.js';
 import { type ChooseDays, daysBefore, daysInRange, PARALLEL_CLUSTERS } from '../../plan/days.js';
+import { orWithoutDayFiles, type Snapshot } from '../../plan/snapshot.js';
 import { type Engine, QueryError, type Result, type Scope } from '../engine.js';
-import { defineTables, mentions, NULL_RAW_COLUMNS, needsOf, RAW_COLUMNS, sqlNoRows } from '../tables.js';
+import { defineTables, mentions, needsOf, RAW_COLUMNS, type TableDefinition } from '../tables.js';
 import { Athena, UnstoppedError } from './api.js';
-import type { AthenaTables } from './find-tables.js';
+import { type AthenaTables, findTables } from './find-tables.js';
 import { type Partition, sqlScans, toPartitions, warnOfChanged } from './partitions.js';
-import { toResult } from './rows.js';
-import { codeIn, toStatement } from './statement.js';
+
+/** Once for all the ranges of a reader. Athena is for ranges too long to list, so it takes the day files on trust. */
+export async function prepareAthena(
+  { archive, openDays }: Storage,
+  workgroup: true | string,
+  { clusters, signal, onWarning }: Pick<Scope, 'clusters' | 'signal' | 'onWarning'>,
+): Promise<Pick<Snapshot, 'trusted'> & { openEngine(scope: Scope): Promise<Engine> }> {
+  const wanted = { archive: archive.url, workgroup: workgroup === true ? undefined : workgroup };
+  const athenaTables = await findTables(wanted, signal);
+  const days = await openDays();
+  const read = async (cluster: string) =>
+    [cluster, await orWithoutDayFiles(readDayFiles(archive, days, cluster), cluster, onWarning)] as const;
+  const trusted = new Map(await pMap(clusters, read, { concurrency: PARALLEL_CLUSTERS }));
+  return { trusted, openEngine: (scope) => openAthena(scope, athenaTables, trusted) };
+}
 
 /** Answers in Athena. It fetches no record: it only works out which days each statement may read. */
 export async function openAthena(
@@ -17,8 +31,8 @@ export async function openAthena(
   athenaTables: AthenaTables,
   dayFiles: Map<string, DayFiles | undefined>,
 ): Promise<Engine> {
-  const { archive, clusters, range, onAthena } = scope;
-  const { workgroup, database } = athenaTables;
+  const { archive, clusters, range } = scope;
+  const { database } = athenaTables;
   const closing = new AbortController();
   const signal = AbortSignal.any([scope.signal, closing.signal]);
   signal.throwIfAborted();
@@ -29,32 +43,22 @@ export async function openAthena(
     return (await pMap(clusters, ofCluster, { concurrency: PARALLEL_CLUSTERS })).flat();
   }
   const partitions = await partitionsOf(daysInRange);
-  const athena = new Athena(workgroup, database);
+  const athena = new Athena(athenaTables, { ...scope, signal });
   const running = new Set<Promise<unknown>>();
-
-  function sqlRecords(days: Partition[]): string {
-    const columns = columnNames(DAY_FILE_COLUMNS);
-    return (
-      sqlScans(database, days, { parquet: columns, lines: columns }).join(' UNION ALL ') || sqlNoRows(DAY_FILE_COLUMNS)
-    );
-  }
+  const sqlRecords = (days: Partition[]): string => sqlScans(database, days, DAY_FILE_COLUMNS);
 
   /** The days that `rawOf` gives are read as lines. With none, all are. */
   async function sqlRaw(rawOf: string | undefined): Promise<string> {
-    const isChoosy = rawOf !== undefined && partitions.some(({ isParquet }) => isParquet);
-    const wanted = new Set<string>();
-    if (isChoosy) {
+    let asLines = partitions.filter(({ isParquet }) => isParquet);
+    if (rawOf !== undefined && asLines.length > 0) {
+      const wanted = new Set<string>();
       const { blocks } = await ask(`SELECT DISTINCT cluster, dt FROM (${rawOf}) AS wanted`);
       for await (const rows of blocks) for (const { cluster, dt } of rows) wanted.add(`${cluster} ${dt}`);
+      asLines = asLines.filter(({ cluster, day }) => wanted.has(`${cluster} ${day}`));
     }
-    const days = partitions.map((it) => ({
-      ...it,
-      isParquet: it.isParquet && isChoosy && !wanted.has(`${it.cluster} ${it.day}`),
-    }));
-    const asLines = partitions.filter(({ isParquet }, index) => isParquet && !days[index]?.isParquet);
     await warnOfChanged(scope, dayFiles, asLines);
-    const scans = sqlScans(database, days, { parquet: NULL_RAW_COLUMNS, lines: columnNames(RAW_COLUMNS) });
-    return scans.join(' UNION ALL ') || sqlNoRows(RAW_COLUMNS);
+    const days = partitions.map((it) => (asLines.includes(it) ? { ...it, isParquet: false } : it));
+    return sqlScans(database, days, RAW_COLUMNS);
   }
 
   async function ask(sql: string, rawOf?: string): Promise<Result> {
@@ -69,15 +73,15 @@ export async function openAthena(
       raw: needs.raw ? await sqlRaw(rawOf) : undefined,
     });
     const { text, relocate } = toStatement(sql, tables);
-    const query = athena.run(text, signal, onAthena);
+    const query = athena.run(text);
     running.add(query);
-    const outcome = await query.finally(() => running.delete(query));
-    if (outcome.kind === 'succeeded') return toResult(athena.pages(outcome.queryId, signal));
-    if (outcome.kind === 'refused') throw new QueryError(relocate(outcome.reason));
-    if (outcome.kind === 'may-pass') throw new TransientError(`Athena failed: "${outcome.reason}". Try again.`);
-    throw new LogbookError(
-      `Athena cancelled the query: "${outcome.reason}". If it met the workgroup's limit, narrow the range, or deploy with a higher scanLimitGb.`,
-    );
+    try {
+      return await query;
+    } catch (error) {
+      throw error instanceof QueryError ? new QueryError(relocate(error.message)) : error;
+    } finally {
+      running.delete(query);
+    }
   }
 
   async function close(): Promise<void> {
@@ -87,4 +91,51 @@ export async function openAthena(
     for (const end of ends) if (end.status === 'rejected' && end.reason instanceof UnstoppedError) throw end.reason;
   }
   return { ask, close };
+}
+
+const BLANK = String.raw`(?:\s|--[^\n]*(?:\n|$)|/\*(?:[^*]|\*(?!/))*\*/)*`;
+const OWN_WITH = new RegExp(String.raw`^(${BLANK})(WITH\b(?:\s+RECURSIVE\b)?)`, 'i');
+const IS_QUERY = new RegExp(String.raw`^${BLANK}(?:\(|(?:SELECT|WITH|VALUES|TABLE)\b)`, 'i');
+
+const TEXT_OR_NAME = /'[^']*'|--[^\n]*|\/\*[\s\S]*?\*\/|("[^"]*")/g;
+
+/** The SQL less its strings and comments, in which a table's name is only text. */
+function codeIn(sql: string): string {
+  return sql.replace(TEXT_OR_NAME, (_, quotedName?: string) => quotedName ?? ' ');
+}
+
+/** Athena's limit, in bytes. */
+const MAX_STATEMENT = 262_144;
+
+/**
+ * Athena has no views of a reader's own, so each statement begins by defining the tables that it names. `relocate`
+ * gives the places in one of Athena's messages as they are in the SQL that was asked.
+ */
+function toStatement(sql: string, tables: TableDefinition[]): { text: string; relocate(message: string): string } {
+  if (!IS_QUERY.test(sql)) throw new QueryError('on Athena, only a query runs: begin with SELECT or WITH.');
+  const used: TableDefinition[] = [];
+  for (const table of tables.toReversed()) {
+    if ([sql, ...used.map((it) => it.sql)].some((text) => mentions(text, table.name))) used.unshift(table);
+  }
+  const body = sql.replace(/;\s*$/, '');
+  if (used.length === 0) return { text: body, relocate: (message) => message };
+
+  // A query has one WITH. Its own list goes on after ours, with every character in its place.
+  const keywords = OWN_WITH.exec(body)?.[2];
+  const rest = body.replace(OWN_WITH, (_, blank: string, words: string) => blank + words.replace(/\S/g, ' '));
+  const definitions = used.map(({ name, sql }) => `${name} AS (${sql})`).join(',\n');
+  const prefix = `${keywords ?? 'WITH'} ${definitions}${keywords ? ',' : ''}\n`;
+  if (Buffer.byteLength(prefix + rest) > MAX_STATEMENT) {
+    throw new QueryError(
+      'with its tables, the statement is longer than Athena takes. Ask about fewer clusters or days.',
+    );
+  }
+  const added = prefix.split('\n').length - 1;
+  return {
+    text: prefix + rest,
+    relocate: (message) =>
+      message.replace(/\bline (\d+):/, (place, line: string) =>
+        Number(line) > added ? `line ${Number(line) - added}:` : place,
+      ),
+  };
 }
