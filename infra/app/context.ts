@@ -48,6 +48,8 @@ export interface Context extends z.output<typeof stackSchema> {
   section: string;
   /** A key given with `-c` wins over the one under `clusters` or `archives`. The constructs check the values. */
   options: Fields;
+  /** Where each key was set, in the words of an error. The CDK hands over flags and cdk.json as one. */
+  origins: { key: string; place: string }[];
   warnings: string[];
 }
 
@@ -95,7 +97,11 @@ export function contextOf(app: App): Context {
       `This stack goes only to account ${stack.account}, and these credentials are of ${current}. Check AWS_PROFILE.`,
     );
   }
-  return { ...stack, name, section, options, warnings };
+  const origins = [
+    ...own.map(([key]) => ({ key, place: `cdk.json, under context.${section}.${name}` })),
+    ...given.map(([key]) => ({ key, place: 'the -c flags, or from directly under context in cdk.json' })),
+  ];
+  return { ...stack, name, section, options, origins, warnings };
 }
 
 function refuseMisplacedKeys(options: Fields): void {

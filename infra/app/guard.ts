@@ -12,7 +12,7 @@ import type { Context } from './context.js';
 import { deployedTemplate } from './deployed-template.js';
 import { KEPT_SETTINGS, type Template } from './kept-settings.js';
 
-/** Throws if a deploy of `stack` would take away a setting that its context does not name in `drop`. */
+/** Throws unless what a deploy of `stack` would take away is what its context names in `drop`. */
 export async function guardSettings(assembly: CloudAssembly, stack: Stack, context: Context): Promise<void> {
   // The CDK asks for no bundling in `destroy`, `list` and `bootstrap`. Nothing else tells them from a deploy.
   if (!stack.bundlingRequired) return;
@@ -28,11 +28,18 @@ export async function guardSettings(assembly: CloudAssembly, stack: Stack, conte
       `kube-logbook: warning: could not check that ${stack.stackName} keeps its settings: ${error.message}`,
     );
   }
-  const refusal = deployed && refusalOf(deployed, artifact.template, context);
+  const refusal = refusalOf(deployed, artifact.template, context);
   if (!refusal) return;
   // Or `cdk deploy --app cdk.out` would deploy what was refused.
   rmSync(join(assembly.directory, 'manifest.json'));
   throw new UsageError(refusal);
+}
+
+/** Why `next` may not replace `deployed`, with the ways to go on. Undefined if it may. */
+export function refusalOf(deployed: Template | undefined, next: Template, context: Context): string | undefined {
+  const losses = deployed && lossesOf(deployed, next);
+  const lines = stillSet(next, losses, context) ?? forgotten(losses ?? [], context);
+  return lines?.map(printable).join('\n');
 }
 
 interface Loss {
@@ -43,9 +50,24 @@ interface Loss {
   kept: string;
 }
 
-/** Why `next` may not replace `deployed`, with the ways to go on. Undefined if it loses only what `drop` names. */
-export function refusalOf(deployed: Template, next: Template, { name, section, drop }: Context): string | undefined {
-  const losses = lossesOf(deployed, next).filter(({ key }) => !drop.includes(key) && !goesWith(drop, key));
+/** `drop` only allows a loss. A list may stay if it gets shorter, which only a deployed stack can tell. */
+function stillSet(next: Template, losses: Loss[] | undefined, { drop, origins }: Context): string[] | undefined {
+  const keys = drop.filter((key) => {
+    const setting = KEPT_SETTINGS[key];
+    const mayBeShorter = setting?.covers && (!losses || losses.some((it) => it.key === key));
+    return setting?.read(next).length && !mayBeShorter;
+  });
+  if (keys.length === 0) return undefined;
+  const standing = origins.filter(({ key }) => keys.includes(key) || goesWith(keys, key));
+  return [
+    `drop names ${keys.join(', ')}, which this deploy still sets, so nothing would be taken away. Remove:`,
+    ...standing.map(({ key, place }) => `  ${key} from ${place}`),
+    'Of a list, remove only the members that should go. To keep a setting as it is, leave it out of drop.',
+  ];
+}
+
+function forgotten(all: Loss[], { name, section, drop }: Context): string[] | undefined {
+  const losses = all.filter(({ key }) => !drop.includes(key) && !goesWith(drop, key));
   if (losses.length === 0) return undefined;
 
   const keys = losses.map(({ key }) => key);
@@ -59,9 +81,7 @@ export function refusalOf(deployed: Template, next: Template, { name, section, d
     `or add them to cdk.json, under context.${section}:`,
     `  "${name}": ${JSON.stringify(entry)}`,
     `To take them away, pass -c drop=${toDrop.join(',')}`,
-  ]
-    .map(printable)
-    .join('\n');
+  ];
 }
 
 function lossesOf(deployed: Template, next: Template): Loss[] {

@@ -145,3 +145,36 @@ test("an archive of a cluster's name does not remove its collector", () => {
 test('an unknown name in drop is refused', () => {
   expect(() => synth({ drop: 'rules,ruotes' })).toThrow(/^drop must be some of these.* rules, routes, enrich/);
 });
+
+describe('a drop of a setting that still stands', () => {
+  const saved = (settings) => ({ cluster: 'prod', clusters: { prod: settings } });
+  const IN_FILE = 'from cdk.json, under context.clusters.prod';
+  const AS_FLAG = 'from the -c flags, or from directly under context in cdk.json';
+  const lines = (deployed, context) => refusal(deployed, context)?.split('\n').slice(1, -1);
+
+  test('is refused with each place to remove it from, deployed or not', () => {
+    const { routes } = FILES;
+    const context = { ...saved({ routes }), drop: 'routes' };
+    expect(refusal(templateOf(context), context)).toMatch(/^drop names routes, which this deploy still sets/);
+    expect(lines(undefined, context)).toEqual([`  routes ${IN_FILE}`]);
+    expect(lines(undefined, { cluster: 'prod', routes, drop: 'routes' })).toEqual([`  routes ${AS_FLAG}`]);
+    expect(lines(undefined, { ...context, routes })).toEqual([`  routes ${IN_FILE}`, `  routes ${AS_FLAG}`]);
+  });
+
+  test('names the labels that keep enrichment on', () => {
+    expect(lines(undefined, { ...saved({ labels: 'team' }), drop: 'enrich' })).toEqual([`  labels ${IN_FILE}`]);
+  });
+
+  test('passes beside a value that turns the setting off', () => {
+    const off = { enrich: 'false', access: 'group', drop: 'enrich,access' };
+    expect(between({ enrich: 'true', access: 'view-policy' }, off)).toBeUndefined();
+  });
+
+  test('passes beside a shorter list, and not beside the whole one', () => {
+    const before = { writers: WRITERS, labels: 'team,tier' };
+    const shorter = { writers: '222222222222:eu', labels: 'team', drop: 'writers,labels' };
+    expect(between(before, shorter)).toBeUndefined();
+    expect(refusal(undefined, { cluster: 'prod', ...shorter })).toBeUndefined();
+    expect(between(before, { ...shorter, writers: WRITERS })).toMatch(/^drop names writers, which/);
+  });
+});
