@@ -7,5 +7,5 @@ export type { EventArchiveProps, Writer } from './archive/settings.js';
 export type { IEventArchive } from './archive/types.js';
 export { EventCollector } from './collector/event-collector.js';
 export type { EventCollectorProps } from './collector/props.js';
+export type { EventForwarderProps } from './forwarder/event-forwarder.js';
 export { EventForwarder } from './forwarder/event-forwarder.js';
-export type { EventForwarderProps } from './forwarder/settings.js';

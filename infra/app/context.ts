@@ -9,7 +9,7 @@ import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } 
 import { printable } from '../../lambda/text.js';
 import { accountId, archiveSchema, bucketName, tableArn } from '../archive/settings.js';
 import { collectorSchema } from '../collector/settings.js';
-import { FORWARDER_KEYS } from '../forwarder/settings.js';
+import { FORWARDER_KEYS } from '../forwarder/event-forwarder.js';
 import { alarmSchema, list, standardsSchema } from '../settings.js';
 import { KEPT_SETTINGS } from './kept-settings.js';
 

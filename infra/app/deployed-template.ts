@@ -1,3 +1,8 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, readFileSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
 import { CloudFormationClient, DescribeStacksCommand, GetTemplateCommand } from '@aws-sdk/client-cloudformation';
 import { AssumeRoleCommand, GetCallerIdentityCommand, STSClient, type STSClientConfig } from '@aws-sdk/client-sts';
 import {
@@ -7,8 +12,10 @@ import {
   UNKNOWN_REGION,
 } from 'aws-cdk-lib/cx-api';
 import yaml from 'js-yaml';
+import { logIn } from '../../cli/aws-login.js';
 import { DeniedError, messageOf } from '../../lambda/errors.js';
 import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/stores/aws/call.js';
+import { login } from '../../lambda/stores/aws/login.js';
 import { SECOND } from '../../lambda/time.js';
 import type { Template } from './kept-settings.js';
 
@@ -93,4 +100,41 @@ async function readTemplate(client: CloudFormationClient, StackName: string): Pr
   const { TemplateBody = '' } = await call('cloudformation:GetTemplate', StackName, () => client.send(command));
   // The CDK sends a small template as YAML, and a large one as JSON, which is YAML too.
   return yaml.load(TemplateBody, { schema: yaml.CORE_SCHEMA }) as Template;
+}
+
+// The CDK does not tell its app of `--profile`, so the app reads it from the CDK's own process. A context look-up would
+// have the right credentials, but its answer is cached in cdk.context.json, where it goes stale.
+
+/** Gives this process the credentials that the CDK chose. Unlike the SDK, it takes keys before `AWS_PROFILE`. */
+export function logInLikeCdk(outdir: string): void {
+  const { env } = process;
+  const hasKeys = env.AWS_ACCESS_KEY_ID && env.AWS_SECRET_ACCESS_KEY;
+  const chosen = profileOfCdk(outdir) || (hasKeys ? undefined : env.AWS_PROFILE || env.AWS_DEFAULT_PROFILE);
+  if (chosen) env.AWS_PROFILE = chosen;
+  else delete env.AWS_PROFILE;
+  // The SDK would warn of keys beside a profile, which may be the ones that its role is assumed with.
+  const logger = { debug() {}, info() {}, warn() {}, error() {} };
+  login.provider = (settings) => (request) => logIn({ ...settings, logger }, request);
+}
+
+function profileOfCdk(outdir: string): string | undefined {
+  const { values } = parseArgs({
+    args: argumentsOfCdk(outdir),
+    options: { profile: { type: 'string' } },
+    strict: false,
+  });
+  const files = ['cdk.json', join(homedir(), '.cdk.json')].filter((file) => existsSync(file));
+  const inFiles: unknown[] = files.map((file) => JSON.parse(readFileSync(file, 'utf8')).profile);
+  return [values.profile, process.env.CDK_PROFILE, ...inFiles].find((it) => typeof it === 'string');
+}
+
+/** While the app runs, the CDK keeps its process id in a lock file. None where it did not start us, or they are hidden. */
+function argumentsOfCdk(outdir: string): string[] {
+  try {
+    const pid = readFileSync(join(outdir, 'synth.lock'), 'utf8');
+    if (process.platform === 'linux') return readFileSync(`/proc/${pid}/cmdline`, 'utf8').split('\0');
+    return execFileSync('ps', ['-ww', '-o', 'args=', '-p', pid], { encoding: 'utf8', stdio: 'pipe' }).split(/\s+/);
+  } catch {
+    return [];
+  }
 }

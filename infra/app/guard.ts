@@ -7,9 +7,8 @@ import type { CloudAssembly } from 'aws-cdk-lib/cx-api';
 import { LogbookError, UsageError } from '../../lambda/errors.js';
 import { printable } from '../../lambda/text.js';
 import { resourceName } from '../names.js';
-import { logInLikeCdk } from './cdk-login.js';
 import type { Context } from './context.js';
-import { deployedTemplate } from './deployed-template.js';
+import { deployedTemplate, logInLikeCdk } from './deployed-template.js';
 import { KEPT_SETTINGS, type Template } from './kept-settings.js';
 
 /** Throws unless what a deploy of `stack` would take away is what its context names in `drop`. */
@@ -19,15 +18,12 @@ export async function guardSettings(assembly: CloudAssembly, stack: Stack, conte
   logInLikeCdk(assembly.directory);
 
   const artifact = assembly.getStackArtifact(stack.artifactId);
-  let deployed: Template | undefined;
-  try {
-    deployed = await deployedTemplate(artifact);
-  } catch (error) {
+  const deployed = await deployedTemplate(artifact).catch((error: unknown): undefined => {
     if (!(error instanceof LogbookError)) throw error;
     console.error(
       `kube-logbook: warning: could not check that ${stack.stackName} keeps its settings: ${error.message}`,
     );
-  }
+  });
   const refusal = refusalOf(deployed, artifact.template, context);
   if (!refusal) return;
   // Or `cdk deploy --app cdk.out` would deploy what was refused.

@@ -1,5 +1,14 @@
 import { CfnOutput, Duration, Stack } from 'aws-cdk-lib';
-import type { Alarm, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
+import {
+  type Alarm,
+  AlarmWidget,
+  Dashboard,
+  GraphWidget,
+  type IAlarm,
+  LogQueryWidget,
+  type Metric,
+  type MetricOptions,
+} from 'aws-cdk-lib/aws-cloudwatch';
 import { type Grant, type IGrantable, type IRole, Role } from 'aws-cdk-lib/aws-iam';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
@@ -15,12 +24,10 @@ import { grantImported } from '../archive/imported-archive.js';
 import type { IEventArchive } from '../archive/types.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
 import { archiveRights, grantAll, granteeKindOf, parameterRight } from '../grants.js';
-import { addJob, type Job } from '../job.js';
+import { addJob, type Job, placeInVpc } from '../job.js';
 import { resourceName } from '../names.js';
 import { resolveStandards } from '../standards.js';
-import { addSecurityGroup, placeInVpc } from '../vpc.js';
-import { addClusterAccess } from './access.js';
-import { addDashboard } from './dashboard.js';
+import { addClusterAccess, addSecurityGroup } from './access.js';
 import type { EventCollectorProps } from './props.js';
 import { type CollectorSettings, environmentOf, parseCollectorSettings } from './settings.js';
 
@@ -138,4 +145,28 @@ export class EventCollector extends Construct {
     if (granteeKindOf(role, Stack.of(this).account) !== 'outside') return role;
     throw new UsageError('roleArn is in another account than the stack, and Lambda takes only a role of its own.');
   }
+}
+
+const FAILED_RUNS = [
+  'fields @timestamp, trigger, error',
+  'filter ispresent(error)',
+  'sort @timestamp desc',
+  'limit 20',
+];
+
+function addDashboard(scope: Construct, cluster: string, job: Job, lag: IAlarm, gaps: IAlarm): void {
+  const size = { width: 12, height: 6 };
+  const events = { left: [job.metric('EventsSeen')], right: [job.metric('EventsArchived')] };
+  const runs = { left: [job.function.metricDuration()], right: [job.function.metricErrors()] };
+  const log = { logGroupNames: [job.logGroup.logGroupName], queryLines: FAILED_RUNS };
+  // A dashboard's name is unique across an account's regions.
+  const dashboardName = `${resourceName(cluster)}-${Stack.of(scope).region}`;
+  // It begins a new row after each 24 of width.
+  new Dashboard(scope, 'Dashboard', { dashboardName }).addWidgets(
+    new AlarmWidget({ ...size, title: 'Checkpoint lag', alarm: lag }),
+    new AlarmWidget({ ...size, title: 'Gaps', alarm: gaps }),
+    new GraphWidget({ ...size, title: 'Events seen and archived', ...events }),
+    new GraphWidget({ ...size, title: 'Duration and failed runs', ...runs }),
+    new LogQueryWidget({ width: 24, title: 'Why runs failed', ...log }),
+  );
 }

@@ -1,6 +1,6 @@
 // The routes of a stack: checked for what only a deploy needs, shipped in a layer, and turned into rights.
 
-import { chmodSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ArnFormat, FileSystem, Stack, Token } from 'aws-cdk-lib';
 import { Code, LayerVersion } from 'aws-cdk-lib/aws-lambda';
@@ -80,8 +80,6 @@ function faultOfVariable(type: DestinationType, placed: PlacedValue, variables: 
 export function routesLayer(scope: Construct, document: RoutesDocument): LayerVersion {
   const folder = FileSystem.mkdtemp('kube-logbook-routes-');
   writeFileSync(join(folder, FILE), JSON.stringify(document));
-  // Lambda reads it as another user, whatever the umask here.
-  chmodSync(join(folder, FILE), 0o644);
   return new LayerVersion(scope, 'Routes', { code: Code.fromAsset(folder), description: "kube-logbook's routes" });
 }
 

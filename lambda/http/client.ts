@@ -4,7 +4,7 @@ import https from 'node:https';
 import { addAbortSignal, type Readable } from 'node:stream';
 import type { ConnectionOptions } from 'node:tls';
 import { KIB } from '../sizes.js';
-import { throughProxy } from './tunnel.js';
+import { throughProxy } from './proxy.js';
 
 export interface HttpSettings {
   proxy: URL | undefined;

@@ -26,21 +26,17 @@ export class DeadlineError extends Error {
 
 const CERTIFICATE = /CERT|UNABLE_TO_VERIFY|SELF_SIGNED|^ERR_(TLS|SSL|OSSL)|^EPROTO$/;
 
-export function isForbidden(error: unknown): boolean {
-  return error instanceof StatusError && error.code === 403;
+export function hasStatus(error: unknown, code: number): error is StatusError {
+  return error instanceof StatusError && error.code === code;
 }
 
-export function isNotFound(error: unknown): boolean {
-  return error instanceof StatusError && error.code === 404;
-}
-
-export function isExpired(error: unknown): boolean {
-  return error instanceof StatusError && error.code === 410;
-}
+export const isForbidden = (error: unknown): boolean => hasStatus(error, 403);
+export const isNotFound = (error: unknown): boolean => hasStatus(error, 404);
+export const isExpired = (error: unknown): boolean => hasStatus(error, 410);
 
 /** A server that was upgraded may not take the tokens of the one before. */
 export function isInvalidToken(error: unknown): boolean {
-  return error instanceof StatusError && error.code === 400 && /invalid continue token/.test(error.body);
+  return hasStatus(error, 400) && /invalid continue token/.test(error.body);
 }
 
 /** The token with which a 410 offers to go on, in a later snapshot. */
@@ -50,11 +46,7 @@ export function offeredToken(error: unknown): string | undefined {
 }
 
 export function isRevisionTooLarge(error: unknown): boolean {
-  return (
-    error instanceof StatusError &&
-    error.code === 504 &&
-    /ResourceVersionTooLarge|Too large resource version/.test(error.body)
-  );
+  return hasStatus(error, 504) && /ResourceVersionTooLarge|Too large resource version/.test(error.body);
 }
 
 /** Resets, cut-off bodies, 429 and 5xx. */
@@ -102,8 +94,9 @@ export function explain(
 function explainStatus(error: StatusError, action: string, server: string, connection: Connection): LogbookError {
   const { code, body } = error;
   if (code === 401) return new DeniedError(`${server} did not accept our credentials (401). ${connection.loginFix}`);
-  if (code === 403) return new DeniedError(explainForbidden(body, action, connection));
-  const what = `${server} answered ${code} when asked to ${action}: "${excerpt(statusMessage(body), connection)}".`;
+  const message = String(parseStatus(body)?.message ?? body);
+  if (code === 403) return new DeniedError(explainForbidden(message, action, connection));
+  const what = `${server} answered ${code} when asked to ${action}: "${excerpt(message, connection)}".`;
   if (code === 429 || code >= 500) {
     return new TransientError(
       `${what} The next run tries again. If this lasts, check the load on the API server and etcd.`,
@@ -112,12 +105,11 @@ function explainStatus(error: StatusError, action: string, server: string, conne
   return new LogbookError(`${what} Check that the URL is that of a Kubernetes API server.`);
 }
 
-function explainForbidden(body: string, action: string, connection: Connection): string {
+function explainForbidden(message: string, action: string, connection: Connection): string {
   const { impersonated } = connection;
   if (impersonated === undefined) {
     return `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`;
   }
-  const message = statusMessage(body);
   if (message.includes('cannot impersonate')) {
     return (
       `this identity may not impersonate "${impersonated}" as the kubeconfig asks (403): ` +
@@ -128,10 +120,6 @@ function explainForbidden(body: string, action: string, connection: Connection):
     `"${impersonated}", whom the kubeconfig impersonates, may not ${action} (403). Grant that right to this user ` +
     'or to one of its "as-groups", or remove the "as" fields.'
   );
-}
-
-function statusMessage(body: string): string {
-  return String(parseStatus(body)?.message ?? body);
 }
 
 function parseStatus(body: string): { message?: unknown; metadata?: { continue?: unknown } } | undefined {

@@ -4,9 +4,8 @@ import { LogbookError } from '../errors.js';
 import { listClusters, listDays } from '../log/listing.js';
 import { bucketLocation } from '../log/location.js';
 import type { Archive, CheckpointStore } from '../log/ports.js';
-import { FolderArchive } from './folder/archive.js';
+import { FolderArchive, FolderDayStore } from './folder/archive.js';
 import { FileCheckpointStore } from './folder/checkpoints.js';
-import { FolderDayStore } from './folder/day-store.js';
 import { expandHome } from './folder/paths.js';
 
 export interface Storage {

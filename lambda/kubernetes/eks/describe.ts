@@ -23,9 +23,8 @@ export async function describeCluster(client: EKSClient, name: string, signal: A
       'cluster is not on EKS.',
   };
   const call = { action: 'eks:DescribeCluster', resource: `the cluster ${name}`, known };
-  const { cluster: details = {} } = await callAws(call, signal, () =>
-    client.send(new DescribeClusterCommand({ name }), { abortSignal: signal }),
-  );
+  const describe = new DescribeClusterCommand({ name });
+  const { cluster: details = {} } = await callAws(call, signal, (options) => client.send(describe, options));
   const { endpoint, certificateAuthority, kubeApiServerConfig, status } = details;
   if (!endpoint || !certificateAuthority?.data) {
     throw new LogbookError(`the EKS cluster ${name} has no endpoint: it is ${status}. Wait until it is ACTIVE.`);

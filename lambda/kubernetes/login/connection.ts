@@ -16,16 +16,11 @@ export interface Connection {
   impersonated?: string;
 }
 
-export interface ConnectOptions {
-  /** Lends a credential plugin our stderr, and stdin if it is a terminal. Off by default, since stderr may be a log. */
-  canPrompt?: boolean;
-}
-
 export async function connect(
   context: KubeContext,
   env: NodeJS.ProcessEnv,
   signal: AbortSignal,
-  { canPrompt = false }: ConnectOptions = {},
+  { canPrompt = false } = {},
 ): Promise<Connection> {
   const { name, cluster, user } = context;
   const server = new URL(cluster.server);

@@ -60,6 +60,7 @@ export type ExecSettings = z.output<typeof exec>;
 export interface Login {
   env: NodeJS.ProcessEnv;
   signal: AbortSignal;
+  /** Lends a credential plugin our stderr, and stdin if it is a terminal. Off by default, since stderr may be a log. */
   canPrompt: boolean;
 }
 

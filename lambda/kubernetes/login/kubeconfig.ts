@@ -44,14 +44,11 @@ export function readKubeconfigs(file: string | undefined, env: NodeJS.ProcessEnv
   throw new NoKubeconfigError(`there is no kubeconfig at ${paths.join(' or ')}. Pass --kubeconfig, or set KUBECONFIG.`);
 }
 
+const textOf = (path: string): string => decodeText(readFileSync(path), `the kubeconfig ${path}`);
+
 function readKubeconfig(path: string): KubeconfigText | undefined {
   try {
-    return {
-      text: decodeText(readFileSync(path), `the kubeconfig ${path}`),
-      source: path,
-      folder: dirname(resolve(path)),
-      path,
-    };
+    return { text: textOf(path), source: path, folder: dirname(resolve(path)), path };
   } catch (error) {
     if (codeOf(error) === 'ENOENT') return undefined;
     if (error instanceof LogbookError) throw error;
@@ -138,7 +135,7 @@ export function checkCanSave(path: string): void {
 /** Changes each login that still holds the refresh-token which was used. As with kubectl, comments are lost. */
 export function saveTokens(path: string, used: string, tokens: Record<string, string>): void {
   whileLocked(path, () => {
-    const config = parse({ text: decodeText(readFileSync(path), `the kubeconfig ${path}`), source: path });
+    const config = parse({ text: textOf(path), source: path });
     for (const { body } of entriesOf(config, 'user')) {
       const login = (body as KubeContext['user'])['auth-provider']?.config;
       if (login?.['refresh-token'] === used) Object.assign(login, tokens);

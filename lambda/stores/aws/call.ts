@@ -3,8 +3,7 @@ import https from 'node:https';
 import { state as sdkWarnings } from '@aws-sdk/core/client';
 import { untilAborted } from '../../deadline.js';
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
-import { chooseProxy } from '../../http/proxy.js';
-import { throughProxy } from '../../http/tunnel.js';
+import { chooseProxy, throughProxy } from '../../http/proxy.js';
 import { SECOND } from '../../time.js';
 import { login } from './login.js';
 
@@ -74,11 +73,21 @@ export function metadataOf(error: unknown): { httpStatusCode?: number; attempts?
   return (error as { $metadata?: object } | undefined)?.$metadata ?? {};
 }
 
+/** For `catch`: the error of this name is an answer, and gives undefined. */
+export function ignoring(name: string): (error: unknown) => undefined {
+  return (error) => {
+    if (nameOf(error) !== name) throw error;
+  };
+}
+
+/** It is given the options for the SDK's `send`. */
+export type AwsRequest<T> = (options: { abortSignal: AbortSignal }) => Promise<T>;
+
 /** Runs `request` until `signal` ends it, and turns any failure into a message with its fix. */
-export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: () => Promise<T>): Promise<T> {
+export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: AwsRequest<T>): Promise<T> {
   try {
     // The SDK heeds a signal in a request, but not while it looks for credentials or waits to retry.
-    return await untilAborted(request(), signal);
+    return await untilAborted(request({ abortSignal: signal }), signal);
   } catch (error) {
     throw explain(error, call, signal);
   }

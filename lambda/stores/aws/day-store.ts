@@ -8,7 +8,7 @@ import type { Chunks, StoredObject } from '../../log/ports.js';
 import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
 import { metadataOf, nameOf } from './call.js';
-import { S3Objects } from './s3-objects.js';
+import { S3Objects } from './s3.js';
 
 /** S3 takes 10,000 such parts. A smaller object is a single put. */
 const PART_BYTES = 8 * MIB;

@@ -10,7 +10,7 @@ import {
 } from '../../forward/state/progress.js';
 import { KIB } from '../../sizes.js';
 import { damaged } from '../../stored.js';
-import { Table } from './table.js';
+import { Table } from './dynamodb.js';
 
 /** Every write is paid for by the item's whole size, so only small bytes go beside the text. */
 const MAX_INLINE_BYTES = 8 * KIB;

@@ -1,12 +1,6 @@
-import {
-  GetTableCommand,
-  GlueClient,
-  paginateGetDatabases,
-  type Table,
-  UpdateTableCommand,
-} from '@aws-sdk/client-glue';
+import { GetTableCommand, GlueClient, paginateGetDatabases, UpdateTableCommand } from '@aws-sdk/client-glue';
 import type { Catalog, CatalogTable } from '../../catalog/port.js';
-import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
+import { type AwsRequest, CLIENT_CONFIG, callAws, ignoring } from './call.js';
 
 export function createGlueClient(): GlueClient {
   return new GlueClient(CLIENT_CONFIG);
@@ -36,59 +30,26 @@ export class GlueCatalog implements Catalog {
 
   async load(name: string): Promise<CatalogTable | undefined> {
     const get = new GetTableCommand({ DatabaseName: this.#database, Name: name });
-    const reply = await this.#call('glue:GetTable', name, 'EntityNotFoundException', (options) =>
-      this.#client.send(get, options),
+    const reply = await this.#call('glue:GetTable', name, (options) =>
+      this.#client.send(get, options).catch(ignoring('EntityNotFoundException')),
     );
-    const table = reply?.Table;
-    if (!table) return undefined;
-    const { StorageDescriptor, Parameters = {}, ViewOriginalText } = table;
-    return {
-      location: StorageDescriptor?.Location,
-      parameters: Parameters,
-      viewText: ViewOriginalText,
-      update: ({ parameters = Parameters, viewText = ViewOriginalText }) =>
-        this.#update(name, { ...table, Parameters: parameters, ViewOriginalText: viewText }),
+    if (!reply?.Table) return undefined;
+    const { VersionId, StorageDescriptor, Parameters = {}, ViewOriginalText } = reply.Table;
+    const { Description, Owner, TableType, PartitionKeys, ViewExpandedText } = reply.Table;
+    const kept = { Name: name, Description, Owner, TableType, StorageDescriptor, PartitionKeys, ViewExpandedText };
+    const update: CatalogTable['update'] = async ({ parameters = Parameters, viewText = ViewOriginalText }) => {
+      // An update replaces the whole table. Archived versions would fill a quota.
+      const TableInput = { ...kept, Parameters: parameters, ViewOriginalText: viewText };
+      const put = new UpdateTableCommand({ DatabaseName: this.#database, TableInput, VersionId, SkipArchive: true });
+      const done = await this.#call('glue:UpdateTable', name, (options) =>
+        this.#client.send(put, options).catch(ignoring('ConcurrentModificationException')),
+      );
+      return done ? 'written' : 'moved';
     };
+    return { location: StorageDescriptor?.Location, parameters: Parameters, viewText: ViewOriginalText, update };
   }
 
-  /** An update replaces the whole table. Archived versions would fill a quota. */
-  async #update(name: string, table: Table): Promise<'written' | 'moved'> {
-    const { Description, Owner, TableType, StorageDescriptor, PartitionKeys, Parameters } = table;
-    const { ViewOriginalText, ViewExpandedText } = table;
-    const update = new UpdateTableCommand({
-      DatabaseName: this.#database,
-      TableInput: {
-        Name: name,
-        Description,
-        Owner,
-        TableType,
-        StorageDescriptor,
-        PartitionKeys,
-        Parameters,
-        ViewOriginalText,
-        ViewExpandedText,
-      },
-      VersionId: table.VersionId,
-      SkipArchive: true,
-    });
-    const done = await this.#call('glue:UpdateTable', name, 'ConcurrentModificationException', (options) =>
-      this.#client.send(update, options),
-    );
-    return done ? 'written' : 'moved';
-  }
-
-  /** Undefined where Glue answers with the `expected` error. */
-  #call<T>(
-    action: string,
-    name: string,
-    expected: string,
-    request: (options: { abortSignal: AbortSignal }) => Promise<T>,
-  ): Promise<T | undefined> {
-    return callAws({ action, resource: `${this.#database}.${name}` }, this.#signal, () =>
-      request({ abortSignal: this.#signal }).catch((error: unknown) => {
-        if (nameOf(error) === expected) return undefined;
-        throw error;
-      }),
-    );
+  #call<T>(action: string, name: string, request: AwsRequest<T>): Promise<T> {
+    return callAws({ action, resource: `${this.#database}.${name}` }, this.#signal, request);
   }
 }

@@ -1,7 +1,7 @@
 import { GetParameterCommand, type Parameter, paginateGetParametersByPath, SSMClient } from '@aws-sdk/client-ssm';
 import { type Deployment, PARAMETER_PATH, parameterName, parseDeployment } from '../../catalog/deployment.js';
 import { messageOf } from '../../errors.js';
-import { CLIENT_CONFIG, callAws, nameOf } from './call.js';
+import { CLIENT_CONFIG, callAws, ignoring } from './call.js';
 
 export interface FoundDeployment extends Deployment {
   /** When its parameter last changed. */
@@ -24,12 +24,8 @@ export class Deployments {
   get(name: string): Promise<FoundDeployment | undefined> {
     const Name = parameterName(name);
     return callAws({ action: 'ssm:GetParameter', resource: Name }, this.#signal, async () => {
-      try {
-        return parse((await this.#client.send(new GetParameterCommand({ Name }))).Parameter ?? {});
-      } catch (error) {
-        if (nameOf(error) === 'ParameterNotFound') return undefined;
-        throw error;
-      }
+      const reply = await this.#client.send(new GetParameterCommand({ Name })).catch(ignoring('ParameterNotFound'));
+      return reply && parse(reply.Parameter ?? {});
     });
   }
 

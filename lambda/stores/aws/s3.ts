@@ -6,13 +6,13 @@ import {
   HeadObjectCommand,
   ListObjectsV2Command,
   PutObjectCommand,
+  paginateListObjectsV2,
   S3Client,
 } from '@aws-sdk/client-s3';
-import type { BucketLocation } from '../../log/location.js';
+import { type BucketLocation, bucketUrl } from '../../log/location.js';
 import { deletedMeanwhile } from '../../log/objects.js';
 import type { Archive, Listing } from '../../log/ports.js';
-import { CLIENT_CONFIG, explain, metadataOf, nameOf } from './call.js';
-import { S3Objects } from './s3-objects.js';
+import { type AwsRequest, CLIENT_CONFIG, callAws, explain, metadataOf, nameOf } from './call.js';
 
 const CONFLICT_ATTEMPTS = 5;
 
@@ -106,5 +106,49 @@ export class S3Archive implements Archive {
       const page = await this.#s3.client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
       return page.Contents?.[0]?.Key === Key;
     });
+  }
+}
+
+/** The objects under an archive's prefix, by their keys within the archive. */
+export class S3Objects {
+  readonly url: string;
+  readonly client: S3Client;
+  readonly signal: AbortSignal;
+  readonly #bucket: string;
+  readonly #root: string;
+
+  constructor(client: S3Client, location: BucketLocation, signal: AbortSignal) {
+    this.url = bucketUrl(location);
+    this.client = client;
+    this.#bucket = location.bucket;
+    this.#root = location.prefix === '' ? '' : `${location.prefix}/`;
+    this.signal = signal;
+  }
+
+  address(key: string): { Bucket: string; Key: string } {
+    return { Bucket: this.#bucket, Key: this.#root + key };
+  }
+
+  /** With no `delimiter`, the objects at any depth. */
+  list(prefix: string, { nameStart = '', delimiter }: { nameStart?: string; delimiter?: '/' } = {}): Promise<Listing> {
+    const input = { Bucket: this.#bucket, Prefix: this.#root + prefix + nameStart, Delimiter: delimiter };
+    return this.call('s3:ListBucket', prefix, async (options) => {
+      const listing: Listing = { prefixes: [], objects: [] };
+      for await (const page of paginateListObjectsV2({ client: this.client }, input, options)) {
+        for (const { Prefix = '' } of page.CommonPrefixes ?? []) listing.prefixes.push(Prefix.slice(this.#root.length));
+        for (const { Key = '', Size = 0, ETag = '' } of page.Contents ?? []) {
+          listing.objects.push({ key: Key.slice(this.#root.length), size: Size, tag: ETag });
+        }
+      }
+      return listing;
+    });
+  }
+
+  call<T>(action: string, key: string, request: AwsRequest<T>): Promise<T> {
+    const known = {
+      NoSuchBucket: `the bucket ${this.#bucket} does not exist. Create it, or correct the archive's URL.`,
+      InvalidObjectState: `${this.url}/${key} is in cold storage. Restore it, and run again.`,
+    };
+    return callAws({ action, resource: `${this.url}/${key}`, known }, this.signal, request);
   }
 }

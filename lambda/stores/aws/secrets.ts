@@ -10,8 +10,8 @@ export async function readSecret(secret: string, fix: string, signal: AbortSigna
   const call = { action: 'secretsmanager:GetSecretValue', resource, known };
   const get = new GetSecretValueCommand({ SecretId: secret });
   try {
-    const { SecretString, SecretBinary } = await callAws(call, signal, () => client.send(get, { abortSignal: signal }));
-    return SecretString ?? decodeText(SecretBinary ?? new Uint8Array(), `the secret ${secret}`);
+    const { SecretString, SecretBinary } = await callAws(call, signal, (options) => client.send(get, options));
+    return SecretString ?? decodeText(SecretBinary ?? new Uint8Array(), resource);
   } finally {
     client.destroy();
   }

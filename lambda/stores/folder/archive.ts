@@ -1,9 +1,22 @@
-import { closeSync, createReadStream, openSync, readFileSync, readSync, type Stats, statSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import {
+  closeSync,
+  createReadStream,
+  mkdirSync,
+  openSync,
+  readFileSync,
+  readSync,
+  renameSync,
+  type Stats,
+  statSync,
+} from 'node:fs';
+import { rm, rmdir } from 'node:fs/promises';
+import { dirname, join, resolve } from 'node:path';
+import type { DayStore } from '../../days/port.js';
 import { codeOf } from '../../errors.js';
+import { assertDerived } from '../../log/keys.js';
 import { deletedMeanwhile } from '../../log/objects.js';
-import type { Archive, Listing } from '../../log/ports.js';
-import { entriesOf, explainFileError, ifPresent, publish } from './files.js';
+import type { Archive, Chunks, Listing, StoredObject } from '../../log/ports.js';
+import { entriesOf, explainFileError, ifPresent, publish, viaTemporary } from './files.js';
 
 /** An archive in a folder, laid out as in a bucket. A day has 1,440 small files, for which blocking calls are quicker. */
 export class FolderArchive implements Archive {
@@ -47,7 +60,7 @@ export class FolderArchive implements Archive {
   }
 }
 
-export function tagOf({ ino, ctimeMs }: Stats): string {
+function tagOf({ ino, ctimeMs }: Stats): string {
   return `${ino}-${ctimeMs}`;
 }
 
@@ -58,5 +71,48 @@ function readStart(path: string, length: number): Buffer {
     return buffer.subarray(0, readSync(file, buffer, 0, length, 0));
   } finally {
     closeSync(file);
+  }
+}
+
+/**
+ * A folder has no conditional rename, so two processes can pass the condition in the same instant. That costs a file
+ * that is made again, and no answer: a folder's readers check each file's hash.
+ */
+export class FolderDayStore implements DayStore {
+  readonly #archive: FolderArchive;
+
+  constructor(archive: FolderArchive) {
+    this.#archive = archive;
+  }
+
+  async listAll(prefix: string): Promise<StoredObject[]> {
+    const { objects, prefixes } = await this.#archive.list(prefix);
+    for (const below of prefixes) objects.push(...(await this.listAll(below)));
+    return objects.sort((a, b) => (a.key < b.key ? -1 : 1));
+  }
+
+  async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
+    const path = this.#path(key);
+    return viaTemporary({ root: this.#archive.url, path }, chunks, async (temporary) => {
+      const current = statSync(path, { throwIfNoEntry: false });
+      if ((current && tagOf(current)) !== expected) return undefined;
+      mkdirSync(dirname(path), { recursive: true });
+      renameSync(temporary, path);
+      return tagOf(statSync(path));
+    });
+  }
+
+  async remove(key: string): Promise<void> {
+    const path = this.#path(key);
+    await rm(path, { force: true }).catch((error: unknown) => {
+      throw explainFileError(error, 'write', path);
+    });
+    // As in a bucket, a folder goes with its last object.
+    await rmdir(dirname(path)).catch(() => {});
+  }
+
+  #path(key: string): string {
+    assertDerived(key);
+    return join(this.#archive.url, key);
   }
 }

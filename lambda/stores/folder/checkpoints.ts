@@ -3,8 +3,7 @@ import { type Checkpoint, parseCheckpoint, storedCheckpoint } from '../../log/ch
 import { CLUSTER_NAME } from '../../log/keys.js';
 import { type CheckpointStore, type Expected, meets } from '../../log/ports.js';
 import { parseStoredJson } from '../../stored.js';
-import { entriesOf } from './files.js';
-import { Generations } from './generations.js';
+import { entriesOf, Generations } from './files.js';
 
 /** Checkpoints in an archive's folder, as `_checkpoints/<cluster>/_<generation>.json`. */
 export class FileCheckpointStore implements CheckpointStore {
@@ -39,10 +38,8 @@ export class FileCheckpointStore implements CheckpointStore {
     const newest = await this.#files(cluster).newest((path) => storedCheckpoint(path, 'that file'));
     if (!newest) return { generation: 0 };
     const { number, stored, bytes } = newest;
-    return {
-      generation: number,
-      checkpoint: parseCheckpoint(parseStoredJson(new TextDecoder().decode(bytes), stored), stored),
-    };
+    const fields = parseStoredJson(new TextDecoder().decode(bytes), stored);
+    return { generation: number, checkpoint: parseCheckpoint(fields, stored) };
   }
 
   #files(cluster: string): Generations {

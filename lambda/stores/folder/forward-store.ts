@@ -1,8 +1,7 @@
 import { join, resolve } from 'node:path';
 import { type ForwardStore, type StateKey, storedState, type Versioned } from '../../forward/state/progress.js';
 import { damaged } from '../../stored.js';
-import { entriesOf } from './files.js';
-import { Generations } from './generations.js';
+import { entriesOf, Generations } from './files.js';
 
 const NEWLINE = 0x0a;
 

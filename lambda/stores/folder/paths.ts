@@ -2,18 +2,14 @@ import { homedir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
 
-/** Where this system keeps a user's data for us. */
-export function dataFolder(): string {
-  const { XDG_DATA_HOME, LOCALAPPDATA } = process.env;
-  const mac = process.platform === 'darwin' && join(homedir(), 'Library', 'Application Support');
-  return join(XDG_DATA_HOME || LOCALAPPDATA || mac || join(homedir(), '.local', 'share'), 'kube-logbook');
+/** Where this system keeps a user's files of one kind for us. */
+function userFolder(variable: string, onMac: string, elsewhere: string): string {
+  const usual = process.platform === 'darwin' ? join(homedir(), 'Library', onMac) : join(homedir(), elsewhere);
+  return join(process.env[variable] || process.env.LOCALAPPDATA || usual, 'kube-logbook');
 }
 
-export function cacheFolder(): string {
-  const { XDG_CACHE_HOME, LOCALAPPDATA } = process.env;
-  const mac = process.platform === 'darwin' && join(homedir(), 'Library', 'Caches');
-  return join(XDG_CACHE_HOME || LOCALAPPDATA || mac || join(homedir(), '.cache'), 'kube-logbook');
-}
+export const dataFolder = (): string => userFolder('XDG_DATA_HOME', 'Application Support', '.local/share');
+export const cacheFolder = (): string => userFolder('XDG_CACHE_HOME', 'Caches', '.cache');
 
 /** Shells leave the `~` of `--archive=~/events` as it is. */
 export function expandHome(path: string): string {

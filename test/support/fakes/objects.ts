@@ -1,4 +1,4 @@
-import { factsOf } from '../../../lambda/kubernetes/object-facts.js';
+import { factsOf } from '../../../lambda/kubernetes/objects.js';
 
 /** Objects in memory, held to the same contract as a real API server's. `answers` overrides a kind's. */
 export class FakeObjects {

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { presignEksToken } from '../../../../lambda/kubernetes/eks/token.js';
+import { presignEksToken } from '../../../../lambda/kubernetes/eks/cluster-access.js';
 import { expectedSignature, urlOfToken } from '../../../support/eks.js';
 
 const credentials = { accessKeyId: 'AKIDEXAMPLE', secretAccessKey: 'secret', sessionToken: 'a+b/c=' };

@@ -1,5 +1,4 @@
-import { FolderArchive } from '../../../../lambda/stores/folder/archive.js';
-import { FolderDayStore } from '../../../../lambda/stores/folder/day-store.js';
+import { FolderArchive, FolderDayStore } from '../../../../lambda/stores/folder/archive.js';
 import { dayStoreContract } from '../../../contract/day-store.js';
 import { scratchFolder } from '../../../support/scratch.js';
 
