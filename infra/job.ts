@@ -4,23 +4,9 @@ import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { AssetStaging, Duration, RemovalPolicy, Stack, Validations } from 'aws-cdk-lib';
 import { Alarm, Metric, type MetricOptions, Stats } from 'aws-cdk-lib/aws-cloudwatch';
-import {
-  Effect,
-  type IRole,
-  PolicyStatement,
-  type PolicyStatementProps,
-  Role,
-  ServicePrincipal,
-} from 'aws-cdk-lib/aws-iam';
+import { type IRole, PolicyStatement, type PolicyStatementProps, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
-import {
-  Architecture,
-  type CfnFunction,
-  Code,
-  type FunctionOptions,
-  Function as LambdaFunction,
-  Runtime,
-} from 'aws-cdk-lib/aws-lambda';
+import { Architecture, Code, type FunctionOptions, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
 import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
@@ -181,23 +167,4 @@ function makeReadable(path: string): void {
   const wanted = stats.isDirectory() ? 0o555 : 0o444;
   if ((stats.mode & wanted) !== wanted) chmodSync(path, stats.mode | wanted);
   if (stats.isDirectory()) for (const name of readdirSync(path)) makeReadable(join(path, name));
-}
-
-const INTERFACE_ACTIONS = [
-  'ec2:CreateNetworkInterface',
-  'ec2:DescribeNetworkInterfaces',
-  'ec2:DescribeSubnets',
-  'ec2:DeleteNetworkInterface',
-  'ec2:AssignPrivateIpAddresses',
-  'ec2:UnassignPrivateIpAddresses',
-];
-
-/** Works from ids alone, so that a synth needs no credentials to look the VPC up. */
-export function placeInVpc(job: Job, vpcConfig: CfnFunction.VpcConfigProperty): void {
-  (job.function.node.defaultChild as CfnFunction).vpcConfig = vpcConfig;
-
-  // Lambda itself manages the network interfaces with this role. The function's code is denied the same actions.
-  const interfaces = { actions: INTERFACE_ACTIONS, resources: ['*'] };
-  const fromCode = { ArnLike: { 'lambda:SourceFunctionArn': 'arn:*:lambda:*:*:function:*' } };
-  job.allow(interfaces, { ...interfaces, effect: Effect.DENY, conditions: fromCode });
 }

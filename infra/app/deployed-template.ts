@@ -13,8 +13,8 @@ import {
 } from 'aws-cdk-lib/cx-api';
 import yaml from 'js-yaml';
 import { logIn } from '../../cli/aws-login.js';
-import { DeniedError, messageOf } from '../../lambda/errors.js';
-import { CLIENT_CONFIG, callAws, nameOf } from '../../lambda/stores/aws/call.js';
+import { DeniedError } from '../../lambda/errors.js';
+import { CLIENT_CONFIG, callAws, ignoring } from '../../lambda/stores/aws/call.js';
 import { login } from '../../lambda/stores/aws/login.js';
 import { SECOND } from '../../lambda/time.js';
 import type { Template } from './kept-settings.js';
@@ -33,24 +33,30 @@ export async function deployedTemplate(artifact: CloudFormationStackArtifact): P
   const { CDK_DEFAULT_ACCOUNT, CDK_DEFAULT_REGION } = process.env;
   const region = environment.region === UNKNOWN_REGION ? CDK_DEFAULT_REGION : environment.region;
   const sts = new STSClient(configFor({ region }));
-  const caller = await call('sts:GetCallerIdentity', 'these credentials', () => identityOf(sts));
+  const caller = await call('sts:GetCallerIdentity', 'these credentials', () =>
+    // A login that has expired, or cannot reach AWS, has this name too.
+    sts.send(new GetCallerIdentityCommand()).catch(ignoring('CredentialsProviderError', 'from any providers')),
+  );
   // The CDK names no account where it has no credentials either.
   if (!caller && !CDK_DEFAULT_ACCOUNT) return undefined;
   if (!caller) throw new DeniedError('the app cannot find the credentials that the CDK uses. Set AWS_PROFILE.');
 
-  const accountId =
-    environment.account === UNKNOWN_ACCOUNT ? (CDK_DEFAULT_ACCOUNT ?? caller.account) : environment.account;
-  const place = { accountId, region: await sts.config.region(), partition: caller.partition };
+  const { Account = '', Arn = '' } = caller;
+  const accountId = environment.account === UNKNOWN_ACCOUNT ? (CDK_DEFAULT_ACCOUNT ?? Account) : environment.account;
+  const place = { accountId, region: await sts.config.region(), partition: Arn.split(':')[1] ?? '' };
   const roles = [artifact.lookupRole?.arn, artifact.assumeRoleArn].filter((it) => it !== undefined);
   // In another account, a stack of this name is another stack, or none.
   const logins = [
-    ...(caller.account === accountId ? [() => sts.config.credentials()] : []),
+    ...(Account === accountId ? [() => sts.config.credentials()] : []),
     ...roles.map((role) => () => assume(sts, EnvironmentPlaceholders.replace(role, place))),
   ];
   let denial: DeniedError | undefined;
-  for (const logIn of logins) {
+  for (const credentialsOf of logins) {
     try {
-      return await readTemplate(new CloudFormationClient(configFor({ region, credentials: await logIn() })), stackName);
+      return await readTemplate(
+        new CloudFormationClient(configFor({ region, credentials: await credentialsOf() })),
+        stackName,
+      );
     } catch (error) {
       if (!(error instanceof DeniedError)) throw error;
       denial = error;
@@ -67,18 +73,6 @@ function call<T>(action: string, resource: string, request: () => Promise<T>): P
   return callAws({ action, resource }, new AbortController().signal, request);
 }
 
-async function identityOf(sts: STSClient): Promise<{ account: string; partition: string } | undefined> {
-  try {
-    const { Account = '', Arn = '' } = await sts.send(new GetCallerIdentityCommand());
-    return { account: Account, partition: Arn.split(':')[1] ?? '' };
-  } catch (error) {
-    // A login that has expired, or cannot reach AWS, has this name too.
-    if (nameOf(error) === 'CredentialsProviderError' && messageOf(error).includes('from any providers'))
-      return undefined;
-    throw error;
-  }
-}
-
 async function assume(sts: STSClient, RoleArn: string): Promise<Config['credentials']> {
   const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'kube-logbook' });
   const { Credentials } = await call('sts:AssumeRole', RoleArn, () => sts.send(command));
@@ -87,23 +81,16 @@ async function assume(sts: STSClient, RoleArn: string): Promise<Config['credenti
 }
 
 async function readTemplate(client: CloudFormationClient, StackName: string): Promise<Template | undefined> {
-  const status = await call('cloudformation:DescribeStacks', StackName, async () => {
-    try {
-      return (await client.send(new DescribeStacksCommand({ StackName }))).Stacks?.[0]?.StackStatus;
-    } catch (error) {
-      if (nameOf(error) === 'ValidationError' && messageOf(error).includes('does not exist')) return undefined;
-      throw error;
-    }
-  });
+  const described = await call('cloudformation:DescribeStacks', StackName, () =>
+    client.send(new DescribeStacksCommand({ StackName })).catch(ignoring('ValidationError', 'does not exist')),
+  );
+  const status = described?.Stacks?.[0]?.StackStatus;
   if (status === undefined || NEVER_CREATED.includes(status)) return undefined;
   const command = new GetTemplateCommand({ StackName });
   const { TemplateBody = '' } = await call('cloudformation:GetTemplate', StackName, () => client.send(command));
   // The CDK sends a small template as YAML, and a large one as JSON, which is YAML too.
   return yaml.load(TemplateBody, { schema: yaml.CORE_SCHEMA }) as Template;
 }
-
-// The CDK does not tell its app of `--profile`, so the app reads it from the CDK's own process. A context look-up would
-// have the right credentials, but its answer is cached in cdk.context.json, where it goes stale.
 
 /** Gives this process the credentials that the CDK chose. Unlike the SDK, it takes keys before `AWS_PROFILE`. */
 export function logInLikeCdk(outdir: string): void {
@@ -117,6 +104,10 @@ export function logInLikeCdk(outdir: string): void {
   login.provider = (settings) => (request) => logIn({ ...settings, logger }, request);
 }
 
+/**
+ * The CDK does not tell its app of `--profile`, so the app reads it from the CDK's own process. A context look-up would
+ * have the right credentials, but its answer is cached in cdk.context.json, where it goes stale.
+ */
 function profileOfCdk(outdir: string): string | undefined {
   const { values } = parseArgs({
     args: argumentsOfCdk(outdir),

@@ -1,6 +1,5 @@
 import { relative } from 'node:path';
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
-import { CfnSecurityGroup } from 'aws-cdk-lib/aws-ec2';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import type { Construct } from 'constructs';
 import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
@@ -35,17 +34,6 @@ export function addClusterAccess(scope: Construct, job: Job, settings: Collector
   const manifests = settings.enrich ? ['rbac.yaml', 'rbac-enrich.yaml'] : ['rbac.yaml'];
   const value = `${login}kubectl apply ${manifests.map((name) => `-f ${shellPath(name)}`).join(' ')}`;
   new CfnOutput(scope, 'ApplyRbac', { value, description: `Run this once against ${cluster}` });
-}
-
-/** For a collector that was given none. Gives its id. */
-export function addSecurityGroup(scope: Construct, vpcId: string, cluster: string): string {
-  const group = new CfnSecurityGroup(scope, 'SecurityGroup', {
-    vpcId,
-    groupDescription: `kube-logbook for ${cluster}`,
-  });
-  const description = "Allow this group in the API server's security group, on its port";
-  new CfnOutput(scope, 'SecurityGroupToAllow', { value: group.attrGroupId, description });
-  return group.attrGroupId;
 }
 
 function shellPath(manifest: string): string {

@@ -24,10 +24,11 @@ import { grantImported } from '../archive/imported-archive.js';
 import type { IEventArchive } from '../archive/types.js';
 import { DeploymentParameter } from '../deployment-parameter.js';
 import { archiveRights, grantAll, granteeKindOf, parameterRight } from '../grants.js';
-import { addJob, type Job, placeInVpc } from '../job.js';
+import { addJob, type Job } from '../job.js';
 import { resourceName } from '../names.js';
 import { resolveStandards } from '../standards.js';
-import { addClusterAccess, addSecurityGroup } from './access.js';
+import { addSecurityGroup, placeInVpc } from '../vpc.js';
+import { addClusterAccess } from './access.js';
 import type { EventCollectorProps } from './props.js';
 import { type CollectorSettings, environmentOf, parseCollectorSettings } from './settings.js';
 

@@ -10,8 +10,9 @@ import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { FORWARD_KEY_PREFIX } from '../../lambda/forward/state/progress.js';
 import { asKey, asVariable, type Fields, isFields, type Naming } from '../../lambda/settings.js';
 import type { EventArchive } from '../archive/event-archive.js';
-import { addJob, type Job, placeInVpc } from '../job.js';
+import { addJob, type Job } from '../job.js';
 import { memoryMb, networkSchema, parseProps } from '../settings.js';
+import { placeInVpc } from '../vpc.js';
 import { deployableRoutes, destinationRights, ROUTES_PATH, routesLayer } from './routes.js';
 
 export interface EventForwarderProps {

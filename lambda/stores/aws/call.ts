@@ -73,10 +73,10 @@ export function metadataOf(error: unknown): { httpStatusCode?: number; attempts?
   return (error as { $metadata?: object } | undefined)?.$metadata ?? {};
 }
 
-/** For `catch`: the error of this name is an answer, and gives undefined. */
-export function ignoring(name: string): (error: unknown) => undefined {
+/** For `catch`: the error of this name, with this in its message, is an answer, and gives undefined. */
+export function ignoring(name: string, words = ''): (error: unknown) => undefined {
   return (error) => {
-    if (nameOf(error) !== name) throw error;
+    if (nameOf(error) !== name || !messageOf(error).includes(words)) throw error;
   };
 }
 
@@ -94,17 +94,14 @@ export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: Aw
 }
 
 /** A mistake in our own code stays what it is, with its stack: no retry and no change to the network would help. */
-export function explain(error: unknown, call: AwsCall, signal: AbortSignal): unknown {
-  return error instanceof LogbookError || isOurMistake(error) ? error : explainFailure(error, call, signal);
-}
-
 function isOurMistake(error: unknown): boolean {
   if (metadataOf(error).httpStatusCode !== undefined || BAD_SETTING.includes(codeOf(error) ?? '')) return false;
   const isOfLanguage = [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
   return isOfLanguage || BAD_INPUT.test(messageOf(error));
 }
 
-function explainFailure(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): LogbookError {
+export function explain(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): unknown {
+  if (error instanceof LogbookError || isOurMistake(error)) return error;
   const name = nameOf(error);
   const status = metadataOf(error).httpStatusCode;
   const call = `${action} on ${resource}`;
