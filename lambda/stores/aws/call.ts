@@ -3,8 +3,7 @@ import https from 'node:https';
 import { state as sdkWarnings } from '@aws-sdk/core/client';
 import { untilAborted } from '../../deadline.js';
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../../errors.js';
-import { chooseProxy } from '../../http/proxy.js';
-import { throughProxy } from '../../http/tunnel.js';
+import { chooseProxy, throughProxy } from '../../http/proxy.js';
 import { SECOND } from '../../time.js';
 import { login } from './login.js';
 
@@ -74,28 +73,35 @@ export function metadataOf(error: unknown): { httpStatusCode?: number; attempts?
   return (error as { $metadata?: object } | undefined)?.$metadata ?? {};
 }
 
+/** For `catch`: the error of this name, with this in its message, is an answer, and gives undefined. */
+export function ignoring(name: string, words = ''): (error: unknown) => undefined {
+  return (error) => {
+    if (nameOf(error) !== name || !messageOf(error).includes(words)) throw error;
+  };
+}
+
+/** It is given the options for the SDK's `send`. */
+export type AwsRequest<T> = (options: { abortSignal: AbortSignal }) => Promise<T>;
+
 /** Runs `request` until `signal` ends it, and turns any failure into a message with its fix. */
-export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: () => Promise<T>): Promise<T> {
+export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: AwsRequest<T>): Promise<T> {
   try {
     // The SDK heeds a signal in a request, but not while it looks for credentials or waits to retry.
-    return await untilAborted(request(), signal);
+    return await untilAborted(request({ abortSignal: signal }), signal);
   } catch (error) {
     throw explain(error, call, signal);
   }
 }
 
 /** A mistake in our own code stays what it is, with its stack: no retry and no change to the network would help. */
-export function explain(error: unknown, call: AwsCall, signal: AbortSignal): unknown {
-  return error instanceof LogbookError || isOurMistake(error) ? error : explainFailure(error, call, signal);
-}
-
 function isOurMistake(error: unknown): boolean {
   if (metadataOf(error).httpStatusCode !== undefined || BAD_SETTING.includes(codeOf(error) ?? '')) return false;
   const isOfLanguage = [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind);
   return isOfLanguage || BAD_INPUT.test(messageOf(error));
 }
 
-function explainFailure(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): LogbookError {
+export function explain(error: unknown, { action, resource, known }: AwsCall, signal: AbortSignal): unknown {
+  if (error instanceof LogbookError || isOurMistake(error)) return error;
   const name = nameOf(error);
   const status = metadataOf(error).httpStatusCode;
   const call = `${action} on ${resource}`;
