@@ -1,5 +1,5 @@
 import { parameterName } from '../lambda/catalog/deployment.js';
-import { DeniedError, LogbookError } from '../lambda/errors.js';
+import { DeniedError, ignoringErrors, LogbookError } from '../lambda/errors.js';
 import { closestName } from '../lambda/settings.js';
 import { Deployments, type FoundDeployment } from '../lambda/stores/aws/parameters.js';
 
@@ -14,11 +14,8 @@ export async function findDeployment(name: string): Promise<Target> {
   const own = await deployments.get(name);
   if (own) return { ...own, cluster: own.collector?.cluster };
 
-  const { found: all } = await deployments.list().catch((error: unknown) => {
-    // A reader of one cluster may see only its own parameter.
-    if (error instanceof DeniedError) return { found: [] };
-    throw error;
-  });
+  // A reader of one cluster may see only its own parameter.
+  const all = (await deployments.list().catch(ignoringErrors(DeniedError)))?.found ?? [];
   const holders = all.filter(({ writers }) => writers?.includes(name));
   const [holder] = holders;
   if (holder && holders.length === 1) return { ...holder, cluster: name };

@@ -28,6 +28,13 @@ export class NewerFormatError extends LogbookError {
   override name = 'NewerFormatError';
 }
 
+/** For `catch`: an error of these classes is an answer, and gives undefined. */
+export function ignoringErrors(...classes: (typeof LogbookError)[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!classes.some((it) => error instanceof it)) throw error;
+  };
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

@@ -49,6 +49,19 @@ export function parseStored<T>(schema: z.ZodType<T>, value: unknown, stored: Sto
 }
 
 /** For JSON in which one wrong digit would change what is stored or answered. */
-export function checksumOf(fields: object): string {
-  return createHash('sha256').update(JSON.stringify(fields)).digest('hex').slice(0, 16);
+export function withChecksum(fields: object): string {
+  return JSON.stringify({ ...fields, checksum: checksumOf(fields) });
 }
+
+export function parseWithChecksum<T>(schema: z.ZodType<T>, text: string, stored: Stored, newest?: number): T {
+  const value = parseStoredJson(text, stored);
+  const parsed = parseStored(schema, value, stored, newest);
+  const { checksum, ...fields } = value as Record<string, unknown>;
+  if (checksum !== checksumOf(fields)) throw damaged(stored, 'its checksum does not match');
+  return parsed;
+}
+
+export const checksumOf = (fields: object): string => sha256(JSON.stringify(fields)).slice(0, 16);
+
+/** In hex. */
+export const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');

@@ -1,8 +1,6 @@
 import { databaseOf } from '../lambda/catalog/projection.js';
 import { EVENTS } from '../lambda/catalog/views.js';
-import { listClusters, listDays } from '../lambda/log/listing.js';
 import { RECORD_TIME, sqlText } from '../lambda/model/sql.js';
-import { openStorage } from '../lambda/stores/open.js';
 import { dayOf } from '../lambda/time.js';
 import { openArchive } from './open.js';
 import { sqlTime } from './plan/range.js';
@@ -18,11 +16,10 @@ export interface CountScope {
 
 /**
  * Each cluster's records of the range that are filed under its days. With `workgroup`, it asks the stack's own view in
- * Athena, as the console does, and not the reader's. Undefined where nothing was ever archived.
+ * Athena, as the console does, and not the reader's.
  */
-export async function countByCluster(scope: CountScope, workgroup?: string): Promise<Map<string, number> | undefined> {
+export async function countByCluster(scope: CountScope, workgroup?: string): Promise<Map<string, number>> {
   const { archive, cluster, since, until } = scope;
-  if (!(await hasRecords(scope))) return undefined;
   const table = workgroup === undefined ? EVENTS.name : `"${databaseOf(workgroup)}".${EVENTS.name}`;
   const sql = `SELECT cluster, count(*) AS records FROM ${table}
     WHERE dt BETWEEN '${dayOf(since)}' AND '${dayOf(until)}' AND ${RECORD_TIME} BETWEEN ${sqlTime(since)} AND ${sqlTime(until)}
@@ -36,14 +33,5 @@ export async function countByCluster(scope: CountScope, workgroup?: string): Pro
     return counts;
   } finally {
     await reader.close();
-  }
-}
-
-async function hasRecords({ archive: location, cluster }: CountScope): Promise<boolean> {
-  const { archive, close } = await openStorage({ archive: location });
-  try {
-    return (await (cluster === undefined ? listClusters(archive) : listDays(archive, cluster))).length > 0;
-  } finally {
-    close();
   }
 }

@@ -8,7 +8,6 @@ import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '
 import { counted, formatCount, printable } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
 import { archiveFlags } from '../flags.js';
-import { openState } from '../forward/state.js';
 import { Columns } from '../output/columns.js';
 import { note, print, printJson } from '../terminal.js';
 
@@ -30,7 +29,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   else if (!storage.checkpoints)
     note("The lag is the newest batch's. Pass --table to count runs that found nothing new.");
 
-  await addDestinations(statuses, storage, flags.table);
+  await addDestinations(statuses, storage);
 
   if (flags.json) printJson(statuses);
   else if (statuses.length > 0) {
@@ -40,15 +39,14 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   return 0;
 }
 
-async function addDestinations(statuses: Status[], storage: Storage, table: string | undefined): Promise<void> {
-  const { state } = await openState(storage, table);
+async function addDestinations(statuses: Status[], { state, ...stores }: Storage): Promise<void> {
   if (!state) return;
   try {
     const keys = await activeKeys(state);
     for (const status of statuses) {
       const { cluster } = status;
       const destinations = keys.flatMap((key) => (key.cluster === cluster ? key.destination : [])).sort();
-      const found = await destinationStatuses({ ...storage, state }, { cluster, destinations }, Date.now());
+      const found = await destinationStatuses({ ...stores, state }, { cluster, destinations }, Date.now());
       if (found.length > 0) status.destinations = found;
     }
   } catch (error) {

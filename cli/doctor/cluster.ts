@@ -1,7 +1,7 @@
 import { checkRights } from '../../lambda/collect/check.js';
 import { describeSkew } from '../../lambda/collect/clock.js';
 import { DEFAULT_EVENT_TTL, enrichedLabels } from '../../lambda/collect/settings.js';
-import type { EksCluster } from '../../lambda/kubernetes/eks/describe.js';
+import type { EksCluster, EksName } from '../../lambda/kubernetes/eks/describe.js';
 import type { KubeContext } from '../../lambda/kubernetes/login/context.js';
 import { KubernetesObjects } from '../../lambda/kubernetes/objects.js';
 import { KubernetesSource } from '../../lambda/kubernetes/source.js';
@@ -53,21 +53,14 @@ function judgeClock(ahead: number): Finding {
   );
 }
 
-interface EksName {
-  name: string;
-  region?: string;
-  profile?: string;
-}
-
 /** What would keep the stack's function out. It checks nothing for a context that is not on EKS. */
 export async function checkEks(list: Checklist, context: KubeContext, eventTtl = DEFAULT_EVENT_TTL): Promise<void> {
   const found = eksNameOf(context);
   if (!found) return;
-  const { name, ...where } = found;
-  const { createEksClient, describeCluster } = await import('../../lambda/kubernetes/eks/describe.js');
+  const { describeCluster } = await import('../../lambda/kubernetes/eks/describe.js');
   const cluster = await list.check(
     'EKS access',
-    () => describeCluster(createEksClient(where), name, new AbortController().signal),
+    () => describeCluster(found, new AbortController().signal),
     (described) => judgeAuthentication(described, found),
     (message) => warn(`not checked: ${message}`),
   );

@@ -19,7 +19,6 @@ import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
 import type { ForwardFlags } from '../commands/forward.js';
 import { Columns } from '../output/columns.js';
 import { asJson, note, print } from '../terminal.js';
-import { openState } from './state.js';
 
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
 export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<number> {
@@ -69,9 +68,8 @@ function unreported(faults: Map<string, string>, { deliveries }: ForwardResult):
 
 async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): Promise<ForwardResult> {
   const storage = await openStorage(flags);
-  const { state, close } = await openState(storage, flags.table);
   try {
-    const { archive, checkpoints } = storage;
+    const { archive, checkpoints, state } = storage;
     if (!checkpoints || !state) throw new LogbookError('forwarding from S3 needs --table.');
     const clusters = await selectClusters(storage, flags.cluster);
     if (clusters.length === 0) note(emptyArchiveMessage(storage));
@@ -86,7 +84,6 @@ async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): 
     const request = { runId, routes, source, clusters, since: flags.since, timeLeft, hasEnded };
     return await forward(request, ports, Date.now);
   } finally {
-    close();
     storage.close();
   }
 }

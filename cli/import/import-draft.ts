@@ -1,11 +1,10 @@
-import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
-import { changeMarkKey, dayPrefix, importKey, isImportKey } from '../../lambda/log/keys.js';
+import { changeMarkKey, importKey } from '../../lambda/log/keys.js';
 import { LineWriter } from '../../lambda/log/line-writer.js';
-import { listObjects } from '../../lambda/log/listing.js';
-import { openObject } from '../../lambda/log/objects.js';
+import { listImports } from '../../lambda/log/listing.js';
 import type { Archive } from '../../lambda/log/ports.js';
+import { readListed } from '../../lambda/log/reader.js';
 import { readRecords } from '../../lambda/log/record-lines.js';
-import { type EventRecord, toLine } from '../../lambda/model/record.js';
+import { type EventRecord, identityOf, importHash, toLine } from '../../lambda/model/record.js';
 import { MIB } from '../../lambda/sizes.js';
 
 /** Unzipped. Readers convert each object on its own, so several are read side by side. */
@@ -17,7 +16,7 @@ const TIMELESS_DAY = '1970-01-01';
 interface Part {
   day: string;
   writer: LineWriter;
-  hash: ImportHash;
+  identities: string[];
   length: number;
 }
 
@@ -55,11 +54,11 @@ export class ImportDraft {
     }
 
     if (!state.part || state.part.length > MAX_OBJECT_LENGTH) {
-      state.part = { day, writer: new LineWriter(), hash: new ImportHash(), length: 0 };
+      state.part = { day, writer: new LineWriter(), identities: [], length: 0 };
       this.#parts.push(state.part);
     }
     const line = toLine(record);
-    state.part.hash.add(identity);
+    state.part.identities.push(identity);
     state.part.length += line.length;
     state.part.writer.add(line);
     if (state.part.writer.needsFlush) await state.part.writer.flush();
@@ -68,9 +67,9 @@ export class ImportDraft {
   /** Gives the keys that it put, how many records they hold, and the marks that would tell compaction of them. */
   async commit(): Promise<{ objects: string[]; archived: number; marks: string[] }> {
     const result = { objects: [] as string[], archived: 0, marks: [] as string[] };
-    for (const { day, writer, hash } of this.#parts) {
+    for (const { day, writer, identities } of this.#parts) {
       const { gzip, count } = await writer.finish();
-      const digest = hash.digest();
+      const digest = importHash(identities);
       const key = importKey(this.#cluster, day, digest);
       if ((await this.#archive.putIfAbsent(key, Buffer.concat(gzip))) === 'exists') continue;
       result.objects.push(key);
@@ -82,9 +81,8 @@ export class ImportDraft {
 
   async #imported(day: string): Promise<Set<string>> {
     const versions = new Set<string>();
-    for (const listed of await listObjects(this.#archive, dayPrefix(this.#cluster, day))) {
-      const object = isImportKey(listed.key) ? await openObject(this.#archive, listed) : undefined;
-      if (!object) continue;
+    const imports = await listImports(this.#archive, this.#cluster, day);
+    for await (const object of readListed(this.#archive, imports, { ahead: 1, skipDeleted: true })) {
       for await (const records of readRecords(object)) {
         for (const record of records) versions.add(identityOf(record));
       }

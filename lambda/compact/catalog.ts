@@ -16,7 +16,7 @@ import {
 } from '../catalog/projection.js';
 import { columnNames, EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../catalog/views.js';
 import { readDayFiles, readyEntry } from '../days/files.js';
-import { LogbookError, NewerFormatError, TransientError } from '../errors.js';
+import { ignoringErrors, LogbookError, NewerFormatError, TransientError } from '../errors.js';
 import { EARLIEST_PROJECTED_DAY } from '../log/keys.js';
 import { listDays } from '../log/listing.js';
 import type { Run } from './context.js';
@@ -85,11 +85,8 @@ function withWatermarks({ parameters, viewText = '' }: CatalogTable, watermarks:
 
 /** The newest day that is ready, as far as `limit` exceptions reach. None where no day is. */
 async function watermarkOf(run: Run, cluster: string, logDays: string[], limit: number): Promise<Watermark[]> {
-  const files = await readDayFiles(run.archive, run.days, cluster).catch((error: unknown) => {
-    // The review has named it.
-    if (error instanceof NewerFormatError) return undefined;
-    throw error;
-  });
+  // The review has named a newer format.
+  const files = await readDayFiles(run.archive, run.days, cluster).catch(ignoringErrors(NewerFormatError));
   if (!files) return [];
   const except: string[] = [];
   let watermark: Watermark[] = [];

@@ -1,11 +1,10 @@
 // What compaction records of a cluster's days. An entry states a fact that stays true: this file holds those objects.
 
-import { createHash } from 'node:crypto';
 import * as z from 'zod';
 import { storedDay, storedTime } from '../log/checkpoint.js';
 import { nameOfKey, placeOfBatchKey } from '../log/keys.js';
 import type { StoredObject } from '../log/ports.js';
-import { checksumOf, damaged, FORMAT, parseStored, parseStoredJson, type Stored } from '../stored.js';
+import { FORMAT, parseWithChecksum, type Stored, sha256, withChecksum } from '../stored.js';
 
 const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 
@@ -48,23 +47,17 @@ export function derivedObject(what: string): Stored {
 
 export function encodeIndex(index: DayIndex): Buffer {
   const fields = { format: FORMAT, days: [...index.values()].sort((a, b) => (a.day < b.day ? -1 : 1)) };
-  return Buffer.from(`${JSON.stringify({ ...fields, checksum: checksumOf(fields) })}\n`);
+  return Buffer.from(`${withChecksum(fields)}\n`);
 }
 
 export function decodeIndex(bytes: Buffer, url: string): DayIndex {
-  const stored = derivedObject(url);
-  const value = parseStoredJson(bytes.toString(), stored);
-  const { days } = parseStored(indexSchema, value, stored);
-  const { checksum, ...fields } = value as Record<string, unknown>;
-  if (checksum !== checksumOf(fields)) throw damaged(stored, 'its checksum does not match');
+  const { days } = parseWithChecksum(indexSchema, bytes.toString(), derivedObject(url));
   return new Map(days.map((entry) => [entry.day, entry]));
 }
 
 /** Any object that is added, removed or replaced gives another. */
 export function fingerprintOf(objects: readonly StoredObject[]): string {
-  const hash = createHash('sha256');
-  for (const { key, size, tag } of objects) hash.update(`${key} ${size} ${tag}\n`);
-  return hash.digest('hex');
+  return sha256(objects.map(({ key, size, tag }) => `${key} ${size} ${tag}\n`).join(''));
 }
 
 export function sourcesOf(objects: readonly StoredObject[]): Sources {

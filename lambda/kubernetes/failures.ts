@@ -1,7 +1,7 @@
 import { codeOf, DeniedError, LogbookError, messageOf, TransientError } from '../errors.js';
+import { parseJson } from '../text.js';
 import { formatDuration, parseRetryAfter } from '../time.js';
 import type { Connection } from './login/connection.js';
-import { parseJson } from './parse-json.js';
 
 /** A reply that is not a 200. */
 export class StatusError extends Error {

@@ -16,6 +16,10 @@ export const gapSchema = z.object({
 export type Gap = z.output<typeof gapSchema>;
 export type GapReason = Gap['reason'];
 
+/** The batch that comes with such a gap holds every live Event again, however old. */
+export const isResync = (gap?: Gap): boolean =>
+  gap?.reason === 'revision-rewound' || gap?.reason === 'cluster-replaced';
+
 export function encodeGap(gap: Gap): Buffer {
   return Buffer.from(`${JSON.stringify(gap)}\n`);
 }

@@ -1,14 +1,5 @@
 import * as z from 'zod';
-import {
-  checksumOf,
-  damaged,
-  FORMAT,
-  PASS_FORMAT,
-  parseStored,
-  parseStoredJson,
-  type Stored,
-  storedObject,
-} from '../stored.js';
+import { damaged, FORMAT, PASS_FORMAT, parseWithChecksum, type Stored, storedObject, withChecksum } from '../stored.js';
 import { checkpointSchema, storedTime } from './checkpoint.js';
 import { gapSchema } from './gap.js';
 
@@ -44,7 +35,7 @@ export const MAX_HEADER_BYTES = 12 + 0xffff;
 /** Gives a gzip from zlib, whose own ten-byte start has no optional field, a start that holds the header. */
 export function encodeBatch(header: Header, gzip: readonly Buffer[]): Buffer {
   // gzip's own header CRC is no option: DuckDB refuses it.
-  const json = Buffer.from(JSON.stringify({ ...header, checksum: checksumOf(header) }));
+  const json = Buffer.from(withChecksum(header));
   const start = Buffer.alloc(JSON_OFFSET);
   GZIP_START.copy(start);
   start.writeUInt16LE(json.length + 4, 10);
@@ -57,10 +48,7 @@ export function encodeBatch(header: Header, gzip: readonly Buffer[]): Buffer {
 /** Reads the header from the first bytes of the batch that has this number and URL. */
 export function decodeHeader(bytes: Buffer, batch: number, url: string): Header {
   const stored = storedObject(`the header of ${url}`);
-  const value = parseStoredJson(subfieldOf(bytes, stored), stored);
-  const header = parseStored(headerSchema, value, stored, PASS_FORMAT);
-  const { checksum, ...fields } = value as Record<string, unknown>;
-  if (checksum !== checksumOf(fields)) throw damaged(stored, 'its checksum does not match');
+  const header = parseWithChecksum(headerSchema, subfieldOf(bytes, stored), stored, PASS_FORMAT);
   if (header.checkpoint.nextBatch !== batch + 1) {
     throw damaged(stored, `it belongs to batch ${header.checkpoint.nextBatch - 1}`);
   }

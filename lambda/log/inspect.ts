@@ -7,7 +7,7 @@ import { type EventRecord, versionOf } from '../model/record.js';
 import { damaged, storedObject } from '../stored.js';
 import { DAY, dayOf } from '../time.js';
 import { newerThan } from './checkpoint.js';
-import { decodeGap } from './gap.js';
+import { decodeGap, isResync } from './gap.js';
 import type { Header } from './header.js';
 import { type BatchPlace, batchKey, gapKey } from './keys.js';
 import { listBatches, listDays } from './listing.js';
@@ -35,8 +35,7 @@ export async function inspectBatch(
 ): Promise<Inspected> {
   const header = headerOf(object);
   const { pass, resourceVersion } = header.checkpoint;
-  const isResync = header.gap?.reason === 'revision-rewound' || header.gap?.reason === 'cluster-replaced';
-  const before = isResync ? undefined : previous;
+  const before = isResync(header.gap) ? undefined : previous;
   const after = (before && newerThan(before.header.checkpoint)) ?? '';
   const upTo = pass?.revision ?? resourceVersion ?? '';
 

@@ -1,4 +1,4 @@
-import { DamagedError } from '../errors.js';
+import { DamagedError, ignoringErrors } from '../errors.js';
 import { decodeGap, type Gap } from './gap.js';
 import { type Header, MAX_HEADER_BYTES } from './header.js';
 import {
@@ -77,12 +77,7 @@ export async function readableHeader(
   cluster: string,
   place: BatchPlace,
 ): Promise<Header | undefined> {
-  try {
-    return (await findBatch(archive, cluster, place))?.header;
-  } catch (error) {
-    if (error instanceof DamagedError) return undefined;
-    throw error;
-  }
+  return (await findBatch(archive, cluster, place).catch(ignoringErrors(DamagedError)))?.header;
 }
 
 /** The batches of the newest day that has any. */

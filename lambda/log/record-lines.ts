@@ -2,11 +2,10 @@
 
 import { LineSplitter } from '../lines.js';
 import { type ColumnType, RECORD_COLUMNS } from '../model/columns.js';
-import type { EventRecord, RecordColumns } from '../model/record.js';
+import { type EventRecord, identityOf, importHash, type RecordColumns } from '../model/record.js';
 import { KIB, MIB } from '../sizes.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
 import { normalizeTime } from '../time.js';
-import { ImportHash, identityOf } from './import-name.js';
 import { isImportKey } from './keys.js';
 import { headerOf, type LogObject, unzip } from './objects.js';
 import type { Chunks } from './ports.js';
@@ -45,12 +44,12 @@ export function readRecords(object: LogObject): AsyncGenerator<EventRecord[]> {
 /** As `readRecords`, of only what can be shown to be whole: a batch by its header, an import by the hash in its name. */
 export async function* readProvenRecords(object: LogObject): AsyncGenerator<EventRecord[]> {
   if (!isImportKey(object.key)) return yield* readRecords({ ...object, header: headerOf(object) });
-  const hash = new ImportHash();
+  const identities: string[] = [];
   for await (const records of readRecords(object)) {
-    for (const record of records) hash.add(identityOf(record));
+    for (const record of records) identities.push(identityOf(record));
     yield records;
   }
-  if (object.key.endsWith(`/import-${hash.digest()}.ndjson.gz`)) return;
+  if (object.key.endsWith(`/import-${importHash(identities)}.ndjson.gz`)) return;
   throw damaged(storedObject(object.url), 'its versions do not match the hash in its name');
 }
 

@@ -1,4 +1,4 @@
-import { FORMAT } from '../stored.js';
+import { FORMAT, sha256 } from '../stored.js';
 import { normalizeTime } from '../time.js';
 import type { ENRICHED_COLUMNS, RECORD_COLUMNS, RowOf } from './columns.js';
 import type { KubeEvent } from './event.js';
@@ -64,6 +64,17 @@ export function recordTime({ last_seen, collected_at }: EventRecord): number {
 /** What names a version. */
 export function versionOf({ uid, resource_version }: EventRecord): string {
   return `${uid}@${resource_version}`;
+}
+
+/** Some exporters drop what names a version. Then only the same content is the same version. */
+export function identityOf(record: EventRecord): string {
+  if (record.uid && record.resource_version) return versionOf(record);
+  return Buffer.from(sha256(record.raw), 'hex').toString('base64');
+}
+
+/** The hash in an import's key: of which versions it holds, in their order. */
+export function importHash(identities: string[]): string {
+  return sha256(identities.map((it) => `${it}\n`).join('')).slice(0, 32);
 }
 
 export function toLine(record: EventRecord): string {

@@ -53,25 +53,11 @@ function fixFor(reason: string, text: string): string {
  */
 const INVISIBLE = /(?! |(?<=\P{ASCII})(?:\u200c|\u200d)|\ufe0f)[\p{Z}\p{Default_Ignorable_Code_Point}\x85\u2800]/u;
 
+/** Those that are met most often. */
 const NAMES: Record<string, string> = {
   '\u00a0': 'a no-break space',
-  '\u00ad': 'a soft hyphen',
-  '\u2002': 'an en space',
-  '\u2003': 'an em space',
-  '\u2007': 'a figure space',
-  '\u2009': 'a thin space',
-  '\u200a': 'a hair space',
   '\u200b': 'a zero-width space',
-  '\u200c': 'a zero-width non-joiner',
-  '\u200d': 'a zero-width joiner',
-  '\u200e': 'a left-to-right mark',
-  '\u200f': 'a right-to-left mark',
-  '\u2028': 'a line separator',
-  '\u2029': 'a paragraph separator',
   '\u202f': 'a narrow no-break space',
-  '\u2060': 'a word joiner',
-  '\u3000': 'an ideographic space',
-  '\ufeff': 'a zero-width no-break space',
 };
 
 /** A `#` between quotes starts no comment. */

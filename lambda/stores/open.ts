@@ -1,17 +1,21 @@
 import * as z from 'zod';
 import type { DayStore } from '../days/files.js';
 import { LogbookError } from '../errors.js';
+import type { ForwardStore } from '../forward/state/progress.js';
 import { listClusters, listDays } from '../log/listing.js';
 import { bucketLocation } from '../log/location.js';
 import type { Archive, CheckpointStore } from '../log/ports.js';
 import { FolderArchive, FolderDayStore } from './folder/archive.js';
 import { FileCheckpointStore } from './folder/checkpoints.js';
+import { FileForwardStore } from './folder/forward-store.js';
 import { expandHome } from './folder/paths.js';
 
 export interface Storage {
   archive: Archive;
   /** Absent for a bucket whose table was not named. */
   checkpoints?: CheckpointStore;
+  /** The destinations' state, which is kept where the checkpoints are. @internal */
+  state?: ForwardStore;
   /** For what is under `days/`. @internal */
   openDays(): Promise<DayStore>;
   /** Drops the connections to AWS. */
@@ -50,6 +54,7 @@ export async function openStorage(
   const clients: { destroy(): void }[] = [];
   let archive: Archive;
   let checkpoints: CheckpointStore | undefined;
+  let state: ForwardStore | undefined;
   let openDays: Storage['openDays'];
   if (isBucket(location)) {
     const { createS3Client, S3Archive } = await import('./aws/s3.js');
@@ -64,17 +69,19 @@ export async function openStorage(
     archive = folder;
     openDays = async () => new FolderDayStore(folder);
     checkpoints = new FileCheckpointStore(archive.url);
+    state = new FileForwardStore(archive.url);
   }
   if (table !== undefined) {
     const { createDynamoClient, DynamoCheckpointStore } = await import('./aws/dynamodb.js');
     const client = createDynamoClient(table);
     clients.push(client);
     checkpoints = new DynamoCheckpointStore(client, table, archive.url, signal);
+    state = new (await import('./aws/forward-store.js')).DynamoForwardStore(client, table, signal);
   }
   const close = (): void => {
     for (const client of clients) client.destroy();
   };
-  return { archive, checkpoints, openDays, close };
+  return { archive, checkpoints, state, openDays, close };
 }
 
 /** The cluster that was asked for, or every one. A name that is not there is an error, never an empty answer. */

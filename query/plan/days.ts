@@ -1,7 +1,7 @@
 // Which of a cluster's days can hold the Events of a range.
 
 import pMap, { pMapIterable } from 'p-map';
-import type { GapReason } from '../../lambda/log/gap.js';
+import { isResync } from '../../lambda/log/gap.js';
 import { dayPrefix, gapsPrefix, placeOfGapKey } from '../../lambda/log/keys.js';
 import { listDays, listImports, listObjects, nearestBatches, readGaps } from '../../lambda/log/listing.js';
 import type { Archive, StoredObject } from '../../lambda/log/ports.js';
@@ -15,9 +15,6 @@ export const PARALLEL_CLUSTERS = 4;
 
 /** Clients write a series up to half an hour late. */
 const LATE_WRITES = HOUR;
-
-/** The batch that comes with such a gap holds every live Event again, however old. */
-const RESYNCS: readonly GapReason[] = ['revision-rewound', 'cluster-replaced'];
 
 export interface ChosenDay {
   cluster: string;
@@ -90,7 +87,7 @@ async function daysOfCatchingUp(
 }
 
 async function daysOfResyncs(archive: Archive, cluster: string): Promise<string[]> {
-  const batches = (await readGaps(archive, cluster)).flatMap((gap) => (RESYNCS.includes(gap.reason) ? gap.batch : []));
+  const batches = (await readGaps(archive, cluster)).filter(isResync).map(({ batch }) => batch);
   const places = (await archive.list(gapsPrefix(cluster))).objects.flatMap(({ key }) => placeOfGapKey(key) ?? []);
   return places.filter(({ batch }) => batches.includes(batch)).map(({ day }) => day);
 }

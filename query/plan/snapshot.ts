@@ -1,5 +1,5 @@
 import { type DayFiles, readyEntry } from '../../lambda/days/files.js';
-import { DeniedError, NewerFormatError } from '../../lambda/errors.js';
+import { DeniedError, ignoringErrors, NewerFormatError } from '../../lambda/errors.js';
 import type { Checkpoint } from '../../lambda/log/checkpoint.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listBatches } from '../../lambda/log/listing.js';
@@ -36,15 +36,10 @@ export async function orWithoutDayFiles<Files extends Pick<DayFiles, 'damage'>>(
   cluster: string,
   onWarning: ((message: string) => void) | undefined,
 ): Promise<Files | undefined> {
-  try {
-    const files = await reading;
-    if (files.damage)
-      onWarning?.(`${cluster}: ${files.damage.message} The batches were read in place of the day files.`);
-    return files;
-  } catch (error) {
-    if (error instanceof DeniedError || error instanceof NewerFormatError) return undefined;
-    throw error;
-  }
+  const files = await reading.catch(ignoringErrors(DeniedError, NewerFormatError));
+  if (files?.damage)
+    onWarning?.(`${cluster}: ${files.damage.message} The batches were read in place of the day files.`);
+  return files;
 }
 
 function listedOnce(archive: Archive): Archive {

@@ -3,10 +3,10 @@
 import { DEFAULT_EVENT_TTL } from '../../../lambda/collect/settings.js';
 import { DeniedError } from '../../../lambda/errors.js';
 import { type Checkpoint, describeFuture, lagSeconds, maxLag } from '../../../lambda/log/checkpoint.js';
-import { newestBatch } from '../../../lambda/log/listing.js';
+import { listClusters, listDays, newestBatch } from '../../../lambda/log/listing.js';
 import type { Archive } from '../../../lambda/log/ports.js';
 import { Deployments, type FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
-import { openStorage } from '../../../lambda/stores/open.js';
+import { openStorage, type Storage } from '../../../lambda/stores/open.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatDuration, formatTime, HOUR, MINUTE, SECOND } from '../../../lambda/time.js';
 import { countByCluster } from '../../../query/count.js';
@@ -30,9 +30,10 @@ export async function checkDeployment(list: Checklist, target: Target, where: Co
   if (archive && archive !== target) await checkJobs(list, archive, topics);
   for (const topic of topics) await list.prove('subscriber', () => checkTopic(topic));
 
-  await checkLags(list, target, where);
+  const storage = await openStorage(where);
+  await checkLags(list, target, storage, where.cluster);
   const workgroup = archive?.archive.workgroup;
-  if (workgroup) await list.prove('Athena', () => checkAthena(where.archive, workgroup, where.cluster));
+  if (workgroup) await list.prove('Athena', () => checkAthena(storage.archive, workgroup, where.cluster));
 }
 
 async function checkJobs(list: Checklist, deployment: FoundDeployment, topics: Set<string>): Promise<void> {
@@ -67,15 +68,14 @@ async function findArchive(list: Checklist, target: Target): Promise<FoundDeploy
   );
 }
 
-async function checkLags(list: Checklist, target: Target, where: CollectFlags): Promise<void> {
-  const storage = await openStorage(where);
+async function checkLags(list: Checklist, target: Target, storage: Storage, only?: string): Promise<void> {
   const allClusters = async (): Promise<string[]> => {
     const collected = (await storage.checkpoints?.clusters()) ?? [];
     return [...new Set([...collected, ...(target.writers ?? [])])].sort();
   };
   const judge = ({ length }: string[]): Finding =>
     length > 0 ? ok(`it has ${counted(length, 'cluster')}`) : warn('it has none yet. Deploy a collector on it.');
-  const clusters = where.cluster ? [where.cluster] : await list.check('clusters', allClusters, judge, warnIfDenied);
+  const clusters = only ? [only] : await list.check('clusters', allClusters, judge, warnIfDenied);
 
   const ownJob = target.jobs.find(({ name }) => name === 'collect');
   for (const cluster of clusters ?? []) {
@@ -115,21 +115,22 @@ async function checkLag(
 }
 
 /** Counts the last hour in the bucket and in Athena, whose tables give no rows and no error where they are wrong. */
-async function checkAthena(archive: string, workgroup: string, cluster: string | undefined): Promise<Finding> {
+async function checkAthena(archive: Archive, workgroup: string, cluster: string | undefined): Promise<Finding> {
   const now = Date.now();
-  const scope = { archive, cluster, since: now - HOUR, until: now };
+  const scope = { archive: archive.url, cluster, since: now - HOUR, until: now };
   const hour = `the hour to ${formatTime(now)}`;
 
+  const logged = await (cluster === undefined ? listClusters(archive) : listDays(archive, cluster));
+  if (logged.length === 0) return warn('not checked: nothing is archived yet.');
   const before = await countByCluster(scope);
-  if (before === undefined) return warn('not checked: nothing is archived yet.');
-  const athena = (await countByCluster(scope, workgroup).catch(asDenial)) ?? new Map<string, number>();
+  const athena = await countByCluster(scope, workgroup).catch(asDenial);
   const differing = (most: Map<string, number>): string[] =>
     [...new Set([...most.keys(), ...athena.keys()])].filter((name) => {
       const count = athena.get(name) ?? 0;
       return count < (before.get(name) ?? 0) || count > (most.get(name) ?? 0);
     });
   // The log only grows, so a batch that landed meanwhile puts Athena's count between two of the archive's own.
-  const after = differing(before).length > 0 ? ((await countByCluster(scope)) ?? before) : before;
+  const after = differing(before).length > 0 ? await countByCluster(scope) : before;
 
   const wrong = differing(after).map(
     (name) =>

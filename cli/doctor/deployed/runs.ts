@@ -4,7 +4,7 @@ import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
 import { isCheckEvent } from '../../../lambda/collect/check.js';
 import { type Fields, isFields } from '../../../lambda/settings.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
-import { counted } from '../../../lambda/text.js';
+import { counted, parseJson } from '../../../lambda/text.js';
 import { formatDuration, parseDuration, SECOND } from '../../../lambda/time.js';
 import { type Finding, fail, ok, warn } from '../checklist.js';
 import { clientConfig, isJustDeployed, lookUp, REDEPLOY, timeFor } from './aws.js';
@@ -131,10 +131,6 @@ function failedDeliveries(line: Fields | undefined): string[] {
 }
 
 function parseLine(message: string | undefined): Fields | undefined {
-  try {
-    const value: unknown = JSON.parse(message ?? '');
-    return isFields(value) ? value : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = parseJson(message);
+  return isFields(value) ? value : undefined;
 }

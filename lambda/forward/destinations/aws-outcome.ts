@@ -12,7 +12,7 @@ export async function awsOutcome(
   const timeout = AbortSignal.timeout(SEND_TIMEOUT_MS);
   const abortSignal = AbortSignal.any([runSignal, timeout]);
   try {
-    return await callAws(call, abortSignal, () => requests({ abortSignal }));
+    return await callAws(call, abortSignal, requests);
   } catch (error) {
     const late = `no answer to ${call.action} in ${SEND_TIMEOUT_MS / SECOND}s. Check the network.`;
     return {

@@ -2,6 +2,7 @@
 
 import { LogbookError } from '../../errors.js';
 import { isFields } from '../../settings.js';
+import { parseJson } from '../../text.js';
 import {
   type DestinationSettings,
   faultOfUrl,
@@ -67,12 +68,8 @@ async function fetchSecret(secret: string, signal: AbortSignal): Promise<string>
 }
 
 function fieldOf(json: string | undefined, key: string, source: string): string {
-  let fields: unknown;
-  try {
-    fields = JSON.parse(json ?? '');
-  } catch {
-    throw new LogbookError(`${source} is not JSON, so it has no field "${key}". Remove key.`);
-  }
+  const fields = parseJson(json);
+  if (fields === undefined) throw new LogbookError(`${source} is not JSON, so it has no field "${key}". Remove key.`);
   const text = isFields(fields) ? fields[key] : undefined;
   if (typeof text !== 'string') throw new LogbookError(`${source} has no text in a field "${key}". Correct key.`);
   return text;

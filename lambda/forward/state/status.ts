@@ -3,6 +3,7 @@ import * as z from 'zod';
 import { DamagedError, NewerFormatError } from '../../errors.js';
 import { latestCheckpoint, type Stores } from '../../log/status.js';
 import { checksumOf } from '../../stored.js';
+import { parseJson } from '../../text.js';
 import {
   type ForwardStore,
   forwardLagSeconds,
@@ -93,9 +94,5 @@ export async function activeKeys(store: ForwardStore): Promise<StateKey[]> {
 
 /** This only decides what `status` leaves out, so one that cannot be read counts as empty. */
 function parseDeclared(text: string | undefined): Declared {
-  try {
-    return declaredSchema.parse(JSON.parse(text ?? ''));
-  } catch {
-    return { format: PROGRESS_FORMAT, current: [], removed: [] };
-  }
+  return declaredSchema.safeParse(parseJson(text)).data ?? { format: PROGRESS_FORMAT, current: [], removed: [] };
 }

@@ -1,4 +1,3 @@
-import type { EKSClient } from '@aws-sdk/client-eks';
 import { partition } from '@aws-sdk/core/client';
 import { Hash } from '@smithy/core/serde';
 import { SignatureV4 } from '@smithy/signature-v4';
@@ -30,7 +29,6 @@ export class ClusterAccess {
   readonly #settings: AccessSettings;
   readonly #identity: () => Promise<AwsIdentity>;
   readonly #env: NodeJS.ProcessEnv;
-  #eks: EKSClient | undefined;
 
   constructor(settings: AccessSettings, identity: () => Promise<AwsIdentity>, env: NodeJS.ProcessEnv) {
     this.#settings = settings;
@@ -69,9 +67,7 @@ export class ClusterAccess {
   async #locate(signal: AbortSignal): Promise<{ endpoint: string; certificateAuthority: string; eventTtl?: number }> {
     const { cluster, endpoint, certificateAuthority } = this.#settings;
     if (endpoint !== undefined && certificateAuthority !== undefined) return { endpoint, certificateAuthority };
-    const { createEksClient, describeCluster } = await import('./describe.js');
-    this.#eks ??= createEksClient();
-    return describeCluster(this.#eks, cluster, signal);
+    return (await import('./describe.js')).describeCluster({ name: cluster }, signal);
   }
 }
 

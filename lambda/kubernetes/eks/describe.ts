@@ -3,6 +3,8 @@ import { LogbookError } from '../../errors.js';
 import { CLIENT_CONFIG, callAws } from '../../stores/aws/call.js';
 import { parseDuration } from '../../time.js';
 
+export type EksName = { name: string; region?: string; profile?: string };
+
 export interface EksCluster {
   endpoint: string;
   /** In base64. */
@@ -12,11 +14,8 @@ export interface EksCluster {
   details: Cluster;
 }
 
-export function createEksClient(where: { region?: string; profile?: string } = {}): EKSClient {
-  return new EKSClient({ ...CLIENT_CONFIG, ...where });
-}
-
-export async function describeCluster(client: EKSClient, name: string, signal: AbortSignal): Promise<EksCluster> {
+export async function describeCluster({ name, ...where }: EksName, signal: AbortSignal): Promise<EksCluster> {
+  const client = new EKSClient({ ...CLIENT_CONFIG, ...where });
   const known = {
     ResourceNotFoundException:
       `EKS has no cluster named ${name} in this account and region. Check the name, or set kubeconfigSecret if the ` +
@@ -24,7 +23,8 @@ export async function describeCluster(client: EKSClient, name: string, signal: A
   };
   const call = { action: 'eks:DescribeCluster', resource: `the cluster ${name}`, known };
   const describe = new DescribeClusterCommand({ name });
-  const { cluster: details = {} } = await callAws(call, signal, (options) => client.send(describe, options));
+  const asking = callAws(call, signal, (options) => client.send(describe, options));
+  const { cluster: details = {} } = await asking.finally(() => client.destroy());
   const { endpoint, certificateAuthority, kubeApiServerConfig, status } = details;
   if (!endpoint || !certificateAuthority?.data) {
     throw new LogbookError(`the EKS cluster ${name} has no endpoint: it is ${status}. Wait until it is ACTIVE.`);

@@ -6,7 +6,7 @@ import { text } from 'node:stream/consumers';
 import { isatty } from 'node:tty';
 import * as z from 'zod';
 import { codeOf, LogbookError } from '../../errors.js';
-import { parseJson } from '../parse-json.js';
+import { parseJson } from '../../text.js';
 import type { ExecSettings, KubeContext, Login } from './context.js';
 
 const CONFIG_EXTENSION = 'client.authentication.k8s.io/exec';

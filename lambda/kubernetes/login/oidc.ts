@@ -6,8 +6,8 @@ import { codeOf, DeniedError, LogbookError, TransientError } from '../../errors.
 import { HttpClient, type HttpRequest } from '../../http/client.js';
 import { chooseProxy } from '../../http/proxy.js';
 import { type Fields, isFields } from '../../settings.js';
+import { parseJson } from '../../text.js';
 import { SECOND } from '../../time.js';
-import { parseJson } from '../parse-json.js';
 import type { KubeContext, Login } from './context.js';
 import { checkCanSave, saveTokens } from './kubeconfig.js';
 import { kubectlTls } from './tls.js';

@@ -2,7 +2,7 @@
 
 import { ATHENA_NAME_START, databaseOf, projectionOf, workgroupOf } from '../../../lambda/catalog/projection.js';
 import { EVENTS_PARQUET, EVENTS_RAW } from '../../../lambda/catalog/views.js';
-import { DeniedError, LogbookError } from '../../../lambda/errors.js';
+import { DeniedError, ignoringErrors, LogbookError } from '../../../lambda/errors.js';
 import { EVENTS_PREFIX } from '../../../lambda/log/keys.js';
 import { createGlueClient, GlueCatalog, listDatabases } from '../../../lambda/stores/aws/glue.js';
 
@@ -40,7 +40,8 @@ export async function findTables(
     }
     for (const database of await listDatabases(glue, signal)) {
       if (!database.startsWith(databaseOf(ATHENA_NAME_START))) continue;
-      const found = await describe(database).catch(unlessDenied);
+      // It may be another team's.
+      const found = await describe(database).catch(ignoringErrors(DeniedError));
       if (found?.archive === archive) return { ...found, workgroup: workgroup ?? found.workgroup };
     }
     throw new LogbookError(
@@ -61,10 +62,4 @@ async function describeDatabase(catalog: GlueCatalog, database: string): Promise
     lines: projectionOf(lines.parameters),
     parquet: projectionOf(parquet.parameters),
   };
-}
-
-/** Another team's stack. */
-function unlessDenied(error: unknown): undefined {
-  if (error instanceof DeniedError) return undefined;
-  throw error;
 }

@@ -1,6 +1,5 @@
 // Where a day's records are best read from: its day file, or its objects in the log, as segments in Parquet.
 
-import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { open, rm } from 'node:fs/promises';
 import pMap from 'p-map';
@@ -14,7 +13,7 @@ import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
 import { readRecords } from '../../../lambda/log/record-lines.js';
 import { batchesBefore } from '../../../lambda/log/seek.js';
 import { sqlText } from '../../../lambda/model/sql.js';
-import { FORMAT } from '../../../lambda/stored.js';
+import { FORMAT, sha256 } from '../../../lambda/stored.js';
 import { dayOf } from '../../../lambda/time.js';
 import {
   aboutStopped,
@@ -102,8 +101,7 @@ export function segmentsOfDay({ cluster, day, objects: listed }: ListedDay): Lis
 
 /** Any object that is added, removed or replaced gives another name, so the cache cannot serve a stale answer. */
 export function segmentName(archive: Archive, { objects }: ListedDay): string {
-  const madeFrom = JSON.stringify([COLUMNS, archive.url, objects]);
-  return createHash('sha256').update(madeFrom).digest('hex');
+  return sha256(JSON.stringify([COLUMNS, archive.url, objects]));
 }
 
 interface Segment extends ChosenDay {
