@@ -1,5 +1,5 @@
 import { printable } from '../lambda/text.js';
-import { clock, MINUTE } from '../lambda/time.js';
+import { formatUtc, MINUTE } from '../lambda/time.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 const PROGRESS_INTERVAL_MS = 100;
@@ -46,7 +46,7 @@ export function hasColour(): boolean {
 /** A stored time by this machine's clock, such as `2026-12-24 22:30:00`. */
 export function localTime(stored: string): string {
   const time = new Date(stored);
-  return clock(time.getTime() - time.getTimezoneOffset() * MINUTE);
+  return formatUtc(time.getTime() - time.getTimezoneOffset() * MINUTE);
 }
 
 export function localZone(): string {

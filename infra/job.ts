@@ -1,4 +1,4 @@
-// What the functions of the three jobs have in common. The ids are released logical ids, and must not change.
+// What the functions of the three jobs have in common. The ids make logical ids, which must not change.
 
 import { chmodSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -11,7 +11,7 @@ import { type ILogGroup, LogGroup, RetentionDays } from 'aws-cdk-lib/aws-logs';
 import { Schedule, ScheduleExpression, ScheduleTargetInput } from 'aws-cdk-lib/aws-scheduler';
 import { LambdaInvoke } from 'aws-cdk-lib/aws-scheduler-targets';
 import type { Construct } from 'constructs';
-import { METRIC_NAMESPACE } from '../lambda/metrics.js';
+import { isLag, METRIC_NAMESPACE } from '../lambda/metrics.js';
 import type { DeploymentParameter } from './deployment-parameter.js';
 import { KEY_USE, useThrough } from './grants.js';
 import { packagePath } from './names.js';
@@ -117,7 +117,7 @@ export function addJob(scope: Construct, props: JobProps): Job {
     },
   }));
   const metric: Job['metric'] = (metricName, given) => {
-    const statistic = metricName.endsWith('LagSeconds') ? Stats.MAXIMUM : Stats.SUM;
+    const statistic = isLag(metricName) ? Stats.MAXIMUM : Stats.SUM;
     const identity = { namespace: METRIC_NAMESPACE, metricName, dimensionsMap };
     return new Metric({ ...identity, statistic, period: interval, ...given });
   };

@@ -6,20 +6,15 @@ export const CLUSTER_DIMENSION = 'Cluster';
 /** Of the metrics of the archive's own jobs. Its value is the bucket's name. */
 export const ARCHIVE_DIMENSION = 'Archive';
 
-/** A job's metrics, each with its CloudWatch unit. */
-type Units = Record<string, 'Seconds' | 'Count'>;
+export const isLag = (metric: string): boolean => metric.endsWith('LagSeconds');
 
-/** A metric whose value is not known is left out. */
-export type MetricValues<Metrics extends Units> = { [Name in keyof Metrics]?: number };
-
-/** A log line in CloudWatch's embedded format, which makes metrics with no API call. */
-export function metricsLine<Metrics extends Units>(
+/** A log line in CloudWatch's embedded format, which makes metrics with no API call. An unknown value is left out. */
+export function metricsLine<Name extends string>(
   time: number,
   dimensions: Record<string, string>,
-  units: Metrics,
-  values: MetricValues<Metrics>,
+  values: Partial<Record<Name, number>>,
 ): object {
-  const declared = Object.keys(values).map((name) => ({ Name: name, Unit: units[name] }));
+  const declared = Object.keys(values).map((Name) => ({ Name, Unit: isLag(Name) ? 'Seconds' : 'Count' }));
   return {
     _aws: {
       Timestamp: time,

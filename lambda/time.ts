@@ -14,7 +14,7 @@ export function formatTime(epochMs: number): string {
 }
 
 /** `2026-12-25 04:05:06`, in UTC. */
-export function clock(time: number | string): string {
+export function formatUtc(time: number | string): string {
   return new Date(time).toISOString().slice(0, -5).replace('T', ' ');
 }
 

@@ -15,7 +15,6 @@ import {
   encodeVersions,
   type ReportData,
   type ReportSummary,
-  type Version,
   type WorkloadOnNode,
 } from '../report/data.js';
 import { note } from '../terminal.js';
@@ -83,7 +82,11 @@ async function readSummary(
 }
 
 /** The workloads and nodes that the report is about. A Pod's warnings may name no node, where its other Events do. */
-async function workloadsOf(reader: ArchiveReader, filters: Filters, versions: Version[]): Promise<WorkloadOnNode[]> {
+async function workloadsOf(
+  reader: ArchiveReader,
+  filters: Filters,
+  versions: WorkloadOnNode[],
+): Promise<WorkloadOnNode[]> {
   const { namespace, for: subject, types, reasons, grep } = filters;
   if (!(types || reasons || grep)) return versions;
   const workloads = new Map<string, WorkloadOnNode>();
@@ -95,8 +98,8 @@ async function workloadsOf(reader: ArchiveReader, filters: Filters, versions: Ve
   return [...workloads.values()];
 }
 
-async function readVersions(answer: Rows<Occurrence>): Promise<Version[]> {
-  const versions: Version[] = [];
+async function readVersions(answer: Rows<Occurrence>): Promise<ReturnType<typeof toVersion>[]> {
+  const versions = [];
   for await (const row of answer) versions.push(toVersion(row));
   if (versions.length <= MAX_RECORDS) return versions;
   throw new LogbookError(

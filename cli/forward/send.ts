@@ -3,7 +3,7 @@ import { hostname } from 'node:os';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { LogbookError, messageOf } from '../../lambda/errors.js';
-import type { ForwardPorts } from '../../lambda/forward/delivery.js';
+import type { ForwardPorts } from '../../lambda/forward/context.js';
 import { hashOf } from '../../lambda/forward/destination.js';
 import { openDestination } from '../../lambda/forward/destinations/open.js';
 import { fetchValue } from '../../lambda/forward/destinations/values.js';

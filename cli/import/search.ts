@@ -3,8 +3,8 @@ import type { KubeEvent } from '../../lambda/model/event.js';
 import { type Fields, isFields } from '../../lambda/settings.js';
 import { MAX_DEPTH } from '../../lambda/yaml-limits.js';
 import { asCoreEvent, withCoreNames } from './core-event.js';
+import { isDeeperThan, isTooDense, TOO_DEEP, TOO_DENSE } from './input.js';
 import { piecesOf } from './json-text.js';
-import { isDeeperThan, isTooDense, TOO_DEEP, TOO_DENSE } from './limits.js';
 import { holdsEarlierVersion, shapeOf, textResemblesEvent } from './shapes.js';
 
 interface Search {

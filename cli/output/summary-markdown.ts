@@ -1,20 +1,9 @@
 // A summary as a timeline to paste into a postmortem.
 
 import { counted, printable } from '../../lambda/text.js';
-import { clock } from '../../lambda/time.js';
+import { formatUtc } from '../../lambda/time.js';
 import type { Finding, Summary } from '../../query/answers/summary/types.js';
-import {
-  headline,
-  keyChanges,
-  limitIn,
-  onsetOf,
-  type SummaryView,
-  shortExit,
-  splitFor,
-  subjectOf,
-  tally,
-  usualOf,
-} from './summary-wording.js';
+import * as wording from './summary-wording.js';
 
 const MAX_UNUSUAL = 30;
 const MAX_USUAL = 10;
@@ -29,20 +18,20 @@ interface Entry {
 }
 
 /** Lists, and no table: within a table's cell, not even a code span keeps a `|` as text in every renderer. */
-export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: string[]): string {
+export function summaryMarkdown(summary: Summary, view: wording.SummaryView, caveats: string[]): string {
   const { findings } = summary;
-  const { shown, hidden } = splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
+  const { shown, hidden } = wording.splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
   const entries = [
     ...summary.gaps.map((gap) => ({
       time: gap.gap_start,
       order: 0,
-      text: `**Gap** in ${code(gap.cluster)} until ${clock(gap.gap_end)} (${gap.reason}): Events may be missing.`,
+      text: `**Gap** in ${code(gap.cluster)} until ${formatUtc(gap.gap_end)} (${gap.reason}): Events may be missing.`,
     })),
     ...shown.flatMap((finding) => entriesOf(finding, view)),
   ];
   entries.sort((a, b) => Date.parse(a.time) - Date.parse(b.time) || a.order - b.order);
   // Several findings can follow the same change.
-  const timeline = new Set(entries.map(({ time, text }) => `- ${clock(time)}: ${text}`));
+  const timeline = new Set(entries.map(({ time, text }) => `- ${formatUtc(time)}: ${text}`));
   const usual = shown.filter(({ status }) => status === 'usual');
   const chronic = usual.map((finding) => `- ${titleOf(finding, view)}: ${countOf(finding)}.`);
 
@@ -50,10 +39,10 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
     lines.length > 0 ? [`### ${title}`, lines.join('\n')] : [];
   return [
     `## Warnings of ${view.clusters.map(code).join(', ')}`,
-    `From ${clock(summary.since)} to ${clock(summary.until)} UTC. ${headline(summary)}`,
+    `From ${formatUtc(summary.since)} to ${formatUtc(summary.until)} UTC. ${wording.headline(summary)}`,
     ...section('Timeline (UTC)', [...timeline]),
     ...section('As usual', chronic),
-    ...(hidden.length > 0 ? [`Not shown: ${tally(hidden)}.`] : []),
+    ...(hidden.length > 0 ? [`Not shown: ${wording.tally(hidden)}.`] : []),
     ...section(
       'What may be missing',
       caveats.map((caveat) => `- ${code(caveat)}`),
@@ -61,39 +50,45 @@ export function summaryMarkdown(summary: Summary, view: SummaryView, caveats: st
   ].join('\n\n');
 }
 
-function entriesOf(finding: Finding, view: SummaryView): Entry[] {
-  const exit = shortExit(finding.exitReason, finding.exitCode);
+function entriesOf(finding: Finding, view: wording.SummaryView): Entry[] {
+  const exit = wording.shortExit(finding.exitReason, finding.exitCode);
   const sentences = [
-    `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${clock(finding.lastSeen)}.`,
+    `**${finding.status}**: ${titleOf(finding, view)}: ${countOf(finding)}, the last at ${formatUtc(finding.lastSeen)}.`,
     exit && `Last exit: ${code(exit)}.`,
     finding.team && `Team: ${code(finding.team)}.`,
     quoted(finding.message, view),
   ];
-  const beginning = { time: onsetOf(finding), before: finding.before, text: sentences.filter(Boolean).join(' ') };
+  const beginning = {
+    time: wording.onsetOf(finding),
+    before: finding.before,
+    text: sentences.filter(Boolean).join(' '),
+  };
   const bursts = (finding.bursts ?? []).map((burst) => ({ ...burst, text: `**burst**: ${titleOf(finding, view)}.` }));
   const place = view.clusters.length > 1 ? `${finding.cluster}: ` : '';
 
   return [...(finding.status === 'usual' ? [] : [beginning]), ...bursts].flatMap((onset) => {
-    const changes = keyChanges(onset, limitIn(view, MAX_CHANGES)).map(({ time, kind, name, reason, message }) => {
-      const object = `${place}${kind} ${kind === 'Node' ? name : `${finding.namespace}/${name}`}`;
-      return { time, order: 1, text: `${code(object)} ${code(reason ?? '')} ${quoted(message, view)}`.trimEnd() };
-    });
+    const changes = wording
+      .keyChanges(onset, wording.limitIn(view, MAX_CHANGES))
+      .map(({ time, kind, name, reason, message }) => {
+        const object = `${place}${kind} ${kind === 'Node' ? name : `${finding.namespace}/${name}`}`;
+        return { time, order: 1, text: `${code(object)} ${code(reason ?? '')} ${quoted(message, view)}`.trimEnd() };
+      });
     const more = onset.before.length - changes.length;
     const text = more > 0 ? `${onset.text} (${counted(more, 'more change')} came just before it.)` : onset.text;
     return [...changes, { time: onset.time, order: 2, text }];
   });
 }
 
-function titleOf(finding: Finding, view: SummaryView): string {
-  return `${code(finding.reason ?? '<none>')} on ${code(subjectOf(finding, view))}`;
+function titleOf(finding: Finding, view: wording.SummaryView): string {
+  return `${code(finding.reason ?? '<none>')} on ${code(wording.subjectOf(finding, view))}`;
 }
 
 function countOf(finding: Finding): string {
   const times = counted(finding.occurrences, 'time');
-  return finding.usual ? `${times} where ${usualOf(finding).replace('<', 'under ')} is usual` : times;
+  return finding.usual ? `${times} where ${wording.usualOf(finding).replace('<', 'under ')} is usual` : times;
 }
 
-function quoted(message: string | null, { showsAll }: SummaryView): string {
+function quoted(message: string | null, { showsAll }: wording.SummaryView): string {
   const characters = [...(message?.trim() ?? '')];
   if (showsAll || characters.length <= MAX_MESSAGE) return code(characters.join(''));
   return code(`${characters.slice(0, MAX_MESSAGE).join('')}…`);

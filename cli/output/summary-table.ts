@@ -6,18 +6,7 @@ import { formatDuration } from '../../lambda/time.js';
 import type { Finding, Summary } from '../../query/answers/summary/types.js';
 import { hasColour, localTime, localZone } from '../terminal.js';
 import { Columns } from './columns.js';
-import {
-  headline,
-  keyChanges,
-  limitIn,
-  onsetOf,
-  type SummaryView,
-  shortExit,
-  splitFor,
-  subjectOf,
-  tally,
-  usualOf,
-} from './summary-wording.js';
+import * as wording from './summary-wording.js';
 
 const MAX_UNUSUAL = 8;
 const MAX_USUAL = 4;
@@ -31,14 +20,14 @@ const DEFAULT_WIDTH = 200;
 const INDENT = '    ';
 const COLOURS: Partial<Record<Finding['status'], string>> = { new: '\x1b[1;31m', worse: '\x1b[1;33m' };
 
-export function summaryTable(summary: Summary, view: SummaryView): string {
+export function summaryTable(summary: Summary, view: wording.SummaryView): string {
   const { since, until, findings } = summary;
-  const maxGaps = limitIn(view, MAX_GAPS);
-  const { shown, hidden } = splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
+  const maxGaps = wording.limitIn(view, MAX_GAPS);
+  const { shown, hidden } = wording.splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
 
   const lines = [
     `Warnings of ${view.clusters.join(', ')} from ${localTime(since)} to ${localTime(until)} (${localZone()})`,
-    headline(summary),
+    wording.headline(summary),
     ...summary.gaps
       .slice(-maxGaps)
       .map((gap) => `Gap in ${gap.cluster}: ${localTime(gap.gap_start)} to ${localTime(gap.gap_end)} (${gap.reason})`)
@@ -46,20 +35,20 @@ export function summaryTable(summary: Summary, view: SummaryView): string {
   ];
   if (summary.gaps.length > maxGaps) lines.push(`And ${counted(summary.gaps.length - MAX_GAPS, 'earlier gap')}.`);
   if (shown.length > 0) lines.push('', ...rowsOf(shown, view));
-  if (hidden.length > 0) lines.push('', `Not shown: ${tally(hidden)}. Add --all to see them.`);
+  if (hidden.length > 0) lines.push('', `Not shown: ${wording.tally(hidden)}. Add --all to see them.`);
   return lines.join('\n');
 }
 
-function rowsOf(findings: Finding[], view: SummaryView): string[] {
+function rowsOf(findings: Finding[], view: wording.SummaryView): string[] {
   const hasTeams = findings.some(({ team }) => team !== undefined);
   const headings = ['STATUS', 'WORKLOAD', 'REASON', 'COUNT', 'USUAL', 'BEGAN', ...(hasTeams ? ['TEAM'] : [])];
   const cells = findings.map((finding) => [
     finding.status,
-    subjectOf(finding, view),
+    wording.subjectOf(finding, view),
     finding.reason ?? '<none>',
     formatCount(finding.occurrences),
-    usualOf(finding),
-    finding.status === 'usual' ? '-' : localTime(onsetOf(finding)),
+    wording.usualOf(finding),
+    finding.status === 'usual' ? '-' : localTime(wording.onsetOf(finding)),
     ...(hasTeams ? [finding.team ?? ''] : []),
   ]);
   const [heading = '', ...rows] = new Columns().format([headings, ...cells]);
@@ -75,29 +64,35 @@ function rowsOf(findings: Finding[], view: SummaryView): string[] {
   ];
 }
 
-function detailsOf(finding: Finding, view: SummaryView): string[] {
-  const exit = shortExit(finding.exitReason, finding.exitCode);
+function detailsOf(finding: Finding, view: wording.SummaryView): string[] {
+  const exit = wording.shortExit(finding.exitReason, finding.exitCode);
   const message = [exit && `[last exit: ${exit}]`, finding.message?.trim()].filter(Boolean).join(' ');
   const { bursts = [] } = finding;
-  const shown = bursts.slice(0, limitIn(view, MAX_BURSTS));
+  const shown = bursts.slice(0, wording.limitIn(view, MAX_BURSTS));
   return [
     ...(message ? [message] : []),
-    ...changeLines({ time: onsetOf(finding), before: finding.before }, 'before', view),
+    ...changeLines({ time: wording.onsetOf(finding), before: finding.before }, 'before', view),
     ...shown.flatMap((burst) => changeLines(burst, `before a burst at ${localTime(burst.time)}`, view)),
     ...(bursts.length > shown.length ? [`and ${counted(bursts.length - shown.length, 'more burst')}`] : []),
   ];
 }
 
-function changeLines(onset: { time: string; before: Finding['before'] }, when: string, view: SummaryView): string[] {
-  const lines = keyChanges(onset, limitIn(view, MAX_CHANGES)).map(({ time, kind, name, reason, message }) => {
-    const lead = formatDuration(Math.max(0, Date.parse(onset.time) - Date.parse(time)));
-    return `${lead} ${when}: ${kind}/${name}: ${message?.trim() || reason}`;
-  });
+function changeLines(
+  onset: { time: string; before: Finding['before'] },
+  when: string,
+  view: wording.SummaryView,
+): string[] {
+  const lines = wording
+    .keyChanges(onset, wording.limitIn(view, MAX_CHANGES))
+    .map(({ time, kind, name, reason, message }) => {
+      const lead = formatDuration(Math.max(0, Date.parse(onset.time) - Date.parse(time)));
+      return `${lead} ${when}: ${kind}/${name}: ${message?.trim() || reason}`;
+    });
   const more = onset.before.length - lines.length;
   return more > 0 ? [...lines, `and ${counted(more, 'more change')}`] : lines;
 }
 
-function cutToWidth(line: string, { showsAll }: SummaryView): string {
+function cutToWidth(line: string, { showsAll }: wording.SummaryView): string {
   const width = process.stdout.columns || DEFAULT_WIDTH;
   if (showsAll || stringWidth(line) <= width) return line;
   const kept = [...line].slice(0, width - 1);

@@ -16,24 +16,12 @@ const LEADING_UNUSUAL = 5;
 const LEADING_USUAL = 1;
 const MAX_CHANGES = 3;
 
-export function toVersion(row: Occurrence): Version {
+export function toVersion(row: Occurrence): Partial<Version> & WorkloadOnNode {
   return {
+    ...row,
     time: Date.parse(row.time),
     span: row.span_ms,
-    count: row.count,
-    occurrences: row.occurrences,
-    event: row.event,
-    cluster: row.cluster,
-    namespace: row.namespace ?? '',
-    workload: row.workload ?? '',
-    kind: row.kind ?? '',
-    name: row.name ?? '',
-    node: row.node ?? '',
-    type: row.type ?? '',
-    reason: row.reason ?? '',
-    message: row.message ?? '',
-    firstSeen: row.first_seen ?? '',
-    container: row.container ?? '',
+    firstSeen: row.first_seen,
     source: [row.component, row.host].filter(Boolean).join(', '),
     owner: [row.owner_kind, row.owner_name].filter(Boolean).join(' '),
     labels: describeLabels(row.labels),

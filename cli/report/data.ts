@@ -86,7 +86,7 @@ export function nodeKey(cluster: string, node: string): string {
   return `${cluster}/${node}`;
 }
 
-export function encodeVersions(versions: Version[]): Pick<ReportData, 'texts' | 'rows'> {
+export function encodeVersions(versions: Partial<Version>[]): Pick<ReportData, 'texts' | 'rows'> {
   const indexes = new Map<string, number>();
   const indexOf = (text: string): number => {
     const index = indexes.get(text) ?? indexes.size;
@@ -94,8 +94,8 @@ export function encodeVersions(versions: Version[]): Pick<ReportData, 'texts' | 
     return index;
   };
   const rows = versions.map((it) => [
-    ...NUMBER_FIELDS.map((name) => it[name]),
-    ...TEXT_FIELDS.map((name) => indexOf(it[name])),
+    ...NUMBER_FIELDS.map((name) => it[name] ?? 0),
+    ...TEXT_FIELDS.map((name) => indexOf(it[name] ?? '')),
   ]);
   return { texts: [...indexes.keys()], rows };
 }

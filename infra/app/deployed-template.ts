@@ -14,7 +14,7 @@ import {
 import yaml from 'js-yaml';
 import { logIn } from '../../cli/aws-login.js';
 import { DeniedError } from '../../lambda/errors.js';
-import { CLIENT_CONFIG, callAws, ignoring } from '../../lambda/stores/aws/call.js';
+import { askAws, CLIENT_CONFIG, ignoring } from '../../lambda/stores/aws/call.js';
 import { login } from '../../lambda/stores/aws/login.js';
 import { SECOND } from '../../lambda/time.js';
 import type { Template } from './kept-settings.js';
@@ -33,7 +33,7 @@ export async function deployedTemplate(artifact: CloudFormationStackArtifact): P
   const { CDK_DEFAULT_ACCOUNT, CDK_DEFAULT_REGION } = process.env;
   const region = environment.region === UNKNOWN_REGION ? CDK_DEFAULT_REGION : environment.region;
   const sts = new STSClient(configFor({ region }));
-  const caller = await call('sts:GetCallerIdentity', 'these credentials', () =>
+  const caller = await askAws('sts:GetCallerIdentity', 'these credentials', () =>
     // A login that has expired, or cannot reach AWS, has this name too.
     sts.send(new GetCallerIdentityCommand()).catch(ignoring('CredentialsProviderError', 'from any providers')),
   );
@@ -69,25 +69,21 @@ function configFor(own: Config): Config {
   return { ...CLIENT_CONFIG, requestHandler: { ...CLIENT_CONFIG.requestHandler, ...PATIENCE }, maxAttempts: 2, ...own };
 }
 
-function call<T>(action: string, resource: string, request: () => Promise<T>): Promise<T> {
-  return callAws({ action, resource }, new AbortController().signal, request);
-}
-
 async function assume(sts: STSClient, RoleArn: string): Promise<Config['credentials']> {
   const command = new AssumeRoleCommand({ RoleArn, RoleSessionName: 'kube-logbook' });
-  const { Credentials } = await call('sts:AssumeRole', RoleArn, () => sts.send(command));
+  const { Credentials } = await askAws('sts:AssumeRole', RoleArn, () => sts.send(command));
   const { AccessKeyId = '', SecretAccessKey = '', SessionToken } = Credentials ?? {};
   return { accessKeyId: AccessKeyId, secretAccessKey: SecretAccessKey, sessionToken: SessionToken };
 }
 
 async function readTemplate(client: CloudFormationClient, StackName: string): Promise<Template | undefined> {
-  const described = await call('cloudformation:DescribeStacks', StackName, () =>
+  const described = await askAws('cloudformation:DescribeStacks', StackName, () =>
     client.send(new DescribeStacksCommand({ StackName })).catch(ignoring('ValidationError', 'does not exist')),
   );
   const status = described?.Stacks?.[0]?.StackStatus;
   if (status === undefined || NEVER_CREATED.includes(status)) return undefined;
   const command = new GetTemplateCommand({ StackName });
-  const { TemplateBody = '' } = await call('cloudformation:GetTemplate', StackName, () => client.send(command));
+  const { TemplateBody = '' } = await askAws('cloudformation:GetTemplate', StackName, () => client.send(command));
   // The CDK sends a small template as YAML, and a large one as JSON, which is YAML too.
   return yaml.load(TemplateBody, { schema: yaml.CORE_SCHEMA }) as Template;
 }

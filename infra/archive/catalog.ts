@@ -10,14 +10,7 @@ import {
   UNCOMPACTED_PARAMETER,
 } from '../../lambda/catalog/projection.js';
 import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../../lambda/catalog/views.js';
-import {
-  compactedDayPrefix,
-  DAYS_PREFIX,
-  dayPrefix,
-  EVENTS_PREFIX,
-  GAPS_PREFIX,
-  gapsPrefix,
-} from '../../lambda/log/keys.js';
+import * as keys from '../../lambda/log/keys.js';
 import type { Column } from '../../lambda/model/columns.js';
 import type { ArchiveSettings } from './settings.js';
 import type { OwnArchive } from './types.js';
@@ -80,9 +73,9 @@ export function addCatalog(archive: OwnArchive, settings: ArchiveSettings, clust
     },
   });
   for (const input of [
-    tableInput(EVENTS_RAW, LINES, EVENTS_PREFIX, dayPrefix(cluster, dt), days),
-    tableInput(EVENTS_PARQUET, PARQUET, DAYS_PREFIX, compactedDayPrefix(cluster, dt), days),
-    tableInput(GAPS, LINES, GAPS_PREFIX, gapsPrefix(cluster)),
+    tableInput(EVENTS_RAW, LINES, keys.EVENTS_PREFIX, keys.dayPrefix(cluster, dt), days),
+    tableInput(EVENTS_PARQUET, PARQUET, keys.DAYS_PREFIX, keys.compactedDayPrefix(cluster, dt), days),
+    tableInput(GAPS, LINES, keys.GAPS_PREFIX, keys.gapsPrefix(cluster)),
     ...VIEWS.map((view) => viewInput(view, archive.databaseName, settings.compact)),
   ]) {
     new CfnTable(scope, input.name, { catalogId: Aws.ACCOUNT_ID, databaseName: database.ref, tableInput: input });

@@ -1,6 +1,7 @@
 import type { IBucket, LifecycleRule } from 'aws-cdk-lib/aws-s3';
 import * as z from 'zod';
 import { UsageError } from '../../lambda/errors.js';
+import { groupBy } from '../../lambda/lists.js';
 import { storedDay } from '../../lambda/log/checkpoint.js';
 import { CLUSTER_NAME, DEFAULT_FIRST_DAY } from '../../lambda/log/keys.js';
 import { BUCKET_NAME, clusterName } from '../../lambda/log/location.js';
@@ -90,13 +91,8 @@ const writerPair = text(new RegExp(`^\\d{12}:${CLUSTER_NAME.source.slice(1)}`), 
 
 /** With each account once, which keeps the policies short. */
 export function groupWriters(pairs: readonly string[]): Writer[] {
-  const byAccount = new Map<string, string[]>();
-  for (const [account = '', cluster = ''] of pairs.map((pair) => pair.split(':'))) {
-    const clusters = byAccount.get(account) ?? [];
-    clusters.push(cluster);
-    byAccount.set(account, clusters);
-  }
-  return [...byAccount].map(([account, clusters]) => ({ account, clusters }));
+  const byAccount = groupBy(pairs, (pair) => pair.replace(/:.*/, ''));
+  return [...byAccount].map(([account, own]) => ({ account, clusters: own.map((pair) => pair.replace(/.*:/, '')) }));
 }
 
 export const bucketName = text(BUCKET_NAME, "must be a bucket's name, with no s3:// and no path");

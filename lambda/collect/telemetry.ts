@@ -1,18 +1,11 @@
 import { type Checkpoint, lagSeconds } from '../log/checkpoint.js';
 import type { CheckpointStore } from '../log/ports.js';
-import { CLUSTER_DIMENSION, type MetricValues, metricsLine } from '../metrics.js';
+import { CLUSTER_DIMENSION, metricsLine } from '../metrics.js';
 import type { Clock } from '../time.js';
 import type { RunObserver } from './context.js';
 import { RunFailure, type RunResult } from './result.js';
 
-export const COLLECT_METRICS = {
-  CheckpointLagSeconds: 'Seconds',
-  EventsSeen: 'Count',
-  EventsArchived: 'Count',
-  Gaps: 'Count',
-} as const;
-
-export type CollectMetricName = keyof typeof COLLECT_METRICS;
+export type CollectMetricName = 'CheckpointLagSeconds' | 'EventsSeen' | 'EventsArchived' | 'Gaps';
 
 /** Until then the lag is only the checkpoint's age, which would turn the alarm OK while the first runs still fail. */
 const hasRead = ({ coveredUntil }: Checkpoint): boolean => coveredUntil !== undefined;
@@ -65,7 +58,7 @@ export class Telemetry implements RunObserver {
     await checkpoints.write(this.#cluster, reported, { nextBatch, coveredUntil }).catch(() => {});
   }
 
-  #emit(values: MetricValues<typeof COLLECT_METRICS>): void {
-    this.#log(metricsLine(this.#clock(), { [CLUSTER_DIMENSION]: this.#cluster }, COLLECT_METRICS, values));
+  #emit(values: Partial<Record<CollectMetricName, number>>): void {
+    this.#log(metricsLine(this.#clock(), { [CLUSTER_DIMENSION]: this.#cluster }, values));
   }
 }

@@ -1,7 +1,7 @@
 // Keeps Athena's catalog in step with the bucket.
 
 import pMap from 'p-map';
-import type { Catalog, CatalogTable } from '../catalog/port.js';
+import type { Catalog, CatalogTable } from '../catalog/projection.js';
 import {
   CLUSTERS_PARAMETER,
   clustersParameter,

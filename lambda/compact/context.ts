@@ -1,4 +1,4 @@
-import type { Catalog } from '../catalog/port.js';
+import type { Catalog } from '../catalog/projection.js';
 import type { DayStore } from '../days/files.js';
 import type { Archive } from '../log/ports.js';
 import type { Clock } from '../time.js';

@@ -31,12 +31,10 @@ export function describeFault({ cluster, day, message }: Fault): string {
   return place === '' ? message : `${place}: ${message}`;
 }
 
-export const COMPACT_METRICS = { CompactionLagSeconds: 'Seconds' } as const;
-
-export type CompactMetricName = keyof typeof COMPACT_METRICS;
+export type CompactMetricName = 'CompactionLagSeconds';
 
 /** A run that cannot tell the lag reports none. The alarm takes that silence as breaching. */
 export function metricsOf({ lagSeconds }: CompactResult, bucket: string, now: number): object | undefined {
   if (lagSeconds === null) return undefined;
-  return metricsLine(now, { [ARCHIVE_DIMENSION]: bucket }, COMPACT_METRICS, { CompactionLagSeconds: lagSeconds });
+  return metricsLine<CompactMetricName>(now, { [ARCHIVE_DIMENSION]: bucket }, { CompactionLagSeconds: lagSeconds });
 }

@@ -2,15 +2,7 @@
 
 import { createHash } from 'node:crypto';
 import { DamagedError, TransientError } from '../errors.js';
-import {
-  compactedDayPrefix,
-  compactedPrefix,
-  dayFileKey,
-  dayIndexKey,
-  isChangeMarkKey,
-  isVisible,
-  nameOfKey,
-} from '../log/keys.js';
+import * as keys from '../log/keys.js';
 import type { Archive, Chunks, StoredObject } from '../log/ports.js';
 import { damaged } from '../stored.js';
 import { type DayEntry, type DayIndex, decodeIndex, derivedObject, encodeIndex } from './index-file.js';
@@ -53,7 +45,7 @@ const INDEX_ATTEMPTS = 10;
 export const NOTHING_STORED: StoredDay = { marks: [], strays: [], parts: [] };
 
 export async function readIndex(archive: Archive, cluster: string): Promise<Pick<DayFiles, 'index' | 'damage'>> {
-  const key = dayIndexKey(cluster);
+  const key = keys.dayIndexKey(cluster);
   const bytes = await archive.read(key);
   try {
     return { index: bytes ? decodeIndex(bytes, `${archive.url}/${key}`) : new Map() };
@@ -65,7 +57,7 @@ export async function readIndex(archive: Archive, cluster: string): Promise<Pick
 
 /** The listing comes first, so that `indexTag` is never that of a newer index than the one that was read. */
 export async function readDayFiles(archive: Archive, days: DayStore, cluster: string): Promise<DayFiles> {
-  const objects = await days.listAll(compactedPrefix(cluster));
+  const objects = await days.listAll(keys.compactedPrefix(cluster));
   const stored = new Map<string, StoredDay>();
   for (const object of objects) {
     const { key } = object;
@@ -73,12 +65,12 @@ export async function readDayFiles(archive: Archive, days: DayStore, cluster: st
     if (day === undefined) continue;
     const found = stored.get(day) ?? { marks: [], strays: [], parts: [] };
     stored.set(day, found);
-    if (key === dayFileKey(cluster, day)) found.file = object;
-    else if (isChangeMarkKey(key)) found.marks.push(object);
-    else if (isVisible(key)) found.strays.push(object);
-    else if (key === compactedDayPrefix(cluster, day) + nameOfKey(key)) found.parts.push(object);
+    if (key === keys.dayFileKey(cluster, day)) found.file = object;
+    else if (keys.isChangeMarkKey(key)) found.marks.push(object);
+    else if (keys.isVisible(key)) found.strays.push(object);
+    else if (key === keys.compactedDayPrefix(cluster, day) + keys.nameOfKey(key)) found.parts.push(object);
   }
-  const indexTag = objects.find(({ key }) => key === dayIndexKey(cluster))?.tag;
+  const indexTag = objects.find(({ key }) => key === keys.dayIndexKey(cluster))?.tag;
   return { ...(indexTag === undefined ? { index: new Map() } : await readIndex(archive, cluster)), indexTag, stored };
 }
 
@@ -88,7 +80,7 @@ export async function updateIndex(
   cluster: string,
   change: (files: DayFiles) => void,
 ): Promise<void> {
-  const key = dayIndexKey(cluster);
+  const key = keys.dayIndexKey(cluster);
   for (let attempt = 0; attempt < INDEX_ATTEMPTS; attempt++) {
     const files = await readDayFiles(archive, days, cluster);
     change(files);

@@ -8,7 +8,7 @@ import { placeAt } from '../log/seek.js';
 import { latestCheckpoint } from '../log/status.js';
 import { REMEMBER_MS } from './alerts/engine.js';
 import { sendAlerts } from './alerts/send.js';
-import { type Delivery, type ForwardPorts, type ForwardRequest, SendFailure } from './delivery.js';
+import { type Delivery, type ForwardPorts, type ForwardRequest, SendFailure } from './context.js';
 import { sendRecords } from './records.js';
 import type { DeliveryResult } from './result.js';
 import { HeldBack } from './sender.js';

@@ -6,7 +6,7 @@ import { bucketLocation, bucketUrl, tableName } from '../log/location.js';
 import { createDynamoClient, DynamoCheckpointStore } from '../stores/aws/dynamodb.js';
 import { DynamoForwardStore } from '../stores/aws/forward-store.js';
 import { createS3Client, S3Archive } from '../stores/aws/s3.js';
-import type { ForwardPorts } from './delivery.js';
+import type { ForwardPorts } from './context.js';
 import { openDestination } from './destinations/open.js';
 import { type ForwardResult, metricsOf } from './result.js';
 import { compileRoutes, readRoutesFile } from './routes/compile.js';

@@ -5,7 +5,7 @@ import { type BatchStep, readLog } from '../log/reader.js';
 import type { RecordLine } from '../log/record-lines.js';
 import type { RecordColumns } from '../model/record.js';
 import { formatTime } from '../time.js';
-import { countLost, type Delivery } from './delivery.js';
+import { countLost, type Delivery } from './context.js';
 import { hashOf, messageId, type RecordMessage } from './destination.js';
 import type { Route, Target } from './routes/compile.js';
 import { type Others, Sender } from './sender.js';

@@ -1,7 +1,7 @@
 import { messageOf } from '../errors.js';
 import { type Clock, MINUTE } from '../time.js';
 import { catchUp } from './catch-up.js';
-import type { ForwardPorts, ForwardRequest } from './delivery.js';
+import type { ForwardPorts, ForwardRequest } from './context.js';
 import type { Destination } from './destination.js';
 import type { DeliveryResult, ForwardResult } from './result.js';
 import type { Target } from './routes/compile.js';

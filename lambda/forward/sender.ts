@@ -2,7 +2,7 @@
 // so a message is given up only if it is still refused just after the destination has accepted another.
 
 import { MINUTE } from '../time.js';
-import { type Delivery, SendFailure } from './delivery.js';
+import { type Delivery, SendFailure } from './context.js';
 import type { Message, Refusal } from './destination.js';
 import type { Parts } from './state/progress.js';
 

@@ -1,61 +1,47 @@
 import { DamagedError, ignoringErrors } from '../errors.js';
 import { decodeGap, type Gap } from './gap.js';
 import { type Header, MAX_HEADER_BYTES } from './header.js';
-import {
-  type BatchPlace,
-  batchKey,
-  clusterOfPrefix,
-  dayOfPrefix,
-  dayPrefix,
-  EVENTS_PREFIX,
-  eventsPrefix,
-  GAPS_PREFIX,
-  gapsPrefix,
-  IMPORT_START,
-  isVisible,
-  placeOfBatchKey,
-  placeOfGapKey,
-} from './keys.js';
+import * as keys from './keys.js';
 import { fetchObject, headerOf } from './objects.js';
 import type { Archive, StoredObject } from './ports.js';
 
 export interface Batch {
-  place: BatchPlace;
+  place: keys.BatchPlace;
   header: Header;
 }
 
 /** Gap records outlive the retention of batches, so a cluster can have only those. */
 export async function listClusters(archive: Archive): Promise<string[]> {
-  const listings = await Promise.all([archive.list(EVENTS_PREFIX), archive.list(GAPS_PREFIX)]);
-  const clusters = listings.flatMap(({ prefixes }) => prefixes.flatMap((prefix) => clusterOfPrefix(prefix) ?? []));
+  const listings = await Promise.all([archive.list(keys.EVENTS_PREFIX), archive.list(keys.GAPS_PREFIX)]);
+  const clusters = listings.flatMap(({ prefixes }) => prefixes.flatMap((prefix) => keys.clusterOfPrefix(prefix) ?? []));
   return [...new Set(clusters)].sort();
 }
 
 /** Oldest first. */
 export async function listDays(archive: Archive, cluster: string): Promise<string[]> {
-  const { prefixes } = await archive.list(eventsPrefix(cluster));
-  return prefixes.flatMap((prefix) => dayOfPrefix(prefix) ?? []);
+  const { prefixes } = await archive.list(keys.eventsPrefix(cluster));
+  return prefixes.flatMap((prefix) => keys.dayOfPrefix(prefix) ?? []);
 }
 
 /** The objects under a prefix that Athena would read. */
 export async function listObjects(archive: Archive, prefix: string): Promise<StoredObject[]> {
   const { objects } = await archive.list(prefix);
-  return objects.filter(({ key }) => isVisible(key));
+  return objects.filter(({ key }) => keys.isVisible(key));
 }
 
 /** It costs one request, however many batches the day has. */
 export async function listImports(archive: Archive, cluster: string, day: string): Promise<StoredObject[]> {
-  return (await archive.list(dayPrefix(cluster, day), IMPORT_START)).objects;
+  return (await archive.list(keys.dayPrefix(cluster, day), keys.IMPORT_START)).objects;
 }
 
 /** One day's batches, in order. Imports are not batches. */
-export async function listBatches(archive: Archive, cluster: string, day: string): Promise<BatchPlace[]> {
-  const { objects } = await archive.list(dayPrefix(cluster, day));
-  return objects.flatMap(({ key }) => placeOfBatchKey(key) ?? []);
+export async function listBatches(archive: Archive, cluster: string, day: string): Promise<keys.BatchPlace[]> {
+  const { objects } = await archive.list(keys.dayPrefix(cluster, day));
+  return objects.flatMap(({ key }) => keys.placeOfBatchKey(key) ?? []);
 }
 
 /** The batches of the first of these days that has any. A day may hold only imports. */
-export async function nearestBatches(archive: Archive, cluster: string, days: string[]): Promise<BatchPlace[]> {
+export async function nearestBatches(archive: Archive, cluster: string, days: string[]): Promise<keys.BatchPlace[]> {
   for (const day of days) {
     const batches = await listBatches(archive, cluster, day);
     if (batches.length > 0) return batches;
@@ -63,8 +49,8 @@ export async function nearestBatches(archive: Archive, cluster: string, days: st
   return [];
 }
 
-export async function findBatch(archive: Archive, cluster: string, place: BatchPlace): Promise<Batch | undefined> {
-  const object = await fetchObject(archive, batchKey(cluster, place), MAX_HEADER_BYTES);
+export async function findBatch(archive: Archive, cluster: string, place: keys.BatchPlace): Promise<Batch | undefined> {
+  const object = await fetchObject(archive, keys.batchKey(cluster, place), MAX_HEADER_BYTES);
   return object && { place, header: headerOf(object) };
 }
 
@@ -75,13 +61,13 @@ export async function findBatch(archive: Archive, cluster: string, place: BatchP
 export async function readableHeader(
   archive: Archive,
   cluster: string,
-  place: BatchPlace,
+  place: keys.BatchPlace,
 ): Promise<Header | undefined> {
   return (await findBatch(archive, cluster, place).catch(ignoringErrors(DamagedError)))?.header;
 }
 
 /** The batches of the newest day that has any. */
-export async function newestBatches(archive: Archive, cluster: string): Promise<BatchPlace[]> {
+export async function newestBatches(archive: Archive, cluster: string): Promise<keys.BatchPlace[]> {
   return nearestBatches(archive, cluster, (await listDays(archive, cluster)).reverse());
 }
 
@@ -92,10 +78,10 @@ export async function newestBatch(archive: Archive, cluster: string): Promise<Ba
 
 /** Oldest first. */
 export async function readGaps(archive: Archive, cluster: string): Promise<Gap[]> {
-  const { objects } = await archive.list(gapsPrefix(cluster));
+  const { objects } = await archive.list(keys.gapsPrefix(cluster));
   const gaps: Gap[] = [];
   for (const { key } of objects) {
-    const bytes = placeOfGapKey(key) && (await archive.read(key));
+    const bytes = keys.placeOfGapKey(key) && (await archive.read(key));
     if (bytes) gaps.push(decodeGap(bytes, `${archive.url}/${key}`));
   }
   return gaps;

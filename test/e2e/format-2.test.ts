@@ -8,7 +8,6 @@
 import { readFileSync } from 'node:fs';
 import { PutItemCommand } from '@aws-sdk/client-dynamodb';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { openState } from '../../cli/forward/state.js';
 import { compact } from '../../lambda/compact/run.js';
 import { compileRoutes, readRoutesFile } from '../../lambda/forward/routes/compile.js';
 import { openStorage } from '../../lambda/stores/open.js';
@@ -72,7 +71,7 @@ async function resume(where) {
   const normal = (name) => anEvent(name, { involvedObject: { kind: 'Pod', name }, type: 'Normal', reason: 'Pulled' });
   const unlisted = ['z1', 'z2'].map((name) => world.source.create(name, normal(name)));
 
-  const { state } = await openState(storage, where.table);
+  const { state } = storage;
   const routes = compileRoutes(readRoutesFile(`${FIXTURE}/routes.yaml`));
   const forwarding = new Forwarding({ archive, checkpoints, state, routes });
   async function runAfter(minutes) {

@@ -1,9 +1,8 @@
 // Small inputs from which a wrong answer is easily given, and the right ones. Each engine is held to them.
 import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
-import { ImportHash, identityOf } from '../../lambda/log/import-name.js';
 import { importKey } from '../../lambda/log/keys.js';
-import { toLine, toRecord } from '../../lambda/model/record.js';
+import { identityOf, importHash, toLine, toRecord } from '../../lambda/model/record.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { at, MIDNIGHT } from './story.js';
 
@@ -31,9 +30,10 @@ export async function importEvents(archive, cluster, events) {
     days.set(day, [...(days.get(day) ?? []), record]);
   }
   for (const [day, records] of days) {
-    const hash = new ImportHash();
-    for (const record of records) hash.add(identityOf(record));
-    await archive.putIfAbsent(importKey(cluster, day, hash.digest()), gzipSync(records.map(toLine).join('')));
+    await archive.putIfAbsent(
+      importKey(cluster, day, importHash(records.map(identityOf))),
+      gzipSync(records.map(toLine).join('')),
+    );
   }
 }
 

@@ -1,5 +1,5 @@
 import type { DeployedJob } from '../../../lambda/catalog/deployment.js';
-import { CLIENT_CONFIG, callAws, nameOf } from '../../../lambda/stores/aws/call.js';
+import { askAws, CLIENT_CONFIG, nameOf } from '../../../lambda/stores/aws/call.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { MINUTE, SECOND } from '../../../lambda/time.js';
 
@@ -10,7 +10,7 @@ export function clientConfig({ region }: FoundDeployment): typeof CLIENT_CONFIG 
 
 /** Undefined where the resource does not exist. */
 export function lookUp<T>(action: string, resource: string, request: () => Promise<T>): Promise<T | undefined> {
-  return callAws({ action, resource }, new AbortController().signal, () =>
+  return askAws(action, resource, () =>
     request().catch((error: unknown) => {
       if (/^(Resource)?NotFound(Exception)?$/.test(nameOf(error))) return undefined;
       throw error;

@@ -1,6 +1,6 @@
 // The time axis that all the charts share. Everything on it is placed in percent, so CSS alone fits it to the screen.
 
-import { clock, DAY, MINUTE, parseDuration, SECOND } from '../../../lambda/time.js';
+import { DAY, formatUtc, MINUTE, parseDuration, SECOND } from '../../../lambda/time.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { element } from './dom.js';
 import { countedSpan, EXTENT, isWarning, type Zoom } from './report.js';
@@ -74,7 +74,7 @@ export function ticksTrack(axis: Axis): HTMLElement {
   const [from, to] = step >= DAY ? [0, 10] : [end - start > DAY / 2 ? 5 : 11, step < MINUTE ? 19 : 16];
   const ticks: HTMLElement[] = [];
   for (let time = Math.ceil(start / step) * step; time < end; time += step) {
-    const tick = place(element('span', clock(time).slice(from, to), 'tick'), axis, time);
+    const tick = place(element('span', formatUtc(time).slice(from, to), 'tick'), axis, time);
     // The label starts at its tick, and would run over the edge.
     if (percentAt(time, axis) < (narrowScreen.matches ? 80 : 92)) ticks.push(tick);
   }

@@ -1,6 +1,6 @@
 // Choosing bars to zoom into, by mouse, finger or keyboard.
 
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { type Axis, type Bar, percentAt } from './axis.js';
 import { describeCounts } from './charts.js';
 import { find, setText } from './dom.js';
@@ -37,7 +37,7 @@ export function attachBrush(bars: Bar[], axis: Axis): void {
     charts.style.setProperty('--brush-left', `${percent(first)}%`);
     charts.style.setProperty('--brush-right', `${100 - percent(last + 1)}%`);
     const { from, to, ...counts } = joined(bars, next);
-    setText('#readout', `${clock(from)} to ${clock(to)}: ${describeCounts(counts)}`);
+    setText('#readout', `${formatUtc(from)} to ${formatUtc(to)}: ${describeCounts(counts)}`);
   }
 
   function zoomIn(chosen: Brush): void {

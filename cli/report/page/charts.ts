@@ -1,7 +1,7 @@
 // The timeline, and the lanes that split it by workload or node.
 
 import { counted, formatCount } from '../../../lambda/text.js';
-import { clock, formatDuration } from '../../../lambda/time.js';
+import { formatDuration, formatUtc } from '../../../lambda/time.js';
 import { keyOfChange } from '../data.js';
 import { type Axis, type Bar, barsOf, place, ticksTrack, track } from './axis.js';
 import { button, element, find, setText, withTitle } from './dom.js';
@@ -48,7 +48,7 @@ function drawBars(bars: Bar[], axis: Axis, scale: (occurrences: number) => numbe
     const drawn = place(element('div', [], 'bar'), axis, left, left + axis.step);
     drawn.style.height = `${scale(occurrences) * 100}%`;
     drawn.style.setProperty('--warnings', `${(bar.warnings / occurrences) * 100}%`);
-    return withTitle(drawn, `${clock(bar.start)}: ${describeCounts(bar)}`);
+    return withTitle(drawn, `${formatUtc(bar.start)}: ${describeCounts(bar)}`);
   });
 }
 

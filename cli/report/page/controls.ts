@@ -1,6 +1,6 @@
 // The form. It only ever shows the view, and asks for another.
 
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 import { button, element, find, setAction, setText } from './dom.js';
 import {
@@ -56,7 +56,7 @@ export function showControls(view: View): void {
   (control('cluster').parentElement as HTMLElement).hidden = !hasManyClusters && !view.cluster;
   // To set it while someone types would end an input method's composition.
   if (control('search').value !== view.search) control('search').value = view.search;
-  for (const side of SIDES) control(side).value = clock(view[side] ?? EXTENT[side]);
+  for (const side of SIDES) control(side).value = formatUtc(view[side] ?? EXTENT[side]);
   showTimeFault(undefined);
   control('lanes').value = view.lanes;
   control('versions').checked = view.versions === 'all';
@@ -84,7 +84,7 @@ function applyTimes(): void {
   const zoom: Zoom = {};
   for (const side of SIDES) {
     const text = control(side).value.trim();
-    const shown = clock(view[side] ?? EXTENT[side]);
+    const shown = formatUtc(view[side] ?? EXTENT[side]);
     const time = text === '' ? EXTENT[side] : parseTyped(text, side, { ...view, ...zoom });
     if (time === undefined) {
       showTimeFault({ side, message: `"${text}" is not a time. Write it in 24 hours, like ${shown}.` });

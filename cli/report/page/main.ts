@@ -1,5 +1,5 @@
 import { counted, formatCount } from '../../../lambda/text.js';
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { axisFor, barsOf, narrowScreen } from './axis.js';
 import { attachBrush } from './brush.js';
 import { drawLanes, drawTimeline } from './charts.js';
@@ -21,8 +21,8 @@ function showHeader(): void {
   const { title, since, until, filters, createdAt, warnings } = report;
   document.title = title;
   setText('#title', title);
-  const range = [since !== undefined && `from ${clock(since)}`, until !== undefined && `until ${clock(until)}`];
-  const about = [...range, ...filters, `made by kube-logbook at ${clock(createdAt)}`, 'all times are UTC'];
+  const range = [since !== undefined && `from ${formatUtc(since)}`, until !== undefined && `until ${formatUtc(until)}`];
+  const about = [...range, ...filters, `made by kube-logbook at ${formatUtc(createdAt)}`, 'all times are UTC'];
   setText('#about', about.filter(Boolean).join(' · '));
   find('#warnings').append(...warnings.map((warning) => element('li', warning)));
 }

@@ -1,7 +1,7 @@
 // What the charts show beside the occurrences: changes and gaps.
 
 import { counted, formatCount } from '../../../lambda/text.js';
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import type { ReportChange, ReportGap } from '../data.js';
 import { type Axis, narrowScreen, place, track } from './axis.js';
 import { button, element, excerpt, find, withTitle } from './dom.js';
@@ -49,7 +49,7 @@ function markButton(mark: Mark, axis: Axis): HTMLElement {
   };
   const result = button(mark.length > 99 ? '99+' : String(mark.length), toggle, `mark ${first.type}`);
   const more = mark.length > 1 ? `, and ${formatCount(mark.length - 1)} more` : '';
-  withTitle(result, `${clock(first.time)} ${first.reason ?? ''} ${objectName(first)}${more}`);
+  withTitle(result, `${formatUtc(first.time)} ${first.reason ?? ''} ${objectName(first)}${more}`);
   result.ariaLabel = result.title;
   result.ariaExpanded = 'false';
   return place(result, axis, first.time);
@@ -60,7 +60,7 @@ function listChanges(changes: ReportChange[]): HTMLElement[] {
     .slice(0, MAX_LISTED)
     .map((it) =>
       element('li', [
-        element('span', clock(it.time), 'time'),
+        element('span', formatUtc(it.time), 'time'),
         ' ',
         element('b', objectName(it)),
         ` ${it.reason ?? ''}${it.count > 1 ? ` (${counted(it.count, 'time')} by then)` : ''}: ${excerpt(it.message)}`,
@@ -84,7 +84,7 @@ export function gapShades(gaps: ReportGap[], axis: Axis): HTMLElement[] {
   return gaps
     .filter(({ start, end }) => start < axis.end && end >= axis.start)
     .map(({ cluster, reason, start, end }) => {
-      const title = `Events of ${cluster} may be missing from ${clock(start)} to ${clock(end)}: ${reason}`;
+      const title = `Events of ${cluster} may be missing from ${formatUtc(start)} to ${formatUtc(end)}: ${reason}`;
       return withTitle(place(element('div', [], 'gap'), axis, start, end), title);
     });
 }

@@ -1,6 +1,6 @@
 // The report's data: how the page names what is in it, and the time that it covers.
 
-import { clock, DAY, dayOf, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
+import { DAY, dayOf, formatUtc, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { decodeVersions, type ReportData, type Version, type Workload } from '../data.js';
 import { find } from './dom.js';
@@ -31,7 +31,7 @@ export interface Zoom {
 
 export const wholeSecond = (time: number): number => Math.floor(time / SECOND) * SECOND;
 
-/** What `clock` prints, or RFC 3339. The seconds may be left out, and so may the time, or with `day` the date. */
+/** What `formatUtc` prints, or RFC 3339. The seconds may be left out, and so may the time, or with `day` the date. */
 export function parseClock(text: string, side: keyof Zoom, day?: string): number | undefined {
   const match = /^(\d{4}-\d\d-\d\d)?[T ]*(?:(\d\d?:\d\d)(:\d\d)?(?:\.\d+)?(Z|[+-]\d\d:\d\d)?)?$/i.exec(text.trim());
   if (!match?.[0]) return undefined;
@@ -86,10 +86,10 @@ export function countedSpan({ from = -Infinity, to = Infinity }: Zoom): Span {
 export function faultOf(zoom: Zoom): { side: keyof Zoom; message: string } | undefined {
   const { from = EXTENT.from, to = EXTENT.to } = zoom;
   if (report.since !== undefined && from < EXTENT.from) {
-    return { side: 'from', message: `The report holds nothing before ${clock(EXTENT.from)}.` };
+    return { side: 'from', message: `The report holds nothing before ${formatUtc(EXTENT.from)}.` };
   }
   if (report.until !== undefined && to > EXTENT.to) {
-    return { side: 'to', message: `The report holds nothing after ${clock(EXTENT.to)}.` };
+    return { side: 'to', message: `The report holds nothing after ${formatUtc(EXTENT.to)}.` };
   }
   if (from > to) return { side: zoom.to === undefined ? 'from' : 'to', message: 'From must not be later than To.' };
   return undefined;

@@ -1,5 +1,6 @@
 // What a view shows. The totals, the charts and the tables all draw on this one answer, and so agree.
 
+import { groupBy } from '../../../lambda/lists.js';
 import { countBefore } from '../../../query/answers/evenly-spread.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { changesAbout, type ReportChange, type ReportGap, type Version } from '../data.js';
@@ -109,18 +110,11 @@ export function total(list: { occurrences: number }[]): number {
 
 /** Those with the most warnings first. */
 export function rank(list: Counted[], field: 'workloadKey' | 'nodeKey' | 'reason'): Group[] {
-  const groups = new Map<string, Group>();
-  for (const counted of list) {
-    const { version, occurrences } = counted;
-    const key = version[field];
-    const group = groups.get(key) ?? { key, members: [], latest: version, occurrences: 0, warnings: 0 };
-    groups.set(key, group);
-    group.members.push(counted);
-    group.latest = version;
-    group.occurrences += occurrences;
-    if (isWarning(version)) group.warnings += occurrences;
-  }
-  return [...groups.values()].sort((a, b) => b.warnings - a.warnings || b.occurrences - a.occurrences);
+  const groups = [...groupBy(list, ({ version }) => version[field])].map(([key, members]): Group => {
+    const warnings = total(members.filter(({ version }) => isWarning(version)));
+    return { key, members, latest: (members.at(-1) as Counted).version, occurrences: total(members), warnings };
+  });
+  return groups.sort((a, b) => b.warnings - a.warnings || b.occurrences - a.occurrences);
 }
 
 /** Each Event in its latest version, with the occurrences of all its versions. Oldest first. */

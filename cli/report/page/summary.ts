@@ -1,7 +1,7 @@
 // The summary is of the whole report. A status needs the baseline, which the page does not hold, so no filter moves it.
 
 import { counted, formatCount } from '../../../lambda/text.js';
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { type ReportFinding, workloadKey } from '../data.js';
 import { button, element, excerpt, find, setText } from './dom.js';
 import { allVersions, countedSpan, isWarning, report, workloadName } from './report.js';
@@ -57,15 +57,15 @@ function itemOf(finding: ReportFinding): HTMLElement {
   const lines = [element('p', heading), element('p', excerpt(message)), ...linesOf('Just before:', before)];
   const unlisted = changeCount - before.length;
   if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')}.`, 'muted'));
-  for (const burst of bursts) lines.push(...linesOf(`Before a burst at ${clock(burst.time)}:`, burst.before));
+  for (const burst of bursts) lines.push(...linesOf(`Before a burst at ${formatUtc(burst.time)}:`, burst.before));
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 
 function describeFacts(finding: ReportFinding): string {
   const { occurrences, usual, status, began, firstSeen, lastSeen, exit, team } = finding;
   const usually = status === 'worse' || status === 'usual' ? `, usually ${usual}` : '';
-  const first = clock(firstSeen);
-  const short = (time: string): string => clock(time).replace(first.slice(0, 11), '');
+  const first = formatUtc(firstSeen);
+  const short = (time: string): string => formatUtc(time).replace(first.slice(0, 11), '');
   const facts = [
     `${counted(occurrences, 'time')}${usually}`,
     firstSeen === lastSeen ? first : `${first} to ${short(lastSeen)}`,
@@ -78,7 +78,7 @@ function describeFacts(finding: ReportFinding): string {
 
 function linesOf(heading: string, changes: ReportFinding['before']): HTMLElement[] {
   return changes.map(({ time, kind, name, reason, message }) => {
-    const text = ` ${clock(time)} ${kind} ${name}, ${reason ?? ''}: ${excerpt(message)}`;
+    const text = ` ${formatUtc(time)} ${kind} ${name}, ${reason ?? ''}: ${excerpt(message)}`;
     return element('p', [element('b', heading), text], 'before');
   });
 }

@@ -1,5 +1,5 @@
 import { formatCount } from '../../../lambda/text.js';
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
 import { button, type Content, element, excerpt, fillTable, find, setAction, setText } from './dom.js';
 import { isWarning, nodeName, objectName, workloadName } from './report.js';
@@ -26,7 +26,7 @@ export function showEvents(view: View, selection: Selection): void {
 }
 
 function rowsOf({ version, occurrences }: Counted): HTMLElement[] {
-  const toggle = element('button', clock(version.time), 'link toggle');
+  const toggle = element('button', formatUtc(version.time), 'link toggle');
   const ofAll = occurrences === version.count ? [] : [element('span', ` of ${formatCount(version.count)}`, 'muted')];
   const cells = [
     element('td', [toggle], 'time'),
@@ -58,8 +58,8 @@ function detailsOf(it: Version): HTMLElement {
   const fields: Record<string, Content> = {
     Object: objectName(it),
     Workload: [button(workloadName(it), () => pick({ workload: it.workloadKey }))],
-    'First seen': it.firstSeen && clock(it.firstSeen),
-    'Last seen': clock(it.time),
+    'First seen': it.firstSeen && formatUtc(it.firstSeen),
+    'Last seen': formatUtc(it.time),
     Count: formatCount(it.count),
     Node: it.node && [button(nodeName(it), () => pick({ node: it.nodeKey }))],
     Container: it.container,
@@ -95,7 +95,7 @@ export function showTopWarnings({ warnings, span }: Selection): void {
         element('td', formatCount(occurrences), 'number'),
         element('td', [button(workloadName(latest), () => pick({ workload: key }))], 'name'),
         element('td', listReasons(rank(members, 'reason')), 'reasons'),
-        element('td', clock(lastOccurrence(members, span)), 'time'),
+        element('td', formatUtc(lastOccurrence(members, span)), 'time'),
         element('td', excerpt(latest.message), 'message'),
       ]),
     );

@@ -1,7 +1,7 @@
 // All that the reader has chosen. The address is the page's only state, so a reload, Back and a copied link cannot
 // disagree with what is shown.
 
-import { clock } from '../../../lambda/time.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { find } from './dom.js';
 import { faultOf, parseClock, report, type Zoom } from './report.js';
 
@@ -42,7 +42,7 @@ export function toAddress(view: View): string {
     const value = view[name];
     if (value === FIRST_VIEW[name]) continue;
     const isTime = name === 'from' || name === 'to';
-    parameters.set(name, isTime ? `${clock(value as number).replace(' ', 'T')}Z` : String(value));
+    parameters.set(name, isTime ? `${formatUtc(value as number).replace(' ', 'T')}Z` : String(value));
   }
   // Neither has a meaning in a fragment, and people read these links.
   return `#${parameters}`.replaceAll('%2F', '/').replaceAll('%3A', ':');

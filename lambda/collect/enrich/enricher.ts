@@ -1,9 +1,8 @@
 import type { EventRecord } from '../../model/record.js';
-import type { Rules } from '../../rules/apply.js';
 import { labelPicker } from '../../rules/labels.js';
 import { MIB } from '../../sizes.js';
 import { type Clock, SECOND } from '../../time.js';
-import { type Described, describe, type Outcome } from './describe.js';
+import { type Described, type Describer, describe, type Outcome } from './describe.js';
 import { type LookupCache, Lookups } from './lookups.js';
 import type { ObjectSource } from './object-source.js';
 
@@ -27,11 +26,7 @@ export interface Task extends Described {
   record: EventRecord;
 }
 
-interface RunContext {
-  clock: Clock;
-  rules?: Rules;
-  timeLeft(): number;
-}
+type RunContext = Pick<Describer, 'rules' | 'timeLeft'> & { clock: Clock };
 
 /** Describes one run's records beside its reading, warnings first, for as long as the budget lasts. */
 export class Enricher {

@@ -1,5 +1,6 @@
 // Which alerts are still worth sending, and in what messages.
 
+import { groupBy } from '../../lists.js';
 import { counted } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import { type Alert, hashOf } from '../destination.js';
@@ -96,7 +97,6 @@ export function intoMessages(notices: readonly Notice[], style: Traits['alerts']
 const singly = (notices: readonly Notice[]): Notice[][] => notices.map((it) => [it]);
 
 /** For a pager, groups that fire at once are one alert, which resolves when the last of them has. */
-
 export interface Storm {
   alert: Alert;
   /** The keys of its groups that are still firing. */
@@ -106,15 +106,7 @@ export interface Storm {
 /** Up to this many groups of one route page one by one. */
 const MAX_PAGES = 10;
 
-function byRoute(alerts: readonly Alert[]): Alert[][] {
-  const routes = new Map<string, Alert[]>();
-  for (const alert of alerts) {
-    const own = routes.get(alert.route) ?? [];
-    routes.set(alert.route, own);
-    own.push(alert);
-  }
-  return [...routes.values()];
-}
+const byRoute = (alerts: readonly Alert[]): Alert[][] => [...groupBy(alerts, ({ route }) => route).values()];
 
 /** `alerts` are those of one moment of the log. */
 export function foldStorms(before: readonly Storm[], alerts: readonly Alert[]): { storms: Storm[]; alerts: Alert[] } {

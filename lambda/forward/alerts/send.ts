@@ -2,7 +2,7 @@
 
 import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
-import { countLost, type Delivery, SendFailure } from '../delivery.js';
+import { countLost, type Delivery, SendFailure } from '../context.js';
 import { type Alert, type AlertMessage, messageId } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';

@@ -1,7 +1,7 @@
 // What alerts say to people. Every function here gives plain text, which each destination then makes safe in its own way.
 
 import { counted, cut, formatCount, printable } from '../../text.js';
-import { formatDuration, MINUTE } from '../../time.js';
+import { formatDuration, formatUtc, MINUTE } from '../../time.js';
 import type { Alert, AlertMessage } from '../destination.js';
 
 export interface Wording {
@@ -66,7 +66,7 @@ export function howOften({ occurrences, firstSeen, lastSeen }: Alert): string {
   return `${counted(occurrences, 'time')} since ${readableTime(firstSeen)}, last at ${readableTime(lastSeen)}`;
 }
 
-const readableTime = (time: string): string => `${time.slice(0, 10)} ${time.slice(11, 19)} UTC`;
+const readableTime = (time: string): string => `${formatUtc(time)} UTC`;
 
 function detailsOf(alert: Alert): string[] {
   const { object, message } = alert.latest;

@@ -93,6 +93,11 @@ export async function callAws<T>(call: AwsCall, signal: AbortSignal, request: Aw
   }
 }
 
+/** For a command that only Ctrl-C ends. */
+export function askAws<T>(action: string, resource: string, request: () => Promise<T>): Promise<T> {
+  return callAws({ action, resource }, new AbortController().signal, request);
+}
+
 /** A mistake in our own code stays what it is, with its stack: no retry and no change to the network would help. */
 function isOurMistake(error: unknown): boolean {
   if (metadataOf(error).httpStatusCode !== undefined || BAD_SETTING.includes(codeOf(error) ?? '')) return false;

@@ -1,5 +1,5 @@
 import { GetTableCommand, GlueClient, paginateGetDatabases, UpdateTableCommand } from '@aws-sdk/client-glue';
-import type { Catalog, CatalogTable } from '../../catalog/port.js';
+import type { Catalog, CatalogTable } from '../../catalog/projection.js';
 import { type AwsRequest, CLIENT_CONFIG, callAws, ignoring } from './call.js';
 
 export function createGlueClient(): GlueClient {

@@ -1,7 +1,7 @@
 import { GetParameterCommand, type Parameter, paginateGetParametersByPath, SSMClient } from '@aws-sdk/client-ssm';
 import { type Deployment, PARAMETER_PATH, parameterName, parseDeployment } from '../../catalog/deployment.js';
 import { messageOf } from '../../errors.js';
-import { CLIENT_CONFIG, callAws, ignoring } from './call.js';
+import { askAws, CLIENT_CONFIG, ignoring } from './call.js';
 
 export interface FoundDeployment extends Deployment {
   /** When its parameter last changed. */
@@ -11,7 +11,6 @@ export interface FoundDeployment extends Deployment {
 /** The stacks that have written their parameter in one account and region. */
 export class Deployments {
   readonly #client: SSMClient;
-  readonly #signal = new AbortController().signal;
 
   constructor(region?: string) {
     this.#client = new SSMClient({ ...CLIENT_CONFIG, region });
@@ -23,7 +22,7 @@ export class Deployments {
 
   get(name: string): Promise<FoundDeployment | undefined> {
     const Name = parameterName(name);
-    return callAws({ action: 'ssm:GetParameter', resource: Name }, this.#signal, async () => {
+    return askAws('ssm:GetParameter', Name, async () => {
       const reply = await this.#client.send(new GetParameterCommand({ Name })).catch(ignoring('ParameterNotFound'));
       return reply && parse(reply.Parameter ?? {});
     });
@@ -32,7 +31,7 @@ export class Deployments {
   /** One parameter that cannot be read does not hide the others: `problems` says why. */
   async list(): Promise<{ found: FoundDeployment[]; problems: string[] }> {
     const parameters: Parameter[] = [];
-    await callAws({ action: 'ssm:GetParametersByPath', resource: PARAMETER_PATH }, this.#signal, async () => {
+    await askAws('ssm:GetParametersByPath', PARAMETER_PATH, async () => {
       for await (const page of paginateGetParametersByPath({ client: this.#client }, { Path: PARAMETER_PATH })) {
         parameters.push(...(page.Parameters ?? []));
       }

@@ -1,14 +1,4 @@
-import {
-  closeSync,
-  createReadStream,
-  mkdirSync,
-  openSync,
-  readFileSync,
-  readSync,
-  renameSync,
-  type Stats,
-  statSync,
-} from 'node:fs';
+import fs from 'node:fs';
 import { rm, rmdir } from 'node:fs/promises';
 import { dirname, join, resolve } from 'node:path';
 import type { DayStore } from '../../days/files.js';
@@ -32,14 +22,14 @@ export class FolderArchive implements Archive {
 
   read(key: string, length?: number): Promise<Buffer | undefined> {
     return ifPresent(join(this.url, key), async (path) =>
-      length === undefined ? readFileSync(path) : readStart(path, length),
+      length === undefined ? fs.readFileSync(path) : readStart(path, length),
     );
   }
 
   async *stream(key: string): AsyncGenerator<Buffer> {
     const path = join(this.url, key);
     try {
-      yield* createReadStream(path);
+      yield* fs.createReadStream(path);
     } catch (error) {
       throw codeOf(error) === 'ENOENT' ? deletedMeanwhile(this, key) : explainFileError(error, 'read', path);
     }
@@ -50,7 +40,7 @@ export class FolderArchive implements Archive {
     const names = (await entriesOf(join(this.url, prefix))).map(({ name }) => name);
     for (const name of names.filter((it) => it.startsWith(nameStart)).sort()) {
       const key = prefix + name;
-      const stats = await ifPresent(join(this.url, key), async (path) => statSync(path));
+      const stats = await ifPresent(join(this.url, key), async (path) => fs.statSync(path));
       if (stats?.isDirectory()) listing.prefixes.push(`${key}/`);
       else if (stats) listing.objects.push({ key, size: stats.size, tag: tagOf(stats) });
     }
@@ -60,17 +50,17 @@ export class FolderArchive implements Archive {
   }
 }
 
-function tagOf({ ino, ctimeMs }: Stats): string {
+function tagOf({ ino, ctimeMs }: fs.Stats): string {
   return `${ino}-${ctimeMs}`;
 }
 
 function readStart(path: string, length: number): Buffer {
   const buffer = Buffer.alloc(length);
-  const file = openSync(path, 'r');
+  const file = fs.openSync(path, 'r');
   try {
-    return buffer.subarray(0, readSync(file, buffer, 0, length, 0));
+    return buffer.subarray(0, fs.readSync(file, buffer, 0, length, 0));
   } finally {
-    closeSync(file);
+    fs.closeSync(file);
   }
 }
 
@@ -94,11 +84,11 @@ export class FolderDayStore implements DayStore {
   async replace(key: string, chunks: Chunks, expected: string | undefined): Promise<string | undefined> {
     const path = this.#path(key);
     return viaTemporary({ root: this.#archive.url, path }, chunks, async (temporary) => {
-      const current = statSync(path, { throwIfNoEntry: false });
+      const current = fs.statSync(path, { throwIfNoEntry: false });
       if ((current && tagOf(current)) !== expected) return undefined;
-      mkdirSync(dirname(path), { recursive: true });
-      renameSync(temporary, path);
-      return tagOf(statSync(path));
+      fs.mkdirSync(dirname(path), { recursive: true });
+      fs.renameSync(temporary, path);
+      return tagOf(fs.statSync(path));
     });
   }
 

@@ -1,6 +1,7 @@
 // What changed just before a warning began.
 
 import { EVENTS } from '../../../lambda/catalog/views.js';
+import { groupBy } from '../../../lambda/lists.js';
 import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../../../lambda/model/node.js';
 import { RECORD_TIME, sqlList } from '../../../lambda/model/sql.js';
 import { workloadOf } from '../../../lambda/model/workload.js';
@@ -11,7 +12,6 @@ import { HISTORY, WIDER_EVENTS } from '../../engines/tables.js';
 import { sqlEpochMs } from '../../plan/range.js';
 import type { Span } from '../../plan/spans.js';
 import { readChanges } from './changes.js';
-import { indexed } from './onset.js';
 import type { ClusterChange, Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
@@ -63,7 +63,7 @@ export async function withChanges(
   const onsets: Onset[] = onsetsOf.flat().sort((a, b) => a.time - b.time);
   const changes =
     onsets.length > 0 ? await readChanges(ask, { since: onsets[0]?.start, until: onsets.at(-1)?.end }) : [];
-  const bySubject = indexed(changes, subjectsOf);
+  const bySubject = groupBy(changes, subjectsOf);
   const troubles = changes.filter(({ type }) => type === 'node');
   const followsTrouble = (onset: Onset): boolean =>
     troubles.some((change) => change.cluster === onset.finding.cluster && isJustBefore(change, onset));
@@ -128,7 +128,7 @@ async function nodesOf(ask: AskAll, onsets: Onset[], nodes: string[]): Promise<M
   if (onsets.length === 0) return new Map();
   const span = { start: (onsets[0] as Onset).start, end: (onsets.at(-1) as Onset).end };
   const placeBy = async (history: string): Promise<Map<Onset, Stay['node'][]>> => {
-    const stays = indexed((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], (it) => [workloadKey(it)]);
+    const stays = groupBy((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], workloadKey);
     const entries = onsets.map((onset) => {
       const all = stays.get(workloadKey(onset.finding)) ?? [];
       const then = all.filter((it) => it.last_ms >= onset.start && it.first_ms <= onset.end);

@@ -1,5 +1,6 @@
 // When within a range a group of warnings began, got worse, or came back.
 
+import { groupBy } from '../../../lambda/lists.js';
 import { sqlList } from '../../../lambda/model/sql.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
@@ -43,7 +44,7 @@ export async function seriesOf(
     WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
     GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
     ORDER BY 5, 6, 7`);
-  return indexed(rows as unknown as (Group & EvenlySpread)[], (row) => [keyOf(row)]);
+  return groupBy(rows as unknown as (Group & EvenlySpread)[], keyOf);
 }
 
 /** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */
@@ -98,16 +99,4 @@ function walkBack(series: EvenlySpread[], from: number, rate: number): number {
 
 function countBetween(series: EvenlySpread[], start: number, end: number): number {
   return series.reduce((sum, spaced) => sum + countBefore(spaced, end) - countBefore(spaced, start), 0);
-}
-
-/** Each item under each of its keys. */
-export function indexed<T>(items: T[], keysOf: (item: T) => string[]): Map<string, T[]> {
-  const index = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of new Set(keysOf(item))) {
-      if (!index.has(key)) index.set(key, []);
-      index.get(key)?.push(item);
-    }
-  }
-  return index;
 }

@@ -7,6 +7,7 @@ import { EVENTS_RAW } from '../../../lambda/catalog/views.js';
 import { readIndex } from '../../../lambda/days/files.js';
 import { type DayFile, type DayIndex, matchSources } from '../../../lambda/days/index-file.js';
 import { LogbookError } from '../../../lambda/errors.js';
+import { groupBy } from '../../../lambda/lists.js';
 import { placeOfBatchKey } from '../../../lambda/log/keys.js';
 import { type LogObject, unzip } from '../../../lambda/log/objects.js';
 import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
@@ -87,15 +88,11 @@ const COLUMNS = columnsStruct(EVENTS_RAW.columns);
 
 /** Neighbouring objects of one day, each group of which is cached as one Parquet file. */
 export function segmentsOfDay({ cluster, day, objects: listed }: ListedDay): ListedDay[] {
-  const groups = new Map<number | string, StoredObject[]>();
-  for (const object of listed) {
-    const batch = placeOfBatchKey(object.key)?.batch;
+  const groups = groupBy(listed, ({ key }) => {
+    const batch = placeOfBatchKey(key)?.batch;
     // An import may be as large as many batches.
-    const name = batch === undefined ? object.key : Math.floor(batch / BATCHES_PER_SEGMENT);
-    const group = groups.get(name) ?? [];
-    group.push(object);
-    groups.set(name, group);
-  }
+    return batch === undefined ? key : Math.floor(batch / BATCHES_PER_SEGMENT);
+  });
   return [...groups.values()].map((objects) => ({ cluster, day, objects }));
 }
 

@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import yaml from 'js-yaml';
 import { describe, expect, test } from 'vitest';
-import { DensityCheck } from '../../../cli/import/limits.js';
+import { DensityCheck } from '../../../cli/import/input.js';
 import { anEvent, RECORDING } from '../../support/events.js';
 import { lines, readEvents } from '../../support/imports.js';
 

@@ -7,12 +7,12 @@ const ROUTES = '\nroutes: [{ name: all, to: [pager] }]';
 describe.each([
   ['\u00a0', 'a no-break space (U+00A0). Type a plain space'],
   ['\u202f', 'a narrow no-break space (U+202F). Type a plain space'],
-  ['\u3000', 'an ideographic space (U+3000). Type a plain space'],
+  ['\u3000', 'an unusual space (U+3000). Type a plain space'],
   ['\u2005', 'an unusual space (U+2005). Type a plain space'],
   ['\u200b', 'a zero-width space (U+200B). Delete it'],
-  ['\u200d', 'a zero-width joiner (U+200D). Delete it'],
-  ['\u2028', 'a line separator (U+2028). Delete it'],
-  ['\ufeff', 'a zero-width no-break space (U+FEFF). Delete it'],
+  ['\u200d', 'an invisible character (U+200D). Delete it'],
+  ['\u2028', 'an invisible character (U+2028). Delete it'],
+  ['\ufeff', 'an invisible character (U+FEFF). Delete it'],
   ['\u202a', 'an invisible character (U+202A). Delete it'],
 ])('%j is refused by line and name', (character, error) => {
   test.each([
