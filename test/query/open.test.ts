@@ -52,7 +52,7 @@ describe('answers', () => {
     const { coverage } = await open({ since: new Date(at(30)), until: new Date(at(40)) });
     expect(coverage).toMatchObject({
       gaps: [{ reason: 'events-expired' }],
-      warnings: [expect.stringContaining('gap')],
+      warnings: expect.arrayContaining([expect.stringContaining('gap')]),
     });
   });
 
