@@ -2,8 +2,8 @@
 
 import * as z from 'zod';
 import { clusterName, tableName } from '../lambda/log/location.js';
-import { asVariable, parseSettings } from '../lambda/settings.js';
-import { dataFolder } from '../lambda/stores/folder/paths.js';
+import { asVariable, duration, parseSettings } from '../lambda/settings.js';
+import { dataFolder, fileFlag } from '../lambda/stores/folder/paths.js';
 import { archiveLocation } from '../lambda/stores/open.js';
 import { DAY, dayOf, normalizeTime, parseDuration } from '../lambda/time.js';
 import { EARLIEST, LATEST } from '../query/plan/range.js';
@@ -39,6 +39,16 @@ const time = (bareDate: 'start' | 'end'): z.ZodType<number | undefined> =>
     .optional();
 
 export const rangeFlags = z.object({ since: time('start'), until: time('end') });
+
+export const forwardFlags = archiveFlags.extend({
+  ...rangeFlags.shape,
+  routes: fileFlag,
+  every: duration.optional(),
+  backtest: z.boolean().default(false),
+  test: z.boolean().default(false),
+});
+
+export type ForwardFlags = z.output<typeof forwardFlags>;
 
 /** NaN for what is no time. */
 function parseTime(text: string, bareDate: 'start' | 'end'): number {

@@ -23,7 +23,7 @@ export function decoderOf(firstBytes: Uint8Array, name: string): Decode {
     } catch {}
     throw new LogbookError(
       `${name} is not UTF-8, nor UTF-16 with a byte order mark. Save it as UTF-8, or convert it from its encoding, as ` +
-        'with: iconv -f WINDOWS-1252 -t UTF-8',
+        'with: iconv -f WINDOWS-1252 -t UTF-8 (or -f UTF-16LE)',
     );
   };
 }

@@ -1,20 +1,8 @@
-import * as z from 'zod';
 import { UsageError } from '../../lambda/errors.js';
 import { compileRoutes, readRoutesFile } from '../../lambda/forward/routes/compile.js';
-import { asFlag, duration, parseSettings } from '../../lambda/settings.js';
-import { fileFlag } from '../../lambda/stores/folder/paths.js';
+import { asFlag, parseSettings } from '../../lambda/settings.js';
 import { isBucket } from '../../lambda/stores/open.js';
-import { archiveFlags, rangeFlags } from '../flags.js';
-
-const forwardFlags = archiveFlags.extend({
-  ...rangeFlags.shape,
-  routes: fileFlag,
-  every: duration.optional(),
-  backtest: z.boolean().default(false),
-  test: z.boolean().default(false),
-});
-
-export type ForwardFlags = z.output<typeof forwardFlags>;
+import { forwardFlags } from '../flags.js';
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(forwardFlags, options, asFlag);

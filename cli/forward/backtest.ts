@@ -8,7 +8,7 @@ import { latestCheckpoint } from '../../lambda/log/status.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatTime, HOUR } from '../../lambda/time.js';
-import type { ForwardFlags } from '../commands/forward.js';
+import type { ForwardFlags } from '../flags.js';
 import { Columns } from '../output/columns.js';
 import { note, print, printJson, showProgress } from '../terminal.js';
 

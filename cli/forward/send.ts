@@ -16,7 +16,7 @@ import { isRunning } from '../../lambda/stores/folder/files.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
 import { counted } from '../../lambda/text.js';
 import { formatDuration, MINUTE, SECOND } from '../../lambda/time.js';
-import type { ForwardFlags } from '../commands/forward.js';
+import type { ForwardFlags } from '../flags.js';
 import { Columns } from '../output/columns.js';
 import { asJson, note, print } from '../terminal.js';
 

@@ -152,6 +152,9 @@ export class YamlValues {
       );
     };
 
+    // kubectl writes YAML 1.1, in which these end a line. Our parser would take what follows for more of the text.
+    const odd = lines.findIndex((text) => /[\x85\u2028\u2029]/.test(text));
+    if (odd >= 0) refuse('it has a Unicode line separator, which YAML readers do not agree on', odd);
     // The default schema would turn times into Dates, which lose their microseconds.
     for (const value of loadYaml(lines.join('\n'), yaml.CORE_SCHEMA, refuse, characters)) {
       // Most beginnings of a YAML file are valid. kubectl writes a list's `kind` after its items.

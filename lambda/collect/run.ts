@@ -1,5 +1,6 @@
 import { LogbookError } from '../errors.js';
 import type { Checkpoint } from '../log/checkpoint.js';
+import { asKey, parseSettings } from '../settings.js';
 import type { Clock } from '../time.js';
 import { measureSkew, serverClock } from './clock.js';
 import { commit, load, rollOverDay, settle } from './commit.js';
@@ -7,6 +8,7 @@ import type { Ports, Run, RunObserver, RunRequest } from './context.js';
 import { Enricher } from './enrich/enricher.js';
 import { type Identity, type Reading, read } from './read.js';
 import { emptyResult, RunFailure, type RunResult } from './result.js';
+import { requestSchema } from './settings.js';
 
 /** Archives what lies past a cluster's checkpoint. Any number of runs may overlap, and any may die at any point. */
 export async function collect(
@@ -15,6 +17,7 @@ export async function collect(
   clock: Clock,
   observer: RunObserver = {},
 ): Promise<RunResult> {
+  parseSettings(requestSchema, { ...request }, asKey);
   const timeLeft = request.timeLeft ?? ((): number => Number.POSITIVE_INFINITY);
   const run: Run = { ...request, ...ports, timeLeft, clock, observer, result: emptyResult(request) };
   run.enricher = request.enrich && new Enricher(run, request.enrich);

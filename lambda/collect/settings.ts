@@ -36,6 +36,15 @@ export const collectorSettings = z.object({
   labels: labelKeys.optional(),
 });
 
+/** What a program can get wrong in a request, and so write a log that lacks Events or that nothing can read. */
+export const requestSchema = z.object({
+  cluster: clusterName,
+  runId: z.string('must be text that is unique to this run').min(1),
+  mode: collectorSettings.shape.mode.unwrap(),
+  startFrom: collectorSettings.shape.startFrom.unwrap(),
+  eventTtl: z.number('must be a positive number of milliseconds').positive(),
+});
+
 /** The keys of the labels to keep, which may be none, or undefined where enrichment is off. */
 export function enrichedLabels(
   { enrich, labels }: { enrich?: boolean; labels?: readonly string[] },

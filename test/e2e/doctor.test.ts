@@ -1,6 +1,8 @@
 // needs: kubernetes minio moto
+
 import { randomUUID } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { UpdateItemCommand } from '@aws-sdk/client-dynamodb';
 import { DeleteObjectCommand } from '@aws-sdk/client-s3';
 import { afterEach, expect, onTestFinished, test } from 'vitest';
@@ -173,6 +175,8 @@ test('after a cluster is rebuilt, it gives the command that makes the access ent
   const [{ PrincipalArn }] = it.entries.splice(0);
   authenticator.policy.lifetimeMs = 0;
   onTestFinished(() => void Object.assign(authenticator.policy, { lifetimeMs: 900_000 }));
+  // A token of the same second would be the run's, which the API server has cached.
+  await sleep(1000);
   await it.record('collect', {}, { report: '\tStatus: timeout' });
   const { TopicArn } = it.stack.one('SNS::Subscription');
   await it.sns.setTopicAttributes({ TopicArn, AttributeName: 'KmsMasterKeyId', AttributeValue: 'alias/aws/sns' });

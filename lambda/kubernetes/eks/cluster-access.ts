@@ -6,7 +6,8 @@ import type { accessSettings } from '../../collect/settings.js';
 import { HttpClient } from '../../http/client.js';
 import { chooseProxy } from '../../http/proxy.js';
 import { callAws } from '../../stores/aws/call.js';
-import { type Connection, connect, kubectlTls } from '../login/connection.js';
+import { type Connection, connect } from '../login/connection.js';
+import { kubectlTls } from '../login/tls.js';
 
 /** With only `cluster`, EKS is asked for the rest. */
 type AccessSettings = z.output<typeof accessSettings> & { cluster: string };

@@ -8,9 +8,9 @@ import { chooseProxy } from '../../http/proxy.js';
 import { type Fields, isFields } from '../../settings.js';
 import { parseJson } from '../../text.js';
 import { SECOND } from '../../time.js';
-import { kubectlTls } from './connection.js';
 import type { KubeContext, Login } from './context.js';
 import { checkCanSave, saveTokens } from './kubeconfig.js';
+import { kubectlTls } from './tls.js';
 
 interface Provider extends Login {
   /** What to call it in an error. */

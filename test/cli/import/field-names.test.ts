@@ -47,3 +47,8 @@ test.each([
 ])('%j is refused rather than left out of the record', async (fields, message) => {
   await expect(readEvents(lines([anEvent('a', fields)]))).rejects.toThrow(message);
 });
+
+test('YAML with a line separator, as kubectl writes it, is refused and not garbled', async () => {
+  const text = 'involvedObject:\n  name: a\nmessage: |\n  a\n  b\u2028metadata:\n  name: e9\n';
+  await expect(readEvents(text)).rejects.toThrow(/line 5: it has a Unicode line separator.*-o json/);
+});

@@ -273,3 +273,14 @@ test('a checkpoint that would cover more than the TTL with neither proof nor a g
   expect(() => assertNoSilentLoss(HOUR, from, to, {})).toThrow(/neither proof nor a gap/);
   expect(() => assertNoSilentLoss(HOUR, from, to, { replayedUntil: to.coveredUntil })).not.toThrow();
 });
+
+test.each([
+  [{ cluster: 'Prod EU' }, 'cluster must be'],
+  [{ startFrom: undefined }, 'startFrom is missing'],
+  [{ startFrom: 'Oldest' }, 'startFrom must be oldest or now'],
+  [{ eventTtl: '1h' }, 'eventTtl must be'],
+])("a program's request with %j is refused, and nothing is written", async (fields, message) => {
+  const world = new World();
+  await expect(world.run(fields)).rejects.toThrow(message);
+  expect([world.archive.objects.size, world.checkpoint]).toEqual([0, undefined]);
+});
