@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import type * as z from 'zod';
 import { DamagedError, NewerFormatError } from './errors.js';
 
@@ -64,4 +64,4 @@ export function parseWithChecksum<T>(schema: z.ZodType<T>, text: string, stored:
 export const checksumOf = (fields: object): string => sha256(JSON.stringify(fields)).slice(0, 16);
 
 /** In hex. */
-export const sha256 = (data: string | Buffer): string => createHash('sha256').update(data).digest('hex');
+export const sha256 = (data: string | Buffer): string => hash('sha256', data);

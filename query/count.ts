@@ -1,9 +1,8 @@
 import { databaseOf } from '../lambda/catalog/projection.js';
 import { EVENTS } from '../lambda/catalog/views.js';
-import { RECORD_TIME, sqlText } from '../lambda/model/sql.js';
+import { RECORD_TIME, sqlText, sqlTime } from '../lambda/model/sql.js';
 import { dayOf } from '../lambda/time.js';
 import { openArchive } from './open.js';
-import { sqlTime } from './plan/range.js';
 
 export interface CountScope {
   archive: string;

@@ -58,21 +58,22 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
     const openedAt = Date.now();
     const clusters = await selectClusters(storage, cluster);
     if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
-    const snapshot = await takeSnapshot(storage, clusters);
-    const scope = { ...observers, archive: snapshot.archive, clusters, selector, signal: closed, onWarning };
+    const snapshot = await takeSnapshot(storage, clusters, onWarning);
+    const scope = { ...observers, ...snapshot, clusters, selector, signal: closed, onWarning };
     // Each engine's code is loaded only where it is used.
-    const { trusted, openEngine } = athena
+    const openEngine = athena
       ? await (await import('./engines/athena/engine.js')).prepareAthena(storage, athena, scope)
-      : { openEngine: async (it: Scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(it) };
+      : async (it: Scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(it);
 
     const open = async (range: Range): Promise<OpenRange> => {
-      const coverage = await coverageOf({ ...snapshot, trusted }, clusters, range);
+      const coverage = await coverageOf(snapshot, clusters, range);
       closed.throwIfAborted();
       const opening = openEngine({ ...scope, range, gaps: coverage.gaps });
       engines.push(opening);
       return { range, coverage, engine: await opening };
     };
     const own = await open({ since, until });
+    await own.engine.load?.();
     warnings.unshift(...own.coverage.warnings);
     warnings.push(...(await aboutUnlabelled(askerOf(own.engine, closed), selector, own.range)));
     closed.throwIfAborted();

@@ -7,12 +7,18 @@ import { HOUR, SECOND } from '../lambda/time.js';
 import { type Filters, filtersSchema, sqlFilters } from './answers/filters.js';
 import { hintsForFilters, hintsForLike, unplacedPods } from './answers/hints.js';
 import { isAboutNode } from './answers/object-filter.js';
-import { askerOf, type Extras, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
+import { askerOf, rowsOf, whileOpen, withoutNulls } from './answers/rows.js';
 import { countsAcrossEdges } from './answers/spread.js';
-import { savedQuery, sqlEvents, sqlOccurrences, sqlRawOf, sqlSaved } from './answers/statements.js';
+import {
+  eventsStatement,
+  occurrencesStatement,
+  savedQuery,
+  savedStatement,
+  usersStatement,
+} from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
-import { baselineLength, summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
-import type { ArchiveReader, EventsOptions, Occurrence, Rows, WatchOptions } from './answers/types.js';
+import { summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
+import type { ArchiveReader, EventsOptions, Note, Occurrence, Rows, WatchOptions } from './answers/types.js';
 import { type Following, followLogs } from './answers/watch.js';
 import { callback, type Engine, type Result } from './engines/engine.js';
 import type { Selector } from './engines/selector.js';
@@ -39,7 +45,7 @@ const watchOptions = selectionOptions.extend({
     .default(2 * SECOND),
   onWarning: callback<WatchOptions['onWarning']>(),
 });
-const occurrencesOptions = filtersSchema.extend({ limit: count, baseline: baselineLength.optional() });
+const occurrencesOptions = summaryOptions.extend({ limit: count });
 const queryOptions = z.object({ sql: z.string('must be text') });
 const savedOptions = z.object({ like: z.string('must be text').default('%') });
 
@@ -83,16 +89,15 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
     return rowsOf(run, closed, { shape: withoutNulls, notes, hints: () => hintsForFilters(askAll, filters) });
   }
 
-  function notesOfCounts(sql: string): Extras['notes'] {
-    return /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => countsAcrossEdges(askAll, range) : undefined;
-  }
+  const straddling = (where?: string): Promise<Note[]> =>
+    countsAcrossEdges(askAll, { range, selector, logged: own.coverage.logged }, where);
 
   return {
     clusters,
     coverage: { gaps: own.coverage.gaps, warnings },
     events(options: EventsOptions = {}) {
       const selection = parseOptions(eventsOptions, options);
-      return filtered<never>(() => engine.ask(sqlEvents(selection), sqlRawOf(selection)), selection);
+      return filtered<never>(() => engine.ask(eventsStatement(selection)), selection);
     },
     watch(options: WatchOptions = {}) {
       const settings = parseOptions(watchOptions, options);
@@ -105,7 +110,7 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
         async *[Symbol.asyncIterator]() {
           for await (const batch of followLogs(following)) {
             const { blocks } = await whileOpen(closed, () =>
-              askOfBatch(sqlEvents(selection, { fromRaw: true }), batch),
+              askOfBatch(eventsStatement(selection, { fromRaw: true }), batch),
             );
             for await (const rows of blocks) if (rows.length > 0) yield rows.map(withoutNulls) as never;
           }
@@ -113,17 +118,10 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
       };
     },
     occurrences(options = {}) {
-      const { baseline, ...selection } = parseOptions(occurrencesOptions, options);
-      if (baseline !== undefined) {
-        const sql = sqlOccurrences(selection, { range, selector });
-        return filtered(async () => (await withEarlier(baseline)).engine.ask(sql), selection);
-      }
-      const rows = filtered<Occurrence>(() => engine.ask(sqlOccurrences(selection)), selection);
-      const where = sqlFilters(selection);
-      return {
-        ...rows,
-        notes: async () => [...(await rows.notes()), ...(await countsAcrossEdges(askAll, range, where))],
-      };
+      const selection = parseOptions(occurrencesOptions, options);
+      const statement = occurrencesStatement(selection, { range, selector });
+      const rows = filtered<Occurrence>(() => engine.ask(statement), selection);
+      return { ...rows, notes: async () => [...(await rows.notes()), ...(await straddling(sqlFilters(selection)))] };
     },
     summary: (options = {}) =>
       whileOpen(closed, async () => {
@@ -135,14 +133,15 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
     changes: () => readChanges(askAll, range),
     query(text) {
       const { sql } = parseOptions(queryOptions, { sql: text });
-      return rowsOf(() => engine.ask(sql), closed, { notes: notesOfCounts(sql) });
+      const notes = /\bsum\s*\(\s*occurrences\b/i.test(sql) ? () => straddling() : undefined;
+      return rowsOf(() => engine.ask(usersStatement(sql)), closed, { notes });
     },
     savedQuery(name, options = {}) {
       const { like } = parseOptions(savedOptions, options);
       const saved = savedQuery(name);
-      const sql = sqlSaved(saved, like, range);
-      return rowsOf(() => engine.ask(sql), closed, {
-        notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : notesOfCounts(sql),
+      const notesOfCounts = saved.needs.counts && (() => straddling());
+      return rowsOf(() => engine.ask(savedStatement(saved, like, range)), closed, {
+        notes: saved.subject === 'node' ? () => unplacedPods(askAll, {}) : notesOfCounts,
         hints: () => hintsForLike(askAll, saved.subject, like),
       });
     },

@@ -62,7 +62,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 
   async function* blocks(): AsyncGenerator<Row[]> {
     let isEmpty = true;
-    for await (const rows of inBlocks(answer)) {
+    for await (const rows of inBlocks(answer, format)) {
       isEmpty = false;
       if (flags.tail !== 0) yield rows;
     }

@@ -26,7 +26,7 @@ export async function run(options: Record<string, unknown>, [operand]: string[])
   const answer = ask(reader);
   try {
     await printNotes(answer);
-    const count = await printBlocks(await answer.columns(), inBlocks(answer), flags.output);
+    const count = await printBlocks(await answer.columns(), inBlocks(answer, flags.output), flags.output);
     if (count > 0) return 0;
   } catch (error) {
     explainFailure(error, flags);

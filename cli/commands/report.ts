@@ -6,6 +6,7 @@ import { explainFileError } from '../../lambda/stores/folder/files.js';
 import { fileFlag } from '../../lambda/stores/folder/paths.js';
 import { replaceFile } from '../../lambda/stores/folder/replace.js';
 import { counted, formatCount } from '../../lambda/text.js';
+import { sqlCountVersions } from '../../query/answers/statements.js';
 import { baselineSetting } from '../../query/answers/summary/summary.js';
 import type { ArchiveReader, Filters, Occurrence, Rows } from '../../query/index.js';
 import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
@@ -28,9 +29,9 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(reportFlags, options, asFlag);
   const filters = filtersOf(flags);
   const { reader, range } = await openReader(flags, options);
-  const { summary, baseline } = await readSummary(reader, filters, flags.baseline);
-  // An Event that lay still for days is counted from its version in the baseline, as the summary counts it.
-  const answer = reader.occurrences({ ...filters, baseline, limit: MAX_RECORDS + 1 });
+  for await (const { versions } of reader.query(sqlCountVersions(filters))) checkSize(Number(versions));
+  const summary = await readSummary(reader, filters, flags.baseline);
+  const answer = reader.occurrences({ ...filters, limit: MAX_RECORDS + 1 });
   const notes = await printNotes(answer);
   const versions = await readVersions(answer);
   const namespaces = flags.namespace === undefined ? undefined : [flags.namespace].flat();
@@ -64,20 +65,16 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 }
 
 /** Damage in the baseline must not cost the report of a range that is whole. */
-async function readSummary(
-  reader: ArchiveReader,
-  filters: Filters,
-  baseline: number,
-): Promise<{ summary: ReportSummary; baseline?: number }> {
+async function readSummary(reader: ArchiveReader, filters: Filters, baseline: number): Promise<ReportSummary> {
   try {
     const summary = await reader.summary({ ...filters, baseline });
     for (const warning of summary.warnings) note(warning);
-    return { summary: toSummary(summary, filters), baseline };
+    return toSummary(summary, filters);
   } catch (error) {
     if (!(error instanceof DamagedError)) throw error;
     note(`The report has no summary: ${error.message}`);
     const headline = 'None: the baseline cannot be read.';
-    return { summary: { headline, isOfWarnings: true, warnings: [error.message], findings: [] } };
+    return { headline, isOfWarnings: true, warnings: [error.message], findings: [] };
   }
 }
 
@@ -101,7 +98,12 @@ async function workloadsOf(
 async function readVersions(answer: Rows<Occurrence>): Promise<ReturnType<typeof toVersion>[]> {
   const versions = [];
   for await (const row of answer) versions.push(toVersion(row));
-  if (versions.length <= MAX_RECORDS) return versions;
+  checkSize(versions.length);
+  return versions;
+}
+
+function checkSize(records: number): void {
+  if (records <= MAX_RECORDS) return;
   throw new LogbookError(
     `over ${formatCount(MAX_RECORDS)} records match, the limit for a report. Narrow them with --since, -n, --for or --types.`,
   );

@@ -5,8 +5,9 @@ import type { Row } from '../../query/engines/engine.js';
 import { asJson, clearProgress } from '../terminal.js';
 import { Columns } from './columns.js';
 
-/** Rows are printed so many at a time, and a table's columns are as wide as the rows so far need. */
-const BLOCK_ROWS = 2048;
+/** Rows are printed so many at a time. A table takes more, since its columns are as wide as the rows so far need. */
+const BLOCK_ROWS = 128;
+const TABLE_BLOCK_ROWS = 2048;
 
 export type Format = 'table' | 'json' | 'ndjson' | 'csv';
 
@@ -47,11 +48,11 @@ export async function printBlocks(
   return count;
 }
 
-export async function* inBlocks(rows: AsyncIterable<Row>): AsyncGenerator<Row[]> {
+export async function* inBlocks(rows: AsyncIterable<Row>, format: Format): AsyncGenerator<Row[]> {
   let block: Row[] = [];
   for await (const row of rows) {
     block.push(row);
-    if (block.length < BLOCK_ROWS) continue;
+    if (block.length < (format === 'table' ? TABLE_BLOCK_ROWS : BLOCK_ROWS)) continue;
     yield block;
     block = [];
   }

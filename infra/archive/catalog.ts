@@ -9,7 +9,7 @@ import {
   encodeView,
   UNCOMPACTED_PARAMETER,
 } from '../../lambda/catalog/projection.js';
-import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../../lambda/catalog/views.js';
+import { EVENTS_PARQUET, EVENTS_RAW, GAPS, type Table, VIEWS, type View } from '../../lambda/catalog/views.js';
 import * as keys from '../../lambda/log/keys.js';
 import type { Column } from '../../lambda/model/columns.js';
 import type { ArchiveSettings } from './settings.js';
@@ -93,7 +93,7 @@ export function glueArns(archive: OwnArchive, tables: readonly { name: string }[
 /** AWS does not document this form of a view, so each is also a saved CREATE VIEW. */
 function viewInput({ name, columns, sql }: View, schema: string, isCompacted: boolean): TableInput {
   const definition = {
-    originalSql: sql,
+    originalSql: sql([]),
     catalog: 'awsdatacatalog',
     schema,
     columns: columns.map(({ name, type }) => ({ name, type: type === 'string' ? 'varchar' : type })),
@@ -106,7 +106,7 @@ function viewInput({ name, columns, sql }: View, schema: string, isCompacted: bo
     parameters: {
       presto_view: 'true',
       comment: 'Presto View',
-      ...(name === EVENTS.name && !isCompacted && { [UNCOMPACTED_PARAMETER]: 'true' }),
+      ...(!isCompacted && { [UNCOMPACTED_PARAMETER]: 'true' }),
     },
     viewOriginalText: encodeView(definition),
     viewExpandedText: '/* Presto View */',

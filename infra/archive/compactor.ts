@@ -3,7 +3,7 @@ import type { Alarm, Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { Function as LambdaFunction } from 'aws-cdk-lib/aws-lambda';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../../lambda/catalog/views.js';
+import { EVENTS_PARQUET, EVENTS_RAW, GAPS, VIEWS } from '../../lambda/catalog/views.js';
 import type { CompactMetricName } from '../../lambda/compact/result.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../../lambda/log/keys.js';
 import { asVariable } from '../../lambda/settings.js';
@@ -64,7 +64,7 @@ function compactionRights(archive: OwnArchive): Right[] {
   const { bucket } = archive;
   const under = (...prefixes: string[]): string[] => prefixes.map((prefix) => bucket.arnForObjects(`${prefix}*`));
   const listed = [EVENTS_PREFIX, GAPS_PREFIX, DAYS_PREFIX].map((prefix) => `${prefix}*`);
-  const tables = glueArns(archive, [EVENTS_RAW, EVENTS_PARQUET, GAPS, EVENTS]);
+  const tables = glueArns(archive, [EVENTS_RAW, EVENTS_PARQUET, GAPS, ...VIEWS]);
   return [
     { actions: ['s3:GetObject'], resources: under(EVENTS_PREFIX, DAYS_PREFIX) },
     { actions: ['s3:PutObject', 's3:AbortMultipartUpload', 's3:DeleteObject'], resources: under(DAYS_PREFIX) },

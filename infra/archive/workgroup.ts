@@ -92,7 +92,7 @@ export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): GrantWor
   for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(SINCE_YESTERDAY));
   for (const { name, sql } of VIEWS) {
     const description = `Makes the view ${name} again, should Athena call it stale or invalid`;
-    save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql}`);
+    save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql([])}`);
   }
 
   // The bucket's own grants would let a grantee use the key for anything.

@@ -1,7 +1,4 @@
-// What Athena's catalog says of an archive: which partitions exist, and which days the view `events` reads as Parquet.
-
-import { sqlList, sqlText } from '../model/sql.js';
-import { columnNames, DAY_FILE_COLUMNS, EVENTS, EVENTS_PARQUET, EVENTS_RAW, sqlEventsFrom } from './views.js';
+// Athena's catalog: the names of an archive's database, which partitions exist, and how a view is stored.
 
 /** How a stack's workgroup begins. The rest has no underscore, so a workgroup and its database give each other. */
 export const ATHENA_NAME_START = 'kube-logbook-';
@@ -17,7 +14,7 @@ export function workgroupOf(database: string): string {
 export const CLUSTERS_PARAMETER = 'projection.cluster.values';
 export const DAYS_PARAMETER = 'projection.dt.range';
 
-/** On the view of a stack that has no compactor. It makes the deploy that removes the function reset the view. */
+/** On the views of a stack that has no compactor. It makes the deploy that removes the function reset them. */
 export const UNCOMPACTED_PARAMETER = 'kube-logbook.uncompacted';
 
 /** An enum cannot be empty, and no cluster can be named so. */
@@ -52,30 +49,6 @@ export function decodeView(text: string): ViewDefinition | undefined {
   return encoded === undefined ? undefined : JSON.parse(Buffer.from(encoded, 'base64').toString());
 }
 
-/** A cluster's days up to `day` are read as Parquet, but for those in `except`, which have no good file. */
-export interface Watermark {
-  cluster: string;
-  day: string;
-  except: string[];
-}
-
-/** One condition and its negation part the two tables, so each day is read once, whatever the watermarks are. */
-export function sqlEventsView(watermarks: readonly Watermark[]): string {
-  if (watermarks.length === 0) return EVENTS.sql;
-  const cases = watermarks.map(({ cluster, day }) => `WHEN ${sqlText(cluster)} THEN ${sqlText(day)}`);
-  const exceptions = watermarks
-    .filter(({ except }) => except.length > 0)
-    .map(({ cluster, except }) => `cluster = ${sqlText(cluster)} AND dt IN ${sqlList(except)}`);
-  const watermark = `CASE cluster ${cases.join(' ')} ELSE '' END`;
-  const isParquet = [`dt <= ${watermark}`, ...exceptions.map((it) => `NOT (${it})`)].join(' AND ');
-  const columns = columnNames(DAY_FILE_COLUMNS);
-  return sqlEventsFrom(`(
-  SELECT ${columns} FROM ${EVENTS_PARQUET.name} WHERE ${isParquet}
-  UNION ALL
-  SELECT ${columns} FROM ${EVENTS_RAW.name} WHERE NOT (${isParquet})
-) AS records`);
-}
-
 /** The tables and views of one archive's database. */
 export interface Catalog {
   /** Undefined where there is none of that name. */
@@ -84,6 +57,7 @@ export interface Catalog {
 
 export interface CatalogTable {
   location?: string;
+  columns?: string[];
   parameters: Record<string, string>;
   /** Of a view. */
   viewText?: string;

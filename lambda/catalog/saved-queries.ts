@@ -18,6 +18,8 @@ export interface SavedQuery {
   about: string;
   /** The column that `like` is held against. */
   subject: 'workload' | 'node' | 'cluster';
+  /** Whether it reads `occurrences`, and `history`. */
+  needs: { counts?: true; history?: true };
   sql(scope: Scope): string;
 }
 
@@ -52,6 +54,7 @@ export const SAVED_QUERIES: readonly SavedQuery[] = [
     name: 'workload-timeline',
     about: 'What happened to a workload, its ReplicaSets, Jobs and Pods, in order',
     subject: 'workload',
+    needs: {},
     sql: (scope) => `SELECT last_seen, cluster, namespace, kind, name, type, reason, count, message
 FROM events
 WHERE ${days(scope)}
@@ -62,6 +65,7 @@ ORDER BY last_seen, cluster, namespace, event_name, count`,
     name: 'top-warnings',
     about: 'The warnings that happened most often',
     subject: 'workload',
+    needs: { counts: true },
     sql: (scope) => `SELECT cluster, namespace, workload, reason, ${TOTALS}
 FROM occurrences
 WHERE ${days(scope)}
@@ -75,6 +79,7 @@ LIMIT 50`,
     name: 'node-timeline',
     about: 'What happened on a node and to the Pods on it, in order. It lacks those in unplaced-pods',
     subject: 'node',
+    needs: { history: true },
     sql: (scope) => `SELECT ${TIMELINE.join(', ')}
 FROM (
   ${placed(scope)}
@@ -87,6 +92,7 @@ ORDER BY last_seen, cluster, namespace, event_name, count`,
     name: 'unplaced-pods',
     about: `Pods that have Events, and whose node no Event of the ${LOOK_BACK_DAYS} days before names`,
     subject: 'cluster',
+    needs: { history: true },
     sql: (scope) => `SELECT cluster, namespace, name, max(last_seen) AS last_seen
 FROM (
   ${placed(scope)}
@@ -100,18 +106,21 @@ ORDER BY 1, 2, 3`,
     name: 'crash-loops',
     about: 'Containers that the kubelet backed off from restarting',
     subject: 'workload',
+    needs: { counts: true },
     sql: podsBy('container', "reason = 'BackOff' AND message LIKE '%restarting failed container%'"),
   },
   {
     name: 'scheduling-failures',
     about: 'Workloads whose Pods could not be scheduled, and why',
     subject: 'workload',
+    needs: { counts: true },
     sql: podsBy('message', "reason = 'FailedScheduling'"),
   },
   {
     name: 'version-changes',
     about: "Which fields changed from each of an Event's versions to the next",
     subject: 'workload',
+    needs: {},
     sql: (scope) => `SELECT last_seen, cluster, namespace, event_name, resource_version, changed,
   previous_count, count, previous_message, message
 FROM (
@@ -132,6 +141,7 @@ ORDER BY cluster, namespace, event_name, last_seen, count, length(resource_versi
     name: 'gaps',
     about: 'The gaps that touch these days: an empty answer from inside one proves nothing',
     subject: 'cluster',
+    needs: {},
     sql: (scope) => `SELECT cluster, reason, gap_start, gap_end, batch
 FROM gaps
 WHERE CAST(gap_end AS date) >= CAST(${scope.firstDay} AS date)

@@ -1,7 +1,9 @@
 import { type Column, ENRICHED_COLUMNS, RECORD_COLUMNS } from '../model/columns.js';
-import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../model/identity.js';
-import { NODE } from '../model/node.js';
+import { LOOK_BACK_DAYS, NODE } from '../model/node.js';
+import { sqlList, sqlText } from '../model/sql.js';
 import { WORKLOAD } from '../model/workload.js';
+import { DAY, dayOf } from '../time.js';
+import { sqlCounted } from './counting.js';
 
 const DT: Column = { name: 'dt', type: 'string', about: 'The UTC day of collection. Filter on it in every query' };
 const CLUSTER = RECORD_COLUMNS[1];
@@ -22,10 +24,49 @@ export const EVENTS_RAW: Table = {
   partitions: [CLUSTER, DT],
 };
 
+const CONTAINER = `nullif(regexp_extract(field_path, '[{](.+)[}]', 1), '')`;
+
+export const DERIVED_COLUMNS: readonly (Column & { sql: string })[] = [
+  {
+    name: 'workload',
+    type: 'string',
+    sql: WORKLOAD,
+    about: 'owner_name, else name less what a controller or the kubelet added to it',
+  },
+  {
+    name: 'node',
+    type: 'string',
+    sql: NODE,
+    about: "node_name, else a Node's name, the node in a Scheduled or Preempted message, or the kubelet's host",
+  },
+  { name: 'container', type: 'string', sql: CONTAINER, about: 'From field_path' },
+];
+
+export const COUNTING_COLUMNS: readonly Column[] = [
+  {
+    name: 'occurrences',
+    type: 'bigint',
+    about: "How far count rose since the Event's previous version. Sum this to know how often",
+  },
+  {
+    name: 'counted_from',
+    type: 'timestamp',
+    about: "The previous version's last_seen, else first_seen. The occurrences happened from then to last_seen",
+  },
+];
+
+/** No view has these: they come from a batch's header, which Athena cannot read. */
+const TIMING_COLUMNS: readonly Column[] = [
+  { name: 'span_ms', type: 'bigint', about: 'The likeliest time from the first of the occurrences to the last' },
+  { name: 'previous_run_ms', type: 'bigint', about: 'When the collector last looked before this batch' },
+];
+
+const ownColumns = EVENTS_RAW.columns.filter(({ name }) => name !== 'raw');
+
 export const EVENTS_PARQUET: Table = {
   name: 'events_parquet',
   about: 'The closed days of events_raw that are compacted, without raw. Query events, which has all days',
-  columns: EVENTS_RAW.columns.filter(({ name }) => name !== 'raw'),
+  columns: [...ownColumns, ...DERIVED_COLUMNS, ...COUNTING_COLUMNS, ...TIMING_COLUMNS],
   partitions: EVENTS_RAW.partitions,
 };
 
@@ -45,108 +86,83 @@ export const GAPS: Table = {
   partitions: [CLUSTER],
 };
 
+/** A cluster's days up to `day` are read as Parquet, but for those in `except`, which have no good file. */
+export interface Watermark {
+  cluster: string;
+  day: string;
+  except: string[];
+}
+
 export interface View {
   name: string;
   columns: readonly Column[];
-  /** Names its source without a schema. */
-  sql: string;
+  /** It names its tables without a schema, and no other view, so that it is right whatever another's watermarks are. */
+  sql(watermarks: readonly Watermark[]): string;
 }
-
-const CONTAINER = `nullif(regexp_extract(field_path, '[{](.+)[}]', 1), '')`;
-
-export const DERIVED_COLUMNS: readonly (Column & { sql: string })[] = [
-  {
-    name: 'workload',
-    type: 'string',
-    sql: WORKLOAD,
-    about: 'owner_name, else name less what a controller or the kubelet added to it',
-  },
-  {
-    name: 'node',
-    type: 'string',
-    sql: NODE,
-    about: "node_name, else a Node's name, the node in a Scheduled or Preempted message, or the kubelet's host",
-  },
-  { name: 'container', type: 'string', sql: CONTAINER, about: 'From field_path' },
-];
-
-const isPlain = ({ name }: Column): boolean => name !== 'raw' && !ENRICHED_COLUMNS.some((it) => it.name === name);
-const storedColumns = [...EVENTS_RAW.columns.filter(isPlain), ...EVENTS_RAW.partitions];
-const plainColumns = [...storedColumns, ...DERIVED_COLUMNS];
-const eventsColumns = [...plainColumns, ...ENRICHED_COLUMNS];
 
 export function columnNames(columns: readonly Column[]): string {
   return columns.map(({ name }) => name).join(', ');
 }
 
-/** The columns of `events`, from a `source` that has those of a day file. */
-export function sqlEventsFrom(source: string): string {
+const isPlain = ({ name }: Column): boolean => !ENRICHED_COLUMNS.some((it) => it.name === name);
+const storedColumns = [...ownColumns.filter(isPlain), ...EVENTS_RAW.partitions];
+const plainColumns = [...storedColumns, ...DERIVED_COLUMNS];
+
+/** The columns of `events`, and any `more`, from a `source` that has those of a record and `dt`. */
+export function sqlEventsFrom(source: string, ...more: string[]): string {
   return `SELECT ${columnNames(storedColumns)},
   ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(',\n  ')},
-  ${columnNames(ENRICHED_COLUMNS)}
+  ${[columnNames(ENRICHED_COLUMNS), ...more].join(', ')}
 FROM ${source}`;
 }
 
 export const EVENTS: View = {
   name: 'events',
-  columns: eventsColumns,
-  sql: sqlEventsFrom(EVENTS_RAW.name),
+  columns: [...plainColumns, ...ENRICHED_COLUMNS],
+  sql: (watermarks) => sqlBothTables(EVENTS.columns, watermarks, sqlEventsFrom),
 };
 
-export const COUNTING_COLUMNS: readonly Column[] = [
-  {
-    name: 'occurrences',
-    type: 'bigint',
-    about: "How far count rose since the Event's previous version. Sum this to know how often",
-  },
-  {
-    name: 'counted_from',
-    type: 'timestamp',
-    about: "The previous version's last_seen, else first_seen. The occurrences happened from then to last_seen",
-  },
-];
+/** What an Event's earlier versions are found by. */
+const KEY_COLUMNS = storedColumns.filter(({ name }) => !['format', 'api_version', 'action'].includes(name));
 
-/** `source` has the columns of `events`, and `is_own`: false for a row that is there only to be counted from. */
-function sqlCounted(source: string, partition: string): string {
-  const continues = `previous_count <= count AND NOT (${STANDS_ALONE} AND previous_seen < last_seen)`;
-  const order = [...VERSION_ORDER.slice(0, 2), 'is_own', 'collected_at', ...VERSION_ORDER.slice(2)];
-  const versions = `(PARTITION BY ${partition} ORDER BY ${order.join(', ')})`;
-  return `SELECT ${columnNames(plainColumns)},
-  CASE WHEN continues THEN count - previous_count ELSE count END AS occurrences,
-  CASE WHEN continues THEN coalesce(previous_seen, first_seen) ELSE first_seen END AS counted_from,
-  ${columnNames(ENRICHED_COLUMNS)}
-FROM (
-  SELECT *, ${continues} AS continues
-  FROM (
-    SELECT *,
-      lag(count) OVER ${versions} AS previous_count,
-      lag(last_seen) OVER ${versions} AS previous_seen
-    FROM (${source}) AS days
-  ) AS versions
-) AS compared
-WHERE is_own`;
-}
-
-const undated = columnNames(eventsColumns.filter((column) => column !== DT));
-
-/** Trino pushes a filter through the computed `dt` only if the filter names it once, so not two ranges joined by OR. */
-const WITH_DAY_BEFORE = `
-      SELECT ${undated}, dt, true AS is_own FROM events
-      UNION ALL
-      SELECT ${undated}, CAST(CAST(CAST(dt AS date) + INTERVAL '1' DAY AS date) AS varchar), false FROM events
-    `;
-
-/** The window is cut by day, and each day is fed the day before: a window over all days would read the whole bucket. */
 export const OCCURRENCES: View = {
   name: 'occurrences',
   columns: [...plainColumns, ...COUNTING_COLUMNS, ...ENRICHED_COLUMNS],
-  sql: sqlCounted(WITH_DAY_BEFORE, `dt, ${EVENT_IDENTITY}`),
+  sql(watermarks) {
+    const all = sqlBothTables(KEY_COLUMNS, watermarks, (lines) => `SELECT ${columnNames(KEY_COLUMNS)} FROM ${lines}`);
+    const history = `(${all}) AS history WHERE dt >= ${sqlByCluster(watermarks, earliestLookedOn)}`;
+    const counted = (lines: string): string => sqlCounted(`(${sqlEventsFrom(lines)}) AS lines`, history);
+    const columns = columnNames(OCCURRENCES.columns);
+    return sqlBothTables(OCCURRENCES.columns, watermarks, (it) => `SELECT ${columns} FROM (${counted(it)}) AS counted`);
+  },
 };
 
-/** `occurrences` of a table like `events` that holds only chosen days. It follows an Event across any number of them. */
-export function sqlOccurrencesFrom(events: string): string {
-  return sqlCounted(`SELECT *, true AS is_own FROM ${events}`, EVENT_IDENTITY);
+export const VIEWS: readonly View[] = [EVENTS, OCCURRENCES];
+
+/** One condition and its negation part the two tables, so each day is read once, whatever the watermarks are. */
+function sqlBothTables(
+  columns: readonly Column[],
+  watermarks: readonly Watermark[],
+  selectFrom: (lines: string) => string,
+): string {
+  if (watermarks.length === 0) return selectFrom(EVENTS_RAW.name);
+  const exceptions = watermarks
+    .filter(({ except }) => except.length > 0)
+    .map(({ cluster, except }) => `cluster = ${sqlText(cluster)} AND dt IN ${sqlList(except)}`);
+  const watermark = sqlByCluster(watermarks, ({ day }) => day);
+  const isParquet = [`dt <= ${watermark}`, ...exceptions.map((it) => `NOT (${it})`)].join(' AND ');
+  return `SELECT ${columnNames(columns)} FROM ${EVENTS_PARQUET.name} WHERE ${isParquet}
+UNION ALL
+${selectFrom(`${EVENTS_RAW.name} WHERE NOT (${isParquet})`)}`;
 }
 
-/** Each after those that it reads. */
-export const VIEWS: readonly View[] = [EVENTS, OCCURRENCES];
+/** For a cluster with no watermark, it is before every day. */
+function sqlByCluster(watermarks: readonly Watermark[], dayFor: (watermark: Watermark) => string): string {
+  const cases = watermarks.map((it) => `WHEN ${sqlText(it.cluster)} THEN ${sqlText(dayFor(it))}`);
+  return cases.length > 0 ? `CASE cluster ${cases.join(' ')} ELSE '' END` : "''";
+}
+
+/** It bounds the scan even before the engine has learnt which days it needs. */
+function earliestLookedOn({ day, except }: Watermark): string {
+  return dayOf(Date.parse(except[0] ?? day) - LOOK_BACK_DAYS * DAY);
+}

@@ -10,19 +10,17 @@ import {
   decodeView,
   encodeView,
   projectionOf,
-  sqlEventsView,
   UNCOMPACTED_PARAMETER,
-  type Watermark,
 } from '../catalog/projection.js';
-import { columnNames, EVENTS, EVENTS_PARQUET, EVENTS_RAW, GAPS } from '../catalog/views.js';
+import { columnNames, EVENTS_PARQUET, EVENTS_RAW, GAPS, VIEWS, type View, type Watermark } from '../catalog/views.js';
 import { readDayFiles, readyEntry } from '../days/files.js';
 import { ignoringErrors, LogbookError, NewerFormatError, TransientError } from '../errors.js';
 import { EARLIEST_PROJECTED_DAY } from '../log/keys.js';
 import { listDays } from '../log/listing.js';
 import type { Run } from './context.js';
 
-/** Glue takes 409,600 characters for a view. These, each named twice and in base64, come to about half of that. */
-const MAX_EXCEPTIONS = 5000;
+/** Glue takes 409,600 characters for a view. These, each named four times and in base64, come to about half of that. */
+const MAX_EXCEPTIONS = 2500;
 const MAX_EXCEPTIONS_OF_CLUSTER = 50;
 
 const PARALLEL_CLUSTERS = 8;
@@ -36,24 +34,36 @@ export async function updateCatalog(run: Run, catalog: Catalog, clusters: string
   const logDays = await pMap(clusters, (cluster) => listDays(run.archive, cluster), { concurrency });
   const [firstDay] = logDays.flatMap((days) => days.find((day) => day >= EARLIEST_PROJECTED_DAY) ?? []).sort();
   for (const { name } of [EVENTS_PARQUET, EVENTS_RAW, GAPS]) {
-    await change(catalog, name, async (table) => widened(table, clusters, firstDay));
+    await change(catalog, [name], async () => (table) => widened(table, clusters, firstDay));
   }
   const limit = Math.min(MAX_EXCEPTIONS_OF_CLUSTER, Math.floor(MAX_EXCEPTIONS / clusters.length));
-  // The files are listed after the view is loaded, so of two runs, the one that knew less cannot write last.
-  await change(catalog, EVENTS.name, async (view) => {
+  const viewNames = VIEWS.map(({ name }) => name);
+  // The files are listed after the views are loaded, so of two runs, the one that knew less cannot write last.
+  await change(catalog, viewNames, async () => {
     const find = (cluster: string, index: number) => watermarkOf(run, cluster, logDays[index] ?? [], limit);
-    return withWatermarks(view, (await pMap(clusters, find, { concurrency })).flat());
+    const watermarks = (await pMap(clusters, find, { concurrency })).flat();
+    return (table, index) => withWatermarks(table, VIEWS[index] as View, watermarks);
   });
 }
 
-async function change(catalog: Catalog, name: string, edit: (table: CatalogTable) => Promise<Change>): Promise<void> {
+type Edit = (table: CatalogTable, index: number) => Change;
+
+async function change(catalog: Catalog, names: string[], prepare: () => Promise<Edit>): Promise<void> {
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
-    const table = await catalog.load(name);
-    if (!table) throw new LogbookError(`Athena's table ${name} is gone. Deploy the stack again to restore it.`);
-    const changes = await edit(table);
-    if (!changes || (await table.update(changes)) === 'written') return;
+    const tables = await Promise.all(names.map(async (name) => (await catalog.load(name)) ?? gone(name)));
+    const edit = await prepare();
+    let hasMoved = false;
+    for (const [index, table] of tables.entries()) {
+      const changes = edit(table, index);
+      if (changes && (await table.update(changes)) === 'moved') hasMoved = true;
+    }
+    if (!hasMoved) return;
   }
-  throw new TransientError(`Athena's table ${name} keeps changing. The next run tries again.`);
+  throw new TransientError(`Athena's table ${names.join(' or ')} keeps changing. The next run tries again.`);
+}
+
+function gone(name: string): never {
+  throw new LogbookError(`Athena's table ${name} is gone. Deploy the stack again to restore it.`);
 }
 
 /** It only ever adds, so what the stack names stays, and two runs cannot undo each other. */
@@ -72,18 +82,18 @@ function widened({ parameters }: CatalogTable, clusters: string[], firstDay: str
 }
 
 /** Only the SQL changes, so a view that a saved query has made again keeps the form that Athena gave it. */
-function withWatermarks({ parameters, viewText = '' }: CatalogTable, watermarks: Watermark[]): Change {
+function withWatermarks({ parameters, viewText = '' }: CatalogTable, view: View, watermarks: Watermark[]): Change {
   const definition = decodeView(viewText);
-  if (definition?.columns.map(({ name }) => name).join(', ') !== columnNames(EVENTS.columns)) {
+  if (definition?.columns.map(({ name }) => name).join(', ') !== columnNames(view.columns)) {
     throw new LogbookError(
-      `Athena's view ${EVENTS.name} is not this release's, and was left alone. Unless a deploy is under way, run the saved query create-view-${EVENTS.name}.`,
+      `Athena's view ${view.name} is not this release's, and was left alone. Unless a deploy is under way, run the saved query create-view-${view.name}.`,
     );
   }
-  const originalSql = sqlEventsView(UNCOMPACTED_PARAMETER in parameters ? [] : watermarks);
+  const originalSql = view.sql(UNCOMPACTED_PARAMETER in parameters ? [] : watermarks);
   return originalSql === definition.originalSql ? undefined : { viewText: encodeView({ ...definition, originalSql }) };
 }
 
-/** The newest day that is ready, as far as `limit` exceptions reach. None where no day is. */
+/** The newest day with a file, as far as `limit` exceptions reach. Even one that is not ready, so that a stalled run's view is refused. */
 async function watermarkOf(run: Run, cluster: string, logDays: string[], limit: number): Promise<Watermark[]> {
   // The review has named a newer format.
   const files = await readDayFiles(run.archive, run.days, cluster).catch(ignoringErrors(NewerFormatError));
@@ -91,9 +101,9 @@ async function watermarkOf(run: Run, cluster: string, logDays: string[], limit: 
   const except: string[] = [];
   let watermark: Watermark[] = [];
   for (const day of [...new Set([...logDays, ...files.stored.keys()])].sort()) {
-    if (readyEntry(files, day)) watermark = [{ cluster, day, except: [...except] }];
-    else except.push(day);
+    if (!readyEntry(files, day)) except.push(day);
     if (except.length > limit) break;
+    if (files.stored.get(day)?.file) watermark = [{ cluster, day, except: [...except] }];
   }
   return watermark;
 }

@@ -1,39 +1,39 @@
-// A day that is too large for memory, or for one run, is made in parts. They wait in the archive under hidden names.
+// Makes a closed day's file. One that is too large for memory, or for one run, is made in parts, which wait in the archive.
 
 import { createHash } from 'node:crypto';
-import { NOTHING_STORED, readDayFiles, readyEntry, updateIndex } from '../days/files.js';
-import { type DayEntry, type DayFile, fingerprintOf, sourcesOf } from '../days/index-file.js';
+import { buffer } from 'node:stream/consumers';
+import { NOTHING_STORED, readDayFiles, readyEntry, type StoredDay, updateIndex } from '../days/files.js';
+import { type DayEntry, type DayFile, FILE_VERSION, sourcesOf } from '../days/index-file.js';
 import { PartJoiner, PartWriter } from '../days/parquet.js';
+import { findParts, type Part } from '../days/parts.js';
+import { Rollup } from '../days/rollup.js';
 import { DamagedError, NewerFormatError, TransientError } from '../errors.js';
-import { compactedDayPrefix, dayFileKey, dayPrefix } from '../log/keys.js';
+import { besideDayFileKey, dayFileKey, dayPrefix } from '../log/keys.js';
 import { listObjects } from '../log/listing.js';
-import { deletedMeanwhile } from '../log/objects.js';
+import { deletedMeanwhile, type LogObject } from '../log/objects.js';
 import type { StoredObject } from '../log/ports.js';
 import { readListed } from '../log/reader.js';
-import { readProvenRecords } from '../log/record-lines.js';
+import { riseOf, subjectOf } from '../model/fold.js';
 import { MIB } from '../sizes.js';
+import { sha256 } from '../stored.js';
 import { formatTime } from '../time.js';
 import type { Run } from './context.js';
+import { type CountedDay, countDay } from './count.js';
+import { makePart, type PartedDay, READ_AHEAD } from './part.js';
 import type { ClusterDay } from './result.js';
 
-const DEFAULT_PART_BYTES = 8 * MIB;
-const READ_AHEAD = 16;
-
-/** A part's name says which of the day's objects it holds, by their positions and fingerprint, and its own hash. */
-const PART_NAME = /\/_part-(\d+)-(\d+)-([0-9a-f]{32})-([0-9a-f]{32})$/;
+/** A day is read twice. Up to this size, it is fetched only once. */
+const MAX_HELD_BYTES = 32 * MIB;
 
 /** `bytes` is there for a part that was never stored. */
-interface Part {
-  key: string;
-  /** The position of the first object that it does not hold. */
-  end: number;
-  bytes?: Buffer;
-}
+type DayPart = Part & { bytes?: Buffer };
+
+type ReadFrom = (start: number) => AsyncIterable<LogObject> | Iterable<LogObject>;
 
 /**
- * Makes a day's file, and says whether the day has stopped waiting. A day is one file, which one put replaces, so no
- * kill and no rival can show it twice or in part. The put expects the file that was there before the log was listed,
- * so an older listing never overwrites a newer one.
+ * Says whether the day has stopped waiting. A day is one file, which one put replaces, so no kill and no rival can show
+ * it twice or in part. The put expects the file that was there before the log was listed, so an older listing never
+ * overwrites a newer one.
  */
 export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> {
   const { archive, days, result } = run;
@@ -45,27 +45,97 @@ export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> 
   if (objects.length === 0) return true;
   const entry = { day, ...sourcesOf(objects), checkedAt: formatTime(run.clock()) };
 
-  let parts: Part[] | undefined;
-  try {
-    parts = await makeParts(run, place, objects, stored.parts);
-  } catch (error) {
-    if (error instanceof DamagedError || error instanceof NewerFormatError) {
-      await saveEntry(run, cluster, { ...entry, problem: error.message }, stored.file?.tag);
-    }
-    throw error;
-  }
-  const file = parts && (await writeFile(run, place, parts, stored.file?.tag));
-  if (!parts || !file) return readyEntry(await readDayFiles(archive, days, cluster), day) !== undefined;
+  const { counted, parts } = await makeParts(run, { ...place, objects, basis: entry.sources }, stored).catch(
+    async (error: unknown) => {
+      if (error instanceof DamagedError || error instanceof NewerFormatError) {
+        await saveEntry(run, cluster, { ...entry, problem: error.message }, stored.file?.tag);
+      }
+      throw error;
+    },
+  );
+  const written = parts && (await writeFile(run, place, parts, stored.file?.tag));
+  if (!parts || !written) return readyEntry(await readDayFiles(archive, days, cluster), day) !== undefined;
 
-  await saveEntry(run, cluster, { ...entry, file }, file.tag);
+  const joiner = new PartJoiner();
+  const rollup = await putBeside(run, place, stored, 'rollup', await buffer(joiner.join(written.rollups)));
+  const counts = await putBeside(run, place, stored, 'counts', counted.counts.bytes);
+  const fold = {
+    version: FILE_VERSION,
+    lookedBack: counted.lookedBack,
+    rollup: { ...rollup.object, records: joiner.records, times: joiner.times },
+    counts: { ...counts.object, olderBytes: counted.counts.olderBytes },
+  };
+  const { file } = written;
+  await saveEntry(run, cluster, { ...entry, file, fold }, file.tag);
   result.compacted.push({ ...place, records: file.records, bytes: file.size });
-  const obsolete = [...stored.marks, ...stored.parts, ...parts.filter(({ bytes }) => !bytes)];
-  for (const key of new Set(obsolete.map((it) => it.key))) await days.remove(key);
+  const obsolete = new Set(
+    [...stored.marks, ...stored.hidden, ...parts.filter(({ bytes }) => !bytes)].map((it) => it.key),
+  );
+  for (const key of obsolete) if (key !== rollup.key && key !== counts.key) await days.remove(key);
   return true;
 }
 
+/** The parts that hold the day's objects, in order: stored ones where they fit, else new ones. None if time ran out. */
+async function makeParts(
+  run: Run,
+  listed: PartedDay,
+  { hidden }: StoredDay,
+): Promise<{ counted: CountedDay; parts?: DayPart[] }> {
+  const { objects } = listed;
+  const readFrom = await readerOf(run, objects);
+  const counted = await countDay(run.archive, listed, readFrom(0));
+  const day = { ...listed, basis: JSON.stringify([FILE_VERSION, listed.basis, counted.lookedBack]) };
+
+  const parts: DayPart[] = findParts(hidden, objects, day.basis);
+  for (let start = parts.at(-1)?.end ?? 0; start < objects.length; ) {
+    const { bytes, ...part } = await makeCountedPart(run, day, counted, start, readFrom);
+    if (start === 0 && part.end === objects.length) return { counted, parts: [{ ...part, bytes }] };
+    await run.days.replace(part.key, [bytes], undefined);
+    parts.push(part);
+    start = part.end;
+    if (start < objects.length && run.timeLeft() <= 0) return { counted };
+  }
+  return { counted, parts };
+}
+
+async function readerOf({ archive }: Run, objects: StoredObject[]): Promise<ReadFrom> {
+  const fetchFrom = (start: number): AsyncIterable<LogObject> =>
+    readListed(archive, objects.slice(start), { ahead: READ_AHEAD });
+  if (objects.reduce((sum, { size }) => sum + size, 0) > MAX_HELD_BYTES) return fetchFrom;
+  const held: LogObject[] = [];
+  for await (const object of fetchFrom(0)) held.push(object);
+  return (start) => held.slice(start);
+}
+
+function makeCountedPart(
+  run: Run,
+  day: PartedDay,
+  { previous, offsets }: CountedDay,
+  start: number,
+  readFrom: ReadFrom,
+): ReturnType<typeof makePart> {
+  const rollup = new Rollup(new PartWriter({ cluster: day.cluster, dt: day.day }));
+  let row = offsets[start] as number;
+  return makePart(run, day, {
+    start,
+    read: readFrom(start),
+    rollup,
+    derive(record, previous_run_ms) {
+      const derived = { ...subjectOf(record), ...riseOf(record, previous.at(row), previous_run_ms), previous_run_ms };
+      row += 1;
+      rollup.add(record, derived);
+      return derived;
+    },
+  });
+}
+
 /** Undefined where a rival's file came first. */
-async function writeFile(run: Run, place: ClusterDay, parts: Part[], expected?: string): Promise<DayFile | undefined> {
+async function writeFile(
+  run: Run,
+  place: ClusterDay,
+  parts: DayPart[],
+  expected?: string,
+): Promise<{ file: DayFile; rollups: Buffer[] } | undefined> {
   const joiner = new PartJoiner();
   const hash = createHash('sha256');
   let size = 0;
@@ -78,40 +148,16 @@ async function writeFile(run: Run, place: ClusterDay, parts: Part[], expected?: 
   }
   const tag = await run.days.replace(dayFileKey(place.cluster, place.day), chunks(), expected);
   if (tag === undefined) return undefined;
-  return { tag, size, sha256: hash.digest('hex'), records: joiner.records, times: joiner.times };
-}
-
-/** Unless a rival has put another file since, whose entry is the newer one. */
-async function saveEntry(run: Run, cluster: string, entry: DayEntry, fileTag: string | undefined): Promise<void> {
-  await updateIndex(run, cluster, ({ index, stored }) => {
-    if (stored.get(entry.day)?.file?.tag === fileTag) index.set(entry.day, entry);
-  });
-}
-
-/** The parts that hold these objects, in order: `stored` ones where they fit, else new ones. Undefined if time ran out. */
-async function makeParts(
-  run: Run,
-  place: ClusterDay,
-  objects: StoredObject[],
-  stored: StoredObject[],
-): Promise<Part[] | undefined> {
-  const parts: Part[] = [];
-  for (let start = 0; start < objects.length; ) {
-    const found = findPart(stored, objects, start);
-    if (!found && run.timeLeft() <= 0) return undefined;
-    const part = found ?? (await makePart(run, place, objects, start));
-    parts.push(part);
-    start = part.end;
-  }
-  return parts;
+  const { records, times, rollups } = joiner;
+  return { file: { tag, size, sha256: hash.digest('hex'), records, times }, rollups };
 }
 
 /** A part that is damaged is removed, so that the next run makes it again. */
-async function* readParts({ archive, days }: Run, parts: Part[]): AsyncGenerator<Buffer> {
-  for (const { key, bytes: held } of parts) {
+async function* readParts({ archive, days }: Run, parts: DayPart[]): AsyncGenerator<Buffer> {
+  for (const { key, bytes: held, sha256: hash } of parts) {
     const bytes = held ?? (await archive.read(key));
     if (!bytes) throw deletedMeanwhile(archive, key);
-    if (!key.endsWith(shortHash(bytes))) {
+    if (!sha256(bytes).startsWith(hash)) {
       await days.remove(key);
       throw new TransientError(`${archive.url}/${key} was damaged, and is removed. The next run makes it again.`);
     }
@@ -119,37 +165,23 @@ async function* readParts({ archive, days }: Run, parts: Part[]): AsyncGenerator
   }
 }
 
-function findPart(stored: StoredObject[], objects: StoredObject[], start: number): Part | undefined {
-  for (const { key } of stored) {
-    const [, from, to, sources = ''] = PART_NAME.exec(key) ?? [];
-    const end = Number(to);
-    const isNext = Number(from) === start && end > start;
-    if (isNext && fingerprintOf(objects.slice(start, end)).startsWith(sources)) return { key, end };
-  }
-  return undefined;
+/** Where a rival has put the same bytes first, the next review learns their tag. */
+async function putBeside(
+  { days }: Run,
+  { cluster, day }: ClusterDay,
+  { hidden }: StoredDay,
+  kind: 'rollup' | 'counts',
+  bytes: Buffer,
+): Promise<{ key: string; object: Pick<DayFile, 'tag' | 'size' | 'sha256'> }> {
+  const hash = sha256(bytes);
+  const key = besideDayFileKey(cluster, day, kind, hash);
+  const tag = await days.replace(key, [bytes], hidden.find((it) => it.key === key)?.tag);
+  return { key, object: { tag: tag ?? '', size: bytes.length, sha256: hash } };
 }
 
-/** It takes at least one object, so that every run gets somewhere. */
-async function makePart(run: Run, place: ClusterDay, objects: StoredObject[], start: number): Promise<Part> {
-  const writer = new PartWriter({ cluster: place.cluster, dt: place.day });
-  let end = start;
-  for await (const object of readListed(run.archive, objects.slice(start), { ahead: READ_AHEAD })) {
-    for await (const records of readProvenRecords(object)) {
-      for (const record of records) writer.add(record);
-    }
-    end += 1;
-    run.onProgress?.(place, end, objects.length);
-    if (writer.size >= (run.partBytes ?? DEFAULT_PART_BYTES) || run.timeLeft() <= 0) break;
-  }
-
-  const bytes = writer.finish();
-  const sources = fingerprintOf(objects.slice(start, end)).slice(0, 32);
-  const key = `${compactedDayPrefix(place.cluster, place.day)}_part-${start}-${end}-${sources}-${shortHash(bytes)}`;
-  if (start === 0 && end === objects.length) return { key, bytes, end };
-  await run.days.replace(key, [bytes], undefined);
-  return { key, end };
-}
-
-function shortHash(bytes: Buffer): string {
-  return createHash('sha256').update(bytes).digest('hex').slice(0, 32);
+/** Unless a rival has put another file since, whose entry is the newer one. */
+async function saveEntry(run: Run, cluster: string, entry: DayEntry, fileTag: string | undefined): Promise<void> {
+  await updateIndex(run, cluster, ({ index, stored }) => {
+    if (stored.get(entry.day)?.file?.tag === fileTag) index.set(entry.day, entry);
+  });
 }

@@ -10,9 +10,16 @@ import {
   type StoredDay,
   updateIndex,
 } from '../days/files.js';
-import { type DayEntry, fingerprintOf } from '../days/index-file.js';
+import {
+  type DayEntry,
+  daysLookedOn,
+  type FoldedEntry,
+  fingerprintOf,
+  folded,
+  hasSamePast,
+} from '../days/index-file.js';
 import { DamagedError } from '../errors.js';
-import { dayPrefix } from '../log/keys.js';
+import { besideDayFileKey, dayPrefix } from '../log/keys.js';
 import { listDays, listObjects, nearestBatches, readableHeader } from '../log/listing.js';
 import type { StoredObject } from '../log/ports.js';
 import { DAY, dayOf, formatTime, HOUR } from '../time.js';
@@ -37,6 +44,7 @@ interface Reviewed {
 export interface Review {
   /** Closed days with no good file, oldest first. */
   waiting: (ClusterDay & { isStopped: boolean })[];
+  open: ClusterDay[];
   /** The files of stopped days. They may hold what the log no longer does, and go once no view reads them. */
   withdrawn: StoredObject[];
 }
@@ -56,17 +64,18 @@ export async function review(run: Run, cluster: string, mayCheck: () => boolean)
     if (day >= openDay && !files.stored.get(day)?.file) return { day, state: 'open' };
     return reviewClosed(run, { cluster, day }, files, mayCheck);
   };
-  const reviewed = await pMap(all, reviewOne, { concurrency: PARALLEL_DAYS });
+  const reviewed = await withChangedPasts(run, cluster, await pMap(all, reviewOne, { concurrency: PARALLEL_DAYS }));
   await saveEntries(run, cluster, files, reviewed);
 
-  const found: Review = { waiting: [], withdrawn: [] };
+  const found: Review = { waiting: [], open: [], withdrawn: [] };
   for (const { day, state, entry } of reviewed) {
     const stored = files.stored.get(day) ?? NOTHING_STORED;
     const { file, strays } = stored;
-    for (const { key } of obsoleteIn(state, stored)) await days.remove(key);
+    for (const { key } of obsoleteIn(state, stored, keysBeside(cluster, entry))) await days.remove(key);
     for (const { key } of strays) {
       result.repaired.push({ cluster, day, message: `${archive.url}/${key} was not ours, and is removed.` });
     }
+    if (state === 'open') found.open.push({ cluster, day });
     if (state === 'gone' && file) result.removed.push({ cluster, day });
     if (state === 'stopped') result.problems.push({ cluster, day, message: entry?.problem ?? '' });
     if (file && entry && !entry.file) found.withdrawn.push(file);
@@ -85,21 +94,41 @@ async function firstOpenDay({ archive, clock }: Run, cluster: string, logDays: s
 }
 
 /** What can be removed once the index tells of the day's state. */
-function obsoleteIn(state: State, { file, marks, strays, parts }: StoredDay): StoredObject[] {
+function obsoleteIn(state: State, { file, marks, strays, hidden }: StoredDay, inUse: string[]): StoredObject[] {
   if (state === 'open') return [...marks, ...strays];
   if (state === 'needs-file' || state === 'stopped') return strays;
-  return [...(state === 'gone' && file ? [file] : []), ...marks, ...strays, ...parts];
+  const unused = hidden.filter(({ key }) => !inUse.includes(key));
+  return [...(state === 'gone' && file ? [file] : []), ...marks, ...strays, ...unused];
+}
+
+/** Those of the rollup and of the counts. */
+function keysBeside(cluster: string, entry: DayEntry | undefined): string[] {
+  const { day = '', fold } = entry ?? {};
+  return fold ? (['rollup', 'counts'] as const).map((it) => besideDayFileKey(cluster, day, it, fold[it].sha256)) : [];
+}
+
+/** A day also needs a new file once a day that it looked back on has changed. */
+async function withChangedPasts({ archive }: Run, cluster: string, reviewed: Reviewed[]): Promise<Reviewed[]> {
+  const logDays = reviewed.flatMap(({ day, state }) => (state === 'gone' ? [] : day));
+  const sources = new Map(reviewed.map(({ day, entry }) => [day, entry?.sources]));
+  const entries = reviewed.flatMap(({ entry }) => folded(entry) ?? []);
+  for (const day of entries.flatMap((entry) => daysLookedOn(entry, logDays))) {
+    sources.set(day, sources.get(day) ?? fingerprintOf(await listObjects(archive, dayPrefix(cluster, day))));
+  }
+  const outdated = entries.filter((entry) => !hasSamePast(entry, logDays, (day) => sources.get(day)));
+  return reviewed.map((it) => (outdated.some(({ day }) => day === it.day) ? { day: it.day, state: 'needs-file' } : it));
 }
 
 async function reviewClosed(run: Run, place: ClusterDay, files: DayFiles, mayCheck: () => boolean): Promise<Reviewed> {
   const { cluster, day } = place;
-  const { file, marks } = files.stored.get(day) ?? NOTHING_STORED;
-  const entry = await withSoundFile(run, place, files.index.get(day), file);
+  const stored = files.stored.get(day) ?? NOTHING_STORED;
+  const indexed = files.index.get(day);
+  const entry = indexed?.file ? await withSoundFiles(run, place, folded(indexed), stored) : indexed;
   if (!entry) return { day, state: 'needs-file' };
 
   const now = run.clock();
   const isDue = run.checkAll || (Math.abs(now - Date.parse(entry.checkedAt)) > CHECK_EVERY && mayCheck());
-  if (entry.file && marks.length === 0 && !isDue) return { day, state: 'ready', entry };
+  if (entry.file && stored.marks.length === 0 && !isDue) return { day, state: 'ready', entry };
 
   const objects = await listObjects(run.archive, dayPrefix(cluster, day));
   if (objects.length === 0) return { day, state: 'gone' };
@@ -108,28 +137,34 @@ async function reviewClosed(run: Run, place: ClusterDay, files: DayFiles, mayChe
   return { day, state: 'ready', entry: { ...entry, checkedAt: formatTime(now) } };
 }
 
-/** The entry, unless its file is missing or damaged. A new tag alone, as after a copy, is no damage. */
-async function withSoundFile(
+/** The entry, unless one of its files is missing or damaged. A new tag alone, as after a copy, is no damage. */
+async function withSoundFiles(
   { archive, result }: Run,
   place: ClusterDay,
-  entry: DayEntry | undefined,
-  listed: StoredObject | undefined,
+  indexed: FoldedEntry | undefined,
+  { file, hidden }: StoredDay,
 ): Promise<DayEntry | undefined> {
-  if (!entry?.file || entry.file.tag === listed?.tag) return entry;
-  if (!listed) return undefined;
-  try {
-    for await (const _ of readDayFile(archive, listed.key, entry.file.sha256));
-    return { ...entry, file: { ...entry.file, tag: listed.tag } };
-  } catch (error) {
-    if (!(error instanceof DamagedError)) throw error;
-    result.repaired.push({ ...place, message: error.message });
-    return undefined;
+  if (!indexed) return undefined;
+  const entry = structuredClone(indexed);
+  const listed = [file, ...keysBeside(place.cluster, entry).map((key) => hidden.find((it) => it.key === key))];
+  for (const [index, written] of [entry.file, entry.fold.rollup, entry.fold.counts].entries()) {
+    const found = listed[index];
+    if (!found) return undefined;
+    try {
+      if (found.tag !== written.tag) for await (const _ of readDayFile(archive, found.key, written.sha256));
+      written.tag = found.tag;
+    } catch (error) {
+      if (!(error instanceof DamagedError)) throw error;
+      result.repaired.push({ ...place, message: error.message });
+      return undefined;
+    }
   }
+  return entry;
 }
 
 /** An entry that another run has written meanwhile is newer than this review, and stays. */
 async function saveEntries(run: Run, cluster: string, before: DayFiles, reviewed: Reviewed[]): Promise<void> {
-  const changed = reviewed.filter(({ day, entry }) => entry !== before.index.get(day));
+  const changed = reviewed.filter(({ day, entry }) => !isDeepStrictEqual(entry, before.index.get(day)));
   if (changed.length === 0 && !before.damage) return;
   await updateIndex(run, cluster, ({ index }) => {
     for (const { day, entry } of changed) {

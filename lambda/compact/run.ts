@@ -5,6 +5,7 @@ import { type Clock, DAY, SECOND } from '../time.js';
 import { updateCatalog } from './catalog.js';
 import type { CompactPorts, CompactRequest, Run } from './context.js';
 import { compactDay } from './day.js';
+import { compactOpenDay } from './open-day.js';
 import type { ClusterDay, CompactResult, Fault } from './result.js';
 import { type Review, review } from './review.js';
 
@@ -15,13 +16,14 @@ export async function compact(request: CompactRequest, ports: CompactPorts, cloc
   const run: Run = { ...request, ...ports, timeLeft, clock, result };
   const logged = request.cluster === undefined ? await listClusters(run.archive) : [request.cluster];
 
-  const { waiting, withdrawn, isWhole } = await reviewAll(run, logged);
+  const { waiting, open, withdrawn, isWhole } = await reviewAll(run, logged);
   // Athena goes back to the lines of a day before its file is touched.
   const isAthenaCurrent = await updateAthena(run, logged);
   if (isAthenaCurrent) for (const { key } of withdrawn) await attempt(run, {}, () => run.days.remove(key));
 
   const left = await compactOldestFirst(run, waiting);
   if (left.length < waiting.length) await updateAthena(run, logged);
+  for (const place of open) if (timeLeft() > 0) await attempt(run, place, () => compactOpenDay(run, place));
 
   const lag = left[0] ? Math.max(0, clock() - Date.parse(left[0].day) - DAY) : 0;
   return { ...result, waiting: left.length, lagSeconds: isWhole ? Math.round(lag / SECOND) : null };
@@ -32,10 +34,11 @@ async function reviewAll(run: Run, logged: string[]): Promise<Review & { isWhole
   const derived = run.cluster === undefined ? (await run.archive.list(DAYS_PREFIX)).prefixes : [];
   const clusters = new Set([...logged, ...derived.flatMap((prefix) => clusterOfPrefix(prefix) ?? [])]);
   const halfTime = run.timeLeft() / 2;
-  const all: Review & { isWhole: boolean } = { waiting: [], withdrawn: [], isWhole: true };
+  const all: Review & { isWhole: boolean } = { waiting: [], open: [], withdrawn: [], isWhole: true };
   for (const cluster of clusters) {
     const reviewed = await attempt(run, { cluster }, () => review(run, cluster, () => run.timeLeft() >= halfTime));
     all.waiting.push(...(reviewed?.waiting ?? []));
+    all.open.push(...(reviewed?.open ?? []));
     all.withdrawn.push(...(reviewed?.withdrawn ?? []));
     if (!reviewed) all.isWhole = false;
   }

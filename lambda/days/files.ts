@@ -5,7 +5,16 @@ import { DamagedError, TransientError } from '../errors.js';
 import * as keys from '../log/keys.js';
 import type { Archive, Chunks, StoredObject } from '../log/ports.js';
 import { damaged } from '../stored.js';
-import { type DayEntry, type DayIndex, decodeIndex, derivedObject, encodeIndex } from './index-file.js';
+import {
+  type DayIndex,
+  daysLookedOn,
+  decodeIndex,
+  derivedObject,
+  encodeIndex,
+  type FoldedEntry,
+  folded,
+  shortened,
+} from './index-file.js';
 
 /** The part of an archive in which objects are replaced and removed. `Archive` reads them. */
 export interface DayStore {
@@ -36,13 +45,13 @@ export interface StoredDay {
   marks: StoredObject[];
   /** What Athena would read beside the file. */
   strays: StoredObject[];
-  /** What Athena passes over: the parts of a file that is being made. */
-  parts: StoredObject[];
+  /** What Athena passes over: the rollup, the counts, and parts. */
+  hidden: StoredObject[];
 }
 
 const INDEX_ATTEMPTS = 10;
 
-export const NOTHING_STORED: StoredDay = { marks: [], strays: [], parts: [] };
+export const NOTHING_STORED: StoredDay = { marks: [], strays: [], hidden: [] };
 
 export async function readIndex(archive: Archive, cluster: string): Promise<Pick<DayFiles, 'index' | 'damage'>> {
   const key = keys.dayIndexKey(cluster);
@@ -63,12 +72,12 @@ export async function readDayFiles(archive: Archive, days: DayStore, cluster: st
     const { key } = object;
     const day = /^[^/]+\/[^/]+\/dt=(\d{4}-\d\d-\d\d)\//.exec(key)?.[1];
     if (day === undefined) continue;
-    const found = stored.get(day) ?? { marks: [], strays: [], parts: [] };
+    const found = stored.get(day) ?? { marks: [], strays: [], hidden: [] };
     stored.set(day, found);
     if (key === keys.dayFileKey(cluster, day)) found.file = object;
     else if (keys.isChangeMarkKey(key)) found.marks.push(object);
     else if (keys.isVisible(key)) found.strays.push(object);
-    else if (key === keys.compactedDayPrefix(cluster, day) + keys.nameOfKey(key)) found.parts.push(object);
+    else if (key === keys.compactedDayPrefix(cluster, day) + keys.nameOfKey(key)) found.hidden.push(object);
   }
   const indexTag = objects.find(({ key }) => key === keys.dayIndexKey(cluster))?.tag;
   return { ...(indexTag === undefined ? { index: new Map() } : await readIndex(archive, cluster)), indexTag, stored };
@@ -90,22 +99,30 @@ export async function updateIndex(
   throw new TransientError(`${archive.url}/${key} keeps changing. Run fewer compactions at once.`);
 }
 
-/** The entry of a day that Athena may read as Parquet: its file stands alone, as it was written, with no newer import. */
-export function readyEntry({ index, stored }: DayFiles, day: string): DayEntry | undefined {
-  const entry = index.get(day);
+/**
+ * The entry of a day that Athena may read as Parquet: its file stands alone, as it was written, and neither it nor a day
+ * that it looked back on has a newer import.
+ */
+export function readyEntry({ index, stored }: DayFiles, day: string): FoldedEntry | undefined {
+  const entry = folded(index.get(day));
   const { file, marks, strays } = stored.get(day) ?? NOTHING_STORED;
-  const isReady = file !== undefined && file.tag === entry?.file?.tag && marks.length + strays.length === 0;
-  return isReady ? entry : undefined;
+  if (!entry || file?.tag !== entry.file.tag || marks.length + strays.length > 0) return undefined;
+  const hasChanged = (earlier: string): boolean => {
+    const sources = index.get(earlier)?.sources;
+    const isOther = sources !== undefined && shortened(sources) !== entry.fold.lookedBack.days[earlier];
+    return isOther || (stored.get(earlier)?.marks.length ?? 0) > 0;
+  };
+  return daysLookedOn(entry, [...stored.keys()]).some(hasChanged) ? undefined : entry;
 }
 
-/** The file's bytes. After the last of them, it throws if they are not those of `sha256`. */
+/** The file's bytes. After the last of them, it throws if they are not those of `sha256`, or of its start. */
 export async function* readDayFile(archive: Archive, key: string, sha256: string): AsyncGenerator<Buffer> {
   const hash = createHash('sha256');
   for await (const chunk of archive.stream(key)) {
     hash.update(chunk);
     yield chunk;
   }
-  if (hash.digest('hex') !== sha256) throw damagedDayFile(archive, key);
+  if (!hash.digest('hex').startsWith(sha256)) throw damagedDayFile(archive, key);
 }
 
 export function damagedDayFile(archive: Archive, key: string): DamagedError {

@@ -1,20 +1,34 @@
 // What compaction records of a cluster's days. An entry states a fact that stays true: this file holds those objects.
 
 import * as z from 'zod';
+import { columnNames, DAY_FILE_COLUMNS } from '../catalog/views.js';
 import { storedDay, storedTime } from '../log/checkpoint.js';
 import { nameOfKey, placeOfBatchKey } from '../log/keys.js';
 import type { StoredObject } from '../log/ports.js';
+import { FOLD_VERSION } from '../model/fold.js';
 import { FORMAT, parseWithChecksum, type Stored, sha256, withChecksum } from '../stored.js';
 
 const SHA256 = z.string().regex(/^[0-9a-f]{64}$/);
 
-const dayFileSchema = z.object({
-  tag: z.string(),
-  size: z.int().min(0),
-  sha256: SHA256,
+const timesSchema = z.object({ earliest: storedTime, latest: storedTime });
+
+const objectSchema = z.object({ tag: z.string(), size: z.int().min(0), sha256: SHA256 });
+
+const dayFileSchema = objectSchema.extend({
   records: z.int().min(0),
   /** From the earliest `first_seen` or record's time, to the latest record's time. Absent with no record. */
-  times: z.object({ earliest: storedTime, latest: storedTime }).optional(),
+  times: timesSchema.optional(),
+});
+
+/** What the fold made of a day. */
+const foldSchema = z.object({
+  version: z.string(),
+  /** The earliest day that it searched for previous versions, and the fingerprint of each one since that the log had. */
+  lookedBack: z.object({ from: z.string(), days: z.record(storedDay, z.string()) }),
+  /** Its `times` are those of its occurrences. */
+  rollup: dayFileSchema,
+  /** The Events that began before the day are in its first `olderBytes`. */
+  counts: objectSchema.extend({ olderBytes: z.int().min(0) }),
 });
 
 const entrySchema = z.object({
@@ -29,13 +43,49 @@ const entrySchema = z.object({
   /** An entry has either the file that was made from them, or the problem that stopped that. */
   file: dayFileSchema.optional(),
   problem: z.string().optional(),
+  /** A file with none, or with one of another version, is out of date. */
+  fold: foldSchema.optional(),
 });
 
 const indexSchema = z.object({ format: z.literal(FORMAT), days: z.array(entrySchema) });
 
+export type Times = z.output<typeof timesSchema>;
+export type LookedBack = z.output<typeof foldSchema>['lookedBack'];
 export type DayFile = z.output<typeof dayFileSchema>;
 export type DayEntry = z.output<typeof entrySchema>;
 export type Sources = Pick<DayEntry, 'sources' | 'batches' | 'imports'>;
+
+/** That of a day whose file this release can use. */
+export type FoldedEntry = DayEntry & Required<Pick<DayEntry, 'file' | 'fold'>>;
+
+/** A new column changes it too, so that neither it nor a better guess needs a migration. */
+export const FILE_VERSION = `${FOLD_VERSION}.${sha256(columnNames(DAY_FILE_COLUMNS)).slice(0, 8)}`;
+
+export function folded(entry: DayEntry | undefined): FoldedEntry | undefined {
+  return entry?.file && entry.fold?.version === FILE_VERSION ? (entry as FoldedEntry) : undefined;
+}
+
+/** Enough of a fingerprint for `lookedBack`. */
+export const shortened = (fingerprint: string): string => fingerprint.slice(0, 12);
+
+/** The days of the log that an entry's counts rest on. */
+export function daysLookedOn({ day, fold }: FoldedEntry, logDays: string[]): string[] {
+  return logDays.filter((it) => it >= fold.lookedBack.from && it < day);
+}
+
+/**
+ * Whether the days that it looked back on are as they were. Those that retention has since taken from the start of the
+ * log do not count: the file is the truer for having seen them.
+ */
+export function hasSamePast(
+  entry: FoldedEntry,
+  logDays: string[],
+  sourcesOf: (day: string) => string | undefined,
+): boolean {
+  const { days } = entry.fold.lookedBack;
+  const hasLostDay = Object.keys(days).some((day) => day > (logDays[0] ?? '') && !logDays.includes(day));
+  return !hasLostDay && daysLookedOn(entry, logDays).every((day) => days[day] === shortened(sourcesOf(day) ?? ''));
+}
 
 /** By day. */
 export type DayIndex = Map<string, DayEntry>;

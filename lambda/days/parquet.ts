@@ -4,10 +4,12 @@ import { gzipSync } from 'node:zlib';
 import { type FileMetaData, parquetMetadata, type SchemaElement } from 'hyparquet';
 import { ByteWriter, ParquetWriter } from 'hyparquet-writer';
 import { DAY_FILE_COLUMNS } from '../catalog/views.js';
+import type { Chunks } from '../log/ports.js';
 import type { ColumnType } from '../model/columns.js';
-import { type EventRecord, recordTime } from '../model/record.js';
+import type { Rise, Subject } from '../model/fold.js';
+import { type RecordColumns, recordTime } from '../model/record.js';
 import { formatTime } from '../time.js';
-import type { DayFile } from './index-file.js';
+import type { Times } from './index-file.js';
 
 /** A time is in milliseconds since the epoch. */
 export type Cell = string | bigint | boolean | null;
@@ -30,13 +32,19 @@ const DAY_FILE_SCHEMA: SchemaElement[] = [
   ...DAY_FILE_COLUMNS.map(({ name, type }) => ({ name, repetition_type: 'OPTIONAL' as const, ...PARQUET_TYPES[type] })),
 ];
 
-/** In the order of `DAY_FILE_COLUMNS`. As in the table of lines, the cluster is that of the path. */
-export function toCells(record: EventRecord, partition: Partition): Cell[] {
-  return DAY_FILE_COLUMNS.map(({ name, type }) => {
-    const value = name === 'cluster' || name === 'dt' ? partition[name] : record[name as keyof EventRecord];
+/** What the fold gives a record. A part of the open day has no counts. */
+export type Derived = Subject & Partial<Rise> & { previous_run_ms?: number };
+
+/** A row of a rollup has few of a record's columns. */
+type Fields = Partial<RecordColumns> & Pick<RecordColumns, 'collected_at'>;
+
+/** As in the table of lines, the cluster is that of the path. */
+export function toCells(record: Fields, derived: Derived, partition: Partition, columns = DAY_FILE_COLUMNS): Cell[] {
+  return columns.map(({ name, type }) => {
+    const value = partition[name as 'dt'] ?? derived[name as keyof Derived] ?? record[name as keyof Fields];
     if (value === undefined) return null;
-    if (type === 'timestamp') return BigInt(Date.parse(value as string));
-    return typeof value === 'number' ? BigInt(value) : value;
+    if (typeof value === 'number') return BigInt(value);
+    return type === 'timestamp' ? BigInt(Date.parse(value as string)) : value;
   });
 }
 
@@ -47,6 +55,7 @@ const GROUP_CHARACTERS = 8_000_000;
 const MAGIC = Buffer.from('PAR1');
 const TRAILER_BYTES = 8;
 const TIMES_KEY = 'kube-logbook.times';
+const ROLLUP_KEY = 'kube-logbook.rollup';
 
 /** Gzip, since Node 20 has no zstd. */
 function newWriter(writer: ByteWriter): ParquetWriter {
@@ -77,22 +86,29 @@ export class PartWriter {
     return this.#bytes.offset;
   }
 
-  add(record: EventRecord): void {
+  get times(): Times | undefined {
+    if (this.#earliest > this.#latest) return undefined;
+    return { earliest: formatTime(this.#earliest), latest: formatTime(this.#latest) };
+  }
+
+  /** `began` is the earliest time that the row tells of. */
+  add(record: Fields, derived: Derived, began = record.first_seen ? Date.parse(record.first_seen) : Infinity): void {
     const time = recordTime(record);
-    this.#earliest = Math.min(this.#earliest, time, record.first_seen ? Date.parse(record.first_seen) : time);
+    this.#earliest = Math.min(this.#earliest, time, began);
     this.#latest = Math.max(this.#latest, time);
-    const cells = toCells(record, this.#partition);
+    const cells = toCells(record, derived, this.#partition);
     this.#rows.push(cells);
     for (const cell of cells) this.#characters += typeof cell === 'string' ? cell.length : 0;
     if (this.#rows.length >= GROUP_ROWS || this.#characters >= GROUP_CHARACTERS) this.#writeGroup();
   }
 
-  finish(): Buffer {
+  /** A part's `rollup` travels in its footer, which joining drops. */
+  finish(rollup?: Buffer): Buffer {
     if (this.#rows.length > 0) this.#writeGroup();
-    if (this.#parquet.num_rows > 0) {
-      const value = [this.#earliest, this.#latest].map(formatTime).join(' ');
-      this.#parquet.kvMetadata = [{ key: TIMES_KEY, value }];
-    }
+    this.#parquet.kvMetadata = [
+      { key: TIMES_KEY, value: this.times && `${this.times.earliest} ${this.times.latest}` },
+      { key: ROLLUP_KEY, value: rollup?.toString('base64') },
+    ].filter(({ value }) => value !== undefined);
     this.#parquet.finish();
     return Buffer.from(this.#bytes.getBuffer());
   }
@@ -115,9 +131,11 @@ export class PartWriter {
 /** Strings the parts' row groups together under one footer. It holds one part at a time. */
 export class PartJoiner {
   records = 0;
-  times: DayFile['times'];
+  times: Times | undefined;
+  /** Those of the parts so far, which are parts themselves. */
+  readonly rollups: Buffer[] = [];
 
-  async *join(parts: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+  async *join(parts: Chunks): AsyncGenerator<Buffer> {
     const ends = new ByteWriter();
     const whole = newWriter(ends);
     let offset = MAGIC.length;
@@ -138,7 +156,11 @@ export class PartJoiner {
 
   #count({ num_rows, key_value_metadata }: FileMetaData): void {
     this.records += Number(num_rows);
-    const own = key_value_metadata?.find(({ key }) => key === TIMES_KEY)?.value?.split(' ') ?? [];
+    const [span, rollup] = [TIMES_KEY, ROLLUP_KEY].map(
+      (it) => key_value_metadata?.find(({ key }) => key === it)?.value,
+    );
+    if (rollup) this.rollups.push(Buffer.from(rollup, 'base64'));
+    const own = span?.split(' ') ?? [];
     const times = [...own, ...Object.values(this.times ?? {})].sort();
     const [earliest, latest] = [times[0], times.at(-1)];
     this.times = earliest && latest ? { earliest, latest } : undefined;

@@ -2,15 +2,20 @@ import { createHash, type Hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
 import { gunzipSync } from 'node:zlib';
 import { parquetMetadataAsync, parquetRead } from 'hyparquet';
+import { EVENTS } from '../catalog/views.js';
 import { DamagedError, TransientError } from '../errors.js';
 import { dayFileKey, dayIndexKey } from '../log/keys.js';
 import { strayObject } from '../log/objects.js';
 import type { Archive, StoredObject } from '../log/ports.js';
+import { subjectOf } from '../model/fold.js';
 import type { EventRecord } from '../model/record.js';
 import { damaged } from '../stored.js';
 import { type DayFiles, damagedDayFile, readIndex } from './files.js';
-import { type DayFile, derivedObject, fingerprintOf } from './index-file.js';
+import { type DayFile, derivedObject, fingerprintOf, folded } from './index-file.js';
 import { type Cell, toCells } from './parquet.js';
+
+/** The counts rest on earlier days, which retention may have taken since. The file's hash vouches for them. */
+const COMPARED = EVENTS.columns;
 
 /** Holds a cluster's day files against its log, cell by cell. `verify` feeds it each day's records as it reads them. */
 export class DayFileCheck {
@@ -37,7 +42,7 @@ export class DayFileCheck {
   }
 
   begin(day: string, objects: StoredObject[]): void {
-    const { file, sources } = this.#files.index.get(day) ?? {};
+    const { file, sources } = folded(this.#files.index.get(day)) ?? {};
     const isStored = file && this.#files.stored.get(day)?.file;
     const isCurrent = sources === fingerprintOf(objects);
     this.#day = isStored ? { day, file, isCurrent, rows: createHash('sha256') } : undefined;
@@ -46,7 +51,7 @@ export class DayFileCheck {
   add(records: EventRecord[]): void {
     if (!this.#day) return;
     const partition = { cluster: this.#cluster, dt: this.#day.day };
-    for (const record of records) addRow(this.#day.rows, toCells(record, partition));
+    for (const record of records) addRow(this.#day.rows, toCells(record, subjectOf(record), partition, COMPARED));
   }
 
   /** Where the log's day has problems, it cannot tell what the file should hold. */
@@ -97,10 +102,11 @@ async function hashOfRows(bytes: Buffer): Promise<string> {
   const onComplete = (rows: Cell[][]): void => {
     for (const cells of rows) addRow(hash, cells);
   };
+  const columns = COMPARED.map(({ name }) => name);
   let rowStart = 0;
   for (const { num_rows } of metadata.row_groups) {
     const rowEnd = rowStart + Number(num_rows);
-    await parquetRead({ file, metadata, compressors, parsers, rowStart, rowEnd, onComplete });
+    await parquetRead({ file, metadata, columns, compressors, parsers, rowStart, rowEnd, onComplete });
     rowStart = rowEnd;
   }
   return hash.digest('hex');

@@ -1,3 +1,4 @@
+import { LookBack } from '../days/look-back.js';
 import { runTimeOf } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
 import { type Log, readLog } from '../log/reader.js';
@@ -41,9 +42,10 @@ export async function backtest(
   const result: Omit<Backtest, 'unmatched' | 'alerts'> = { gaps: [], lostBatches: 0 };
   const found: Alert[][] = [];
 
+  const past = new LookBack(log.archive, log.cluster);
   let isAtEnd = true;
   for await (const step of readLog(log, start)) {
-    found.push(await engine.read(step));
+    found.push(await engine.read(step, past));
     if (step.kind === 'missing') {
       result.lostBatches += step.batches;
       continue;

@@ -24,6 +24,11 @@ const headerSchema = z.object({
 
 export type Header = z.output<typeof headerSchema>;
 
+/** When the collector last looked before it read this batch, in milliseconds. */
+export function previousRunOf(header: Header | undefined): number | undefined {
+  return header?.quietUntil === undefined ? undefined : Date.parse(header.quietUntil);
+}
+
 /** RFC 1952: the magic number, deflate, FEXTRA, no time, no level hint, an unknown system. */
 const GZIP_START = Buffer.from([0x1f, 0x8b, 8, 4, 0, 0, 0, 0, 0, 255]);
 const SUBFIELD = 'KL';

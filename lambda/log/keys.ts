@@ -63,6 +63,11 @@ export function dayFileKey(cluster: string, day: string): string {
   return `${compactedDayPrefix(cluster, day)}events.parquet`;
 }
 
+/** Its hash is in its name, so that an entry of the index never leads to another's. */
+export function besideDayFileKey(cluster: string, day: string, kind: 'rollup' | 'counts', sha256: string): string {
+  return `${compactedDayPrefix(cluster, day)}_${kind}-${sha256.slice(0, 32)}`;
+}
+
 export function dayIndexKey(cluster: string): string {
   return `${compactedPrefix(cluster)}_index.json`;
 }

@@ -41,9 +41,14 @@ export async function listBatches(archive: Archive, cluster: string, day: string
 }
 
 /** The batches of the first of these days that has any. A day may hold only imports. */
-export async function nearestBatches(archive: Archive, cluster: string, days: string[]): Promise<keys.BatchPlace[]> {
+export async function nearestBatches(
+  archive: Archive,
+  cluster: string,
+  days: string[],
+  list = (day: string): Promise<keys.BatchPlace[]> => listBatches(archive, cluster, day),
+): Promise<keys.BatchPlace[]> {
   for (const day of days) {
-    const batches = await listBatches(archive, cluster, day);
+    const batches = await list(day);
     if (batches.length > 0) return batches;
   }
   return [];

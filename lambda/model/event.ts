@@ -1,5 +1,3 @@
-import { MINUTE } from '../time.js';
-
 /** A core/v1 Event, as it arrives: any field may be missing, null or of another type. */
 export interface KubeEvent {
   metadata?: Fields<'name' | 'namespace' | 'uid' | 'resourceVersion' | 'creationTimestamp' | 'managedFields'>;
@@ -34,9 +32,3 @@ export function revisionsBetween(from: string, to: string): bigint {
 
 /** The values of `type` that Kubernetes defines. A sender can write another. */
 export const USUAL_TYPES = ['Normal', 'Warning'];
-
-/**
- * A client that holds an object's Events back still writes one of them every five minutes. So after this long with no
- * write about an object, nothing is happening to it. Alerts and summaries must date the next rise of a count alike.
- */
-export const OBJECT_SILENCE = 10 * MINUTE;

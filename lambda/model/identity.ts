@@ -1,5 +1,7 @@
 // Which records are versions of one Event, and in what order.
 
+import { sha256 } from '../stored.js';
+import type { RecordColumns } from './record.js';
 import { RECORD_TIME } from './sql.js';
 
 /** Parts that may be NULL, as one text that is not. */
@@ -23,8 +25,20 @@ export const EVENT_IDENTITY = [...TEXT_PARTS, 'first_seen'].join(', ');
 /** The same as one value, for IN. */
 export const EVENT_KEY = joined([...TEXT_PARTS, 'CAST(first_seen AS varchar)']);
 
+/** The same within one cluster, as 64 bits in hex. The alerts' memory stores it. */
+export function eventKey(record: RecordColumns): string {
+  const { namespace, kind, name, type, reason, first_seen, event_name, uid } = record;
+  const own = event_name ??
+    uid ?? [record.object_uid, record.field_path, record.component, record.host, record.message];
+  return sha256(JSON.stringify([namespace, kind, name, type, reason, own, first_seen])).slice(0, 16);
+}
+
 /** With nothing to tie it to an earlier record, a count of 1 at another time is another Event, and not a rewrite. */
 export const STANDS_ALONE = 'count = 1 AND event_name IS NULL AND uid IS NULL AND first_seen IS NULL';
+
+export function standsAlone({ count, event_name, uid, first_seen }: RecordColumns): boolean {
+  return count === 1 && (event_name ?? uid ?? first_seen) === undefined;
+}
 
 /** Oldest first. A resourceVersion is a number of any length. */
 export const VERSION_ORDER = [RECORD_TIME, 'count', 'length(resource_version)', 'resource_version'];

@@ -4,7 +4,7 @@ import type { RecordColumns } from './record.js';
 import { RECORD_TIME, sqlList } from './sql.js';
 import { sqlNamedAfter } from './workload.js';
 
-/** A Pod that has been quiet since it started is known only by the Events of that day. */
+/** How far back a Pod's node, and an Event's previous version, are looked for. */
 export const LOOK_BACK_DAYS = 30;
 
 const after = (words: string): string =>

@@ -57,7 +57,7 @@ export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord 
 }
 
 /** When a version happened, in milliseconds. In SQL it is `RECORD_TIME`. */
-export function recordTime({ last_seen, collected_at }: EventRecord): number {
+export function recordTime({ last_seen, collected_at }: Pick<EventRecord, 'last_seen' | 'collected_at'>): number {
   return Date.parse(last_seen ?? collected_at);
 }
 

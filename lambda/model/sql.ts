@@ -1,5 +1,7 @@
 // The SQL in this folder runs unchanged on Athena (Trino) and on DuckDB.
 
+import { formatTime } from '../time.js';
+
 /** Text as an SQL literal. Neither engine gives a backslash any meaning. */
 export function sqlText(text: string): string {
   const literal = `'${text.replaceAll("'", "''")}'`;
@@ -23,3 +25,12 @@ export function literally(text: string): string {
 
 /** A record with no time of its own counts from when it was collected. */
 export const RECORD_TIME = 'coalesce(last_seen, collected_at)';
+
+export function sqlTime(ms: number): string {
+  return `TIMESTAMP '${formatTime(ms).replace('T', ' ').replace('Z', '')}'`;
+}
+
+/** A timestamp as milliseconds since 1970. It is a double, so that division means the same on both engines. */
+export function sqlEpochMs(time: string): string {
+  return `CAST(date_diff('millisecond', ${sqlTime(0)}, ${time}) AS double)`;
+}

@@ -111,7 +111,7 @@ export function workloadOf(
     const applies =
       rule.kinds.includes(kind) &&
       (rule.namespace === undefined || rule.namespace === namespace) &&
-      (rule.length === undefined || rule.length === [...name].length);
+      (rule.length === undefined || (name.length >= rule.length && [...name].length === rule.length));
     const workload = applies ? rule.whole.exec(name)?.[1] : undefined;
     if (workload !== undefined) return workload;
   }

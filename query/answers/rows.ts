@@ -34,9 +34,9 @@ export function rowsOf<T>(run: () => Promise<Result>, closed: AbortSignal, extra
 }
 
 export function askerOf(engine: Engine, closed: AbortSignal): AskAll {
-  return async (sql) => {
+  return async (statement) => {
     const rows: Row[] = [];
-    for await (const row of rowsOf<Row>(() => engine.ask(sql), closed, { shape: withoutNulls })) rows.push(row);
+    for await (const row of rowsOf<Row>(() => engine.ask(statement), closed, { shape: withoutNulls })) rows.push(row);
     return rows;
   };
 }
@@ -53,5 +53,7 @@ export async function whileOpen<T>(closed: AbortSignal, work: () => Promise<T>):
 
 /** As in a record, a field that has no value is left out. */
 export function withoutNulls(row: Row): Row {
-  return Object.fromEntries(Object.entries(row).filter(([, value]) => value !== null));
+  const present: Row = {};
+  for (const name in row) if (row[name] !== null) present[name] = row[name];
+  return present;
 }

@@ -1,18 +1,17 @@
-// The SQL behind a reader's methods. It runs on both Trino and DuckDB.
+// The statements behind a reader's methods. They run on both Trino and DuckDB.
 
 import { SAVED_QUERIES, type SavedQuery } from '../../lambda/catalog/saved-queries.js';
-import { DERIVED_COLUMNS, EVENTS, OCCURRENCES } from '../../lambda/catalog/views.js';
+import { DERIVED_COLUMNS, EVENTS, EVENTS_PARQUET, EVENTS_RAW, OCCURRENCES } from '../../lambda/catalog/views.js';
 import { UsageError } from '../../lambda/errors.js';
 import { EVENT_IDENTITY, STANDS_ALONE, VERSION_ORDER } from '../../lambda/model/identity.js';
 import { IS_UNPLACED, sqlPlaced } from '../../lambda/model/node.js';
 import { RECORD_TIME, sqlText } from '../../lambda/model/sql.js';
 import { didYouMean } from '../../lambda/settings.js';
-import type { Scope } from '../engines/engine.js';
-import { HISTORY, sqlInScope, WIDER_EVENTS, WIDER_OCCURRENCES } from '../engines/tables.js';
+import type { Latest, Scope, Statement } from '../engines/engine.js';
+import { HISTORY, sqlCountsInScope, WIDER_EVENTS, WIDER_OCCURRENCES } from '../engines/tables.js';
 import { daysOf, type Range } from '../plan/range.js';
 import { type Filters, sqlFilters } from './filters.js';
 import { isAboutNode } from './object-filter.js';
-import { JOIN_QUIET, SPAN_MS } from './spread.js';
 
 const EVENT = `${EVENT_IDENTITY}, CASE WHEN ${STANDS_ALONE} THEN last_seen END`;
 const VERSION = [EVENT, 'uid', ...VERSION_ORDER].join(', ');
@@ -37,7 +36,10 @@ interface Source {
 }
 
 const EVENTS_SOURCE: Source = { table: EVENTS.name, columns: EVENTS.columns.map(({ name }) => name) };
-const OCCURRENCES_SOURCE: Source = { table: OCCURRENCES.name, columns: OCCURRENCES.columns.map(({ name }) => name) };
+const OCCURRENCES_SOURCE: Source = {
+  table: WIDER_OCCURRENCES,
+  columns: [...OCCURRENCES.columns.map(({ name }) => name), 'span_ms'],
+};
 const RECORDS_SOURCE: Source = {
   table: `(SELECT *, ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(', ')} FROM events_raw) AS records`,
   columns: [...EVENTS_SOURCE.columns, 'raw'],
@@ -49,17 +51,18 @@ function withNodes({ table, columns }: Source, subject: string | undefined): str
 }
 
 /** `occurrences` of all the days at hand, with what it takes to apply a filter on this subject. */
-export function sqlWiderOccurrences(subject: string | undefined): string {
-  const source = { ...OCCURRENCES_SOURCE, table: WIDER_OCCURRENCES };
-  return isAboutNode(subject) ? withNodes(source, subject) : source.table;
+export function widerOccurrences(subject: string | undefined): Statement {
+  const history = isAboutNode(subject);
+  const sql = history ? withNodes(OCCURRENCES_SOURCE, subject) : WIDER_OCCURRENCES;
+  return { sql, counts: true, spans: true, history };
 }
 
-/** The latest matching row of each partition. A resync or an import can repeat a version: `amongCopies` picks one. */
-function sqlLatest(table: string, filters: Filters, partition: string, amongCopies: string): string {
+/** The latest row of each partition. A resync or an import can repeat a version: `amongCopies` picks one. */
+function sqlLatest({ matches, by, tail }: Latest, amongCopies: string): string {
   return `SELECT * FROM (
-      SELECT *, row_number() OVER (PARTITION BY ${partition} ORDER BY ${descending(VERSION_ORDER)}, ${amongCopies}) AS place
-      FROM ${table} WHERE ${sqlFilters(filters)}
-    ) AS ranked WHERE place = 1`;
+      SELECT *, row_number() OVER (PARTITION BY ${by} ORDER BY ${descending(VERSION_ORDER)}, ${amongCopies}) AS place
+      FROM ${matches}
+    ) AS ranked WHERE place = 1 ${tail ? `ORDER BY ${descending(OLDEST_FIRST)} LIMIT ${tail}` : ''}`;
 }
 
 export interface Selection extends Filters {
@@ -69,52 +72,64 @@ export interface Selection extends Filters {
 }
 
 /** For `askOfBatch`, whose records only `events_raw` holds, it is `fromRaw` whatever the columns. */
-export function sqlEvents(selection: Selection, { fromRaw = selection.columns.includes('raw') } = {}): string {
-  const matches = sqlMatches(fromRaw ? RECORDS_SOURCE : EVENTS_SOURCE, selection);
-  return `SELECT ${selection.columns.join(', ')} FROM (${matches}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
+export function eventsStatement(selection: Selection, { fromRaw = selection.columns.includes('raw') } = {}): Statement {
+  const matches = sqlLatest(latestOf(fromRaw ? RECORDS_SOURCE : EVENTS_SOURCE, selection), 'dt, collected_at');
+  const sql = `SELECT ${selection.columns.join(', ')} FROM (${matches}) AS matches ORDER BY ${OLDEST_FIRST.join(', ')}`;
+  const needs = { wider: selection.columns.includes('node'), history: isAboutNode(selection.for) };
+  const rawOf = latestOf(EVENTS_SOURCE, { ...selection, columns: [] });
+  return { sql, ...needs, ...(fromRaw && { raw: true, rawOf }) };
 }
 
-/** Where the records of `sqlEvents` are stored, if it needs their `raw`. */
-export function sqlRawOf(selection: Selection): string | undefined {
-  if (!selection.columns.includes('raw')) return undefined;
-  return `SELECT DISTINCT cluster, dt, batch FROM (${sqlMatches(EVENTS_SOURCE, { ...selection, columns: [] })}) AS matches`;
-}
-
-function sqlMatches(source: Source, { allVersions, tail, columns, ...filters }: Selection): string {
+function latestOf(source: Source, { allVersions, tail, columns, ...filters }: Selection): Latest {
   const needsNodes = isAboutNode(filters.for) || columns.includes('node');
   const table = needsNodes ? withNodes(source, filters.for) : source.table;
-  const matches = sqlLatest(table, filters, allVersions ? VERSION : EVENT, 'dt, collected_at');
-  return tail ? `${matches} ORDER BY ${descending(OLDEST_FIRST)} LIMIT ${tail}` : matches;
+  return { matches: `${table} WHERE ${sqlFilters(filters)}`, by: allVersions ? VERSION : EVENT, tail };
 }
 
-/** `scope` is for an engine whose own range is wider. */
-export function sqlOccurrences(
+export function occurrencesStatement(
   { limit, ...filters }: Filters & { limit?: number },
-  scope?: Pick<Scope, 'range' | 'selector'>,
-): string {
-  const table = scope ? `(${sqlInScope(WIDER_OCCURRENCES, scope)}) AS in_scope` : OCCURRENCES.name;
+  scope: Pick<Scope, 'range' | 'selector'>,
+): Statement {
+  const table = `(SELECT * FROM ${WIDER_OCCURRENCES} WHERE ${sqlCountsInScope(scope)}) AS in_scope`;
   const source = withNodes({ ...OCCURRENCES_SOURCE, table }, filters.for);
   // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
-  const matches = sqlLatest(source, filters, VERSION, 'occurrences DESC');
-  return `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
+  const matches = sqlLatest({ matches: `${source} WHERE ${sqlFilters(filters)}`, by: VERSION }, 'occurrences DESC');
+  const sql = `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
       cluster, namespace, kind, name, workload, node, type, reason, message, counted_from,
-      first_seen, container, component, host, owner_kind, owner_name, labels, exit_reason, exit_code, ${SPAN_MS} AS span_ms
-    FROM (${matches}) AS matches ${JOIN_QUIET}
+      first_seen, container, component, host, owner_kind, owner_name, labels, exit_reason, exit_code, span_ms
+    FROM (${matches}) AS matches
     ORDER BY ${OLDEST_FIRST.join(', ')} ${limit ? `LIMIT ${limit}` : ''}`;
+  return { ...widerOccurrences(filters.for), sql };
+}
+
+/** At least so many `versions` match. It sorts nothing and places no Pod, so it is quick. */
+export function sqlCountVersions(filters: Filters): string {
+  return `SELECT count(*) AS versions FROM (SELECT DISTINCT ${VERSION} FROM events WHERE ${sqlFilters(filters)}) AS matches`;
 }
 
 /** The Pods whose Events would be in a node's story, had they been on it. */
-export function sqlUnplaced(filters: Filters): string {
-  return `SELECT DISTINCT cluster, namespace, name
+export function unplacedStatement(filters: Filters): Statement {
+  const sql = `SELECT DISTINCT cluster, namespace, name
     FROM (${sqlPlaced(EVENTS_SOURCE.columns, EVENTS_SOURCE.table, HISTORY)}) AS placed
     WHERE ${IS_UNPLACED} AND ${sqlFilters({ ...filters, for: undefined })}
     ORDER BY 1, 2, 3`;
+  return { sql, history: true };
 }
 
 /** The engine holds the tables to the range, and a record of the range can be under any later day. */
-export function sqlSaved(saved: SavedQuery, like: string, { since }: Range): string {
+export function savedStatement(saved: SavedQuery, like: string, { since }: Range): Statement {
   const { firstDay, lastDay } = daysOf({ since });
-  return saved.sql({ firstDay: sqlText(firstDay), lastDay: sqlText(lastDay), like, history: HISTORY });
+  const sql = saved.sql({ firstDay: sqlText(firstDay), lastDay: sqlText(lastDay), like, history: HISTORY });
+  return { sql, ...saved.needs };
+}
+
+const TEXT_OR_NAME = /'[^']*'|--[^\n]*|\/\*[\s\S]*?\*\/|("[^"]*")/g;
+
+/** A user's SQL declares nothing, so it is searched for the tables' names, outside its strings and comments. */
+export function usersStatement(sql: string): Statement {
+  const code = sql.replace(TEXT_OR_NAME, (_, quotedName?: string) => quotedName ?? ' ');
+  const names = ({ name }: { name: string }): boolean => new RegExp(`\\b${name}\\b`, 'i').test(code);
+  return { sql, counts: names(OCCURRENCES), raw: names(EVENTS_RAW), parquet: names(EVENTS_PARQUET) };
 }
 
 export function savedQuery(name: string): SavedQuery {

@@ -44,10 +44,7 @@ export interface ArchiveReader {
   summary(options?: SummaryOptions): Promise<Summary>;
   /** Every rollout, scaling and node's trouble in the range, oldest first. The selector does not apply. */
   changes(): Promise<ClusterChange[]>;
-  /**
-   * Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. An Event is
-   * counted from its previous version if that is within a day of the range, or with `baseline`, within that.
-   */
+  /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
   occurrences(options?: SummaryOptions & { limit?: number }): Rows<Occurrence>;
   /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */
   query<T = Row>(sql: string): Rows<T>;

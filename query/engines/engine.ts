@@ -2,8 +2,8 @@ import * as z from 'zod';
 import { LogbookError } from '../../lambda/errors.js';
 import type { Gap } from '../../lambda/log/gap.js';
 import type { LogObject } from '../../lambda/log/objects.js';
-import type { Archive } from '../../lambda/log/ports.js';
 import type { Range } from '../plan/range.js';
+import type { Snapshot } from '../plan/snapshot.js';
 import type { Selector } from './selector.js';
 
 /** Times are spelt as in the records. An integer that a JavaScript number would round is text. */
@@ -15,23 +15,53 @@ export interface Result {
   blocks: AsyncIterable<Row[]>;
 }
 
-/** All the rows of a small answer, less their NULLs. */
-export type AskAll = (sql: string) => Promise<Row[]>;
+/** What must be read for a statement. With none of these it has `events` and `gaps`. See `tables.ts` for the rest. */
+export interface Needs {
+  /** The range's whole days, which tell an Event's labels and node. */
+  wider?: boolean;
+  /** `occurrences`, and the whole days too. */
+  counts?: boolean;
+  /** With `counts`: it reads `span_ms`. */
+  spans?: boolean;
+  /** The month before the range, and the whole days too. */
+  history?: boolean;
+  /** `events_raw`. */
+  raw?: boolean;
+  /** With `raw`, which is only in the batches, and those are dear to read: the only records whose `raw` is needed. */
+  rawOf?: Latest;
+  /** Of the time `before` this, it needs only what a rollup keeps, and tells apart only what these `cuts` part. */
+  rollups?: { before: number; cuts: number[] };
+  /** `events_parquet`, which no engine gives. */
+  parquet?: boolean;
+}
 
-/** Runs SQL on the tables of `tables.ts`, which hold only what is in its scope. It reads what a statement names. */
+/** Of the `matches` that are alike `by` some columns, the latest. A statement that has this gives them oldest first. */
+export interface Latest {
+  /** A table like `events`, and a WHERE. */
+  matches: string;
+  by: string;
+  /** Only the newest so many. */
+  tail?: number;
+}
+
+export interface Statement extends Needs {
+  sql: string;
+}
+
+/** All the rows of a small answer, less their NULLs. */
+export type AskAll = (statement: Statement) => Promise<Row[]>;
+
+/** Runs SQL on the tables of `tables.ts`, which hold only what is in its scope. It reads what a statement needs. */
 export interface Engine {
-  /**
-   * Calls may overlap. A statement that fails rejects with a QueryError, before any row is given.
-   *
-   * `raw` is only in the batches, which are dear to read. `rawOf` is a statement that gives the `cluster`, `dt` and
-   * `batch` of the records whose `raw` is needed. In other rows of `events_raw` it may then be NULL.
-   */
-  ask(sql: string, rawOf?: string): Promise<Result>;
+  /** Fetches the range now, and not for the first statement. Athena has no such method. */
+  load?(): Promise<void>;
+  /** Calls may overlap. A statement that fails rejects with a QueryError, before any row is given. */
+  ask(statement: Statement): Promise<Result>;
   /**
    * As `ask`, for a batch that is newer than the engine. `events_raw` holds only its records. They join the other
    * tables, for this call and its like. Athena has no such method.
    */
-  askOfBatch?(sql: string, batch: NewBatch): Promise<Result>;
+  askOfBatch?(statement: Statement, batch: NewBatch): Promise<Result>;
   /** Stops what is under way, and frees all that the engine holds. */
   close(): Promise<void>;
 }
@@ -42,8 +72,7 @@ export interface NewBatch extends LogObject {
 }
 
 /** The part of an archive that an engine answers from. */
-export interface Scope extends Observers {
-  archive: Archive;
+export interface Scope extends Observers, Pick<Snapshot, 'archive' | 'indexOf'> {
   clusters: string[];
   range: Range;
   /** The tables hold only the records that it selects. */

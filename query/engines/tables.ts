@@ -1,23 +1,17 @@
 // The tables that a reader's SQL can name. They are the same on every engine, which only supplies their records.
 
-import {
-  columnNames,
-  EVENTS,
-  EVENTS_RAW,
-  GAPS,
-  OCCURRENCES,
-  sqlEventsFrom,
-  sqlOccurrencesFrom,
-} from '../../lambda/catalog/views.js';
+import { SPAN_MS, sqlCounted } from '../../lambda/catalog/counting.js';
+import { columnNames, EVENTS, EVENTS_RAW, GAPS, OCCURRENCES, sqlEventsFrom } from '../../lambda/catalog/views.js';
 import type { Gap } from '../../lambda/log/gap.js';
 import type { Column } from '../../lambda/model/columns.js';
-import { sqlText } from '../../lambda/model/sql.js';
-import { sqlInRange, sqlTime } from '../plan/range.js';
-import type { Scope } from './engine.js';
+import { RECORD_TIME, sqlEpochMs, sqlText, sqlTime } from '../../lambda/model/sql.js';
+import { sqlInRange } from '../plan/range.js';
+import type { Needs, Scope } from './engine.js';
 import { sqlSelected } from './selector.js';
 
 /** These also hold the rest of the days around the range, and pay the selector no heed. */
 export const WIDER_EVENTS = 'wider_events';
+/** It has `span_ms` too. */
 export const WIDER_OCCURRENCES = 'wider_occurrences';
 
 /** Like `WIDER_EVENTS`, with the `LOOK_BACK_DAYS` before the range too. That can cost a month of reading. */
@@ -28,30 +22,30 @@ const RAW_RECORDS = 'scope_raw_records';
 
 export const RAW_COLUMNS: readonly Column[] = [...EVENTS_RAW.columns, ...EVENTS_RAW.partitions];
 
-/** What must be read for a statement. */
-export interface Needs {
-  /** Not only the range's records but its whole days, which tell an Event's previous version, labels and node. */
-  wider: boolean;
-  history: boolean;
-  raw: boolean;
+const SPAN: Column = { name: 'span_ms', type: 'bigint', about: '' };
+const COUNTED_COLUMNS = [...OCCURRENCES.columns, SPAN];
+
+/** A selector goes by an Event's other versions too. */
+export function isWider({ wider, counts, history }: Needs, { selector = [] }: Pick<Scope, 'selector'>): boolean {
+  return Boolean(wider || counts || history) || selector.length > 0;
 }
 
-/** A name in a comment or a string counts too, which costs only time. */
-export function needsOf(sql: string, { selector = [] }: Pick<Scope, 'selector'>): Needs {
-  const history = mentions(sql, HISTORY);
-  const wider = [OCCURRENCES.name, WIDER_EVENTS, WIDER_OCCURRENCES].some((name) => mentions(sql, name));
-  return { wider: wider || history || selector.length > 0, history, raw: mentions(sql, EVENTS_RAW.name) };
+export interface Scan {
+  /** What follows FROM. */
+  from: string;
+  /** Lines have a record's columns. The `uncounted` have the fold's too, but no counts that still hold. */
+  kind: 'counted' | 'uncounted' | 'lines';
+  /** SQL for `previous_run_ms`, where that is no column. */
+  previousRun?: string;
 }
 
-export function mentions(sql: string, name: string): boolean {
-  return new RegExp(`\\b${name}\\b`, 'i').test(sql);
-}
-
-/** Each is a SELECT of a day file's columns. `raw` has those of `events_raw`. */
 export interface RecordSources {
-  records: string;
+  records: Scan[];
+  /** The days that hold the previous versions of the `records` that are not counted. */
+  earlier?: Scan[];
+  history?: Scan[];
+  /** A SELECT of the columns of `events_raw`. */
   raw?: string;
-  history?: string;
 }
 
 export interface TableDefinition {
@@ -60,29 +54,53 @@ export interface TableDefinition {
 }
 
 /** Each after those that it reads. A table whose records were not fetched is left out, so it cannot answer in part. */
-export function defineTables(scope: Scope, { wider }: Needs, sources: RecordSources): TableDefinition[] {
-  const inScope = (table: string): string => sqlInScope(table, scope);
+export function defineTables(scope: Scope, needs: Needs, sources: RecordSources): TableDefinition[] {
+  const { records, earlier, history, raw } = sources;
   const tables = {
-    [RECORDS]: sources.records,
-    [RAW_RECORDS]: sources.raw,
-    [WIDER_EVENTS]: wider && sqlEventsFrom(RECORDS),
-    [WIDER_OCCURRENCES]: wider && sqlOccurrencesFrom(WIDER_EVENTS),
-    [HISTORY]: sources.history && sqlEventsFrom(`(${sources.history}) AS records`),
-    [EVENTS_RAW.name]: sources.raw && inScope(RAW_RECORDS),
-    [EVENTS.name]: sqlEventsFrom(`(${inScope(RECORDS)}) AS records`),
-    [OCCURRENCES.name]: wider && inScope(WIDER_OCCURRENCES),
+    [RECORDS]: sqlEvents(records),
+    [RAW_RECORDS]: raw,
+    [WIDER_EVENTS]: isWider(needs, scope) && `SELECT * FROM ${RECORDS}`,
+    [WIDER_OCCURRENCES]: earlier && sqlOccurrences(records, earlier),
+    [HISTORY]: history && sqlEvents(history),
+    [EVENTS_RAW.name]: raw && `SELECT * FROM ${RAW_RECORDS} WHERE ${sqlInScope(scope)}`,
+    [EVENTS.name]: `SELECT * FROM ${RECORDS} WHERE ${sqlInScope(scope)}`,
+    [OCCURRENCES.name]:
+      earlier &&
+      `SELECT ${columnNames(OCCURRENCES.columns)} FROM ${WIDER_OCCURRENCES} WHERE ${sqlCountsInScope(scope)}`,
     [GAPS.name]: sqlGaps(scope.gaps),
   };
   return Object.entries(tables).flatMap(([name, sql]) => (sql ? { name, sql } : []));
 }
 
-export function sqlInScope(table: string, { range, selector = [] }: Pick<Scope, 'range' | 'selector'>): string {
-  return `SELECT * FROM ${table} WHERE ${sqlInRange(range, RECORDS)} AND ${sqlSelected(selector, RECORDS)}`;
+/** The columns of `events`, and `more`. */
+export function sqlEvents(scans: Scan[], more: (scan: Scan) => string[] = () => []): string {
+  const select = (scan: Scan): string =>
+    scan.kind === 'lines'
+      ? sqlEventsFrom(scan.from, ...more(scan))
+      : `SELECT ${[columnNames(EVENTS.columns), ...more(scan)].join(', ')} FROM ${scan.from}`;
+  return sqlUnion(scans.map(select), EVENTS.columns);
 }
 
-/** For the records of a day file, which has no `raw`. */
-export function withNullRaw(columns: readonly Column[]): string {
-  return columns.map(({ name }) => (name === 'raw' ? 'CAST(NULL AS varchar) AS raw' : name)).join(', ');
+function sqlOccurrences(records: Scan[], earlier: Scan[]): string {
+  const stored = records.filter(({ kind }) => kind === 'counted');
+  const selects = stored.map(({ from }) => `SELECT ${columnNames(COUNTED_COLUMNS)} FROM ${from}`);
+  const rest = records.filter((scan) => !stored.includes(scan));
+  if (rest.length > 0) {
+    const uncounted = sqlEvents(rest, ({ previousRun = 'previous_run_ms' }) => [`${previousRun} AS previous_run_ms`]);
+    const counted = sqlCounted(`(${uncounted}) AS uncounted`, `(${sqlEvents(earlier)}) AS history`);
+    selects.push(`SELECT ${columnNames(OCCURRENCES.columns)}, ${SPAN_MS} AS span_ms FROM (${counted}) AS counted`);
+  }
+  return sqlUnion(selects, COUNTED_COLUMNS);
+}
+
+function sqlInScope({ range, selector = [] }: Pick<Scope, 'range' | 'selector'>): string {
+  return `${sqlInRange(range, RECORDS)} AND ${sqlSelected(selector, RECORDS)}`;
+}
+
+/** A condition on `WIDER_OCCURRENCES`. An Event's version from after the range is out if all of its rise is. */
+export function sqlCountsInScope(scope: Pick<Scope, 'range' | 'selector'>): string {
+  const { until } = scope.range;
+  return sqlInScope(scope) + (until === undefined ? '' : ` AND ${sqlEpochMs(RECORD_TIME)} - span_ms <= ${until}`);
 }
 
 /** With no SELECT, it still has these columns with their types. */

@@ -3,7 +3,6 @@ import { type Checkpoint, MAX_CLOCK_SKEW, nextPlace } from '../../lambda/log/che
 import { describeGap, type Gap } from '../../lambda/log/gap.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listDays, nearestBatches, newestBatch, readableHeader, readGaps } from '../../lambda/log/listing.js';
-import type { Archive } from '../../lambda/log/ports.js';
 import { type Missing, missingBetween } from '../../lambda/log/reader.js';
 import { counted } from '../../lambda/text.js';
 import { DAY, dayOf, formatDuration, MINUTE } from '../../lambda/time.js';
@@ -53,7 +52,7 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
   const checkpoint = stored ?? newest?.checkpoint;
   const [recorded, start, holes] = await Promise.all([
     readGaps(archive, cluster),
-    startOfLog(archive, cluster, range, checkpoint),
+    startOfLog(snapshot, cluster, range, checkpoint),
     aboutHoles(snapshot, cluster, range, checkpoint),
   ]);
   if (newest?.gap && !recorded.some(({ batch }) => batch === newest.gap?.batch)) recorded.push(newest.gap);
@@ -73,12 +72,14 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
 
 /** Where the log begins, if that is within the range. */
 async function startOfLog(
-  archive: Archive,
+  snapshot: Snapshot,
   cluster: string,
   { since, until }: Range,
   checkpoint: Checkpoint | undefined,
 ): Promise<{ time: number; warning?: string }> {
-  const [oldest] = await nearestBatches(archive, cluster, await listDays(archive, cluster));
+  const { archive } = snapshot;
+  const days = await listDays(archive, cluster);
+  const [oldest] = await nearestBatches(archive, cluster, days, (day) => batchesOf(snapshot, cluster, day));
   if (!oldest) {
     const hadBatches = (checkpoint?.nextBatch ?? 1) > 1;
     return { time: LATEST, warning: hadBatches ? 'Events may be missing: every batch of its log is gone.' : undefined };
@@ -164,7 +165,7 @@ async function findHoles(snapshot: Snapshot, cluster: string, range: Range, chec
   const { firstDay, lastDay } = daysOf(range);
   const days = await listDays(archive, cluster);
   const list = (day: string): Promise<BatchPlace[]> => batchesOf(snapshot, cluster, day);
-  const nearest = (candidates: string[]): Promise<BatchPlace[]> => nearestBatches(archive, cluster, candidates);
+  const nearest = (candidates: string[]): Promise<BatchPlace[]> => nearestBatches(archive, cluster, candidates, list);
 
   const within = days.filter((day) => day >= firstDay && day <= lastDay);
   const places = (await pMap(within, list, { concurrency: PARALLEL_LISTINGS })).flat();

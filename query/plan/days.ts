@@ -1,16 +1,18 @@
 // Which of a cluster's days can hold the Events of a range.
 
 import pMap, { pMapIterable } from 'p-map';
+import { type DayEntry, matchSources } from '../../lambda/days/index-file.js';
+import { groupBy } from '../../lambda/lists.js';
 import { isResync } from '../../lambda/log/gap.js';
 import { dayPrefix, gapsPrefix, placeOfGapKey } from '../../lambda/log/keys.js';
 import { listDays, listImports, listObjects, nearestBatches, readGaps } from '../../lambda/log/listing.js';
 import type { Archive, StoredObject } from '../../lambda/log/ports.js';
 import { endsAfter } from '../../lambda/log/seek.js';
 import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
-import { DAY, HOUR } from '../../lambda/time.js';
+import { DAY, dayOf, HOUR } from '../../lambda/time.js';
 import { daysOf, LATEST, type Range } from './range.js';
 
-export const PARALLEL_LISTINGS = 8;
+export const PARALLEL_LISTINGS = 16;
 export const PARALLEL_CLUSTERS = 4;
 
 /** Clients write a series up to half an hour late. */
@@ -57,6 +59,51 @@ export const daysBefore: ChooseDays = async (archive, cluster, { since }) => {
   const to = daysOf({ since }).firstDay;
   return (await listDays(archive, cluster)).filter((day) => day >= from && day < to).map((day) => ({ cluster, day }));
 };
+
+/** For each cluster in turn. */
+export async function chooseDays(
+  { archive, clusters, range }: { archive: Archive; clusters: string[]; range: Range },
+  choose: ChooseDays,
+): Promise<ChosenDay[]> {
+  return (await pMap(clusters, (it) => choose(archive, it, range), { concurrency: PARALLEL_CLUSTERS })).flat();
+}
+
+/** An import is counted among the batches of its day. */
+export const asWhole = ({ cluster, day }: ChosenDay): ChosenDay => ({ cluster, day });
+
+/** The previous versions of a day's records may lie as far back as the day `from`. */
+export interface Reach extends ChosenDay {
+  from: string;
+}
+
+export function reachingBack(days: ChosenDay[], count: number): Reach[] {
+  return days.map(({ cluster, day }) => ({ cluster, day, from: dayOf(Date.parse(day) - count * DAY) }));
+}
+
+/** The days of the log that any of these reaches. */
+export async function daysReached(archive: Archive, reaches: Reach[]): Promise<ChosenDay[]> {
+  const reached: ChosenDay[] = [];
+  for (const [cluster, own] of groupBy(reaches, (it) => it.cluster)) {
+    const days = (await listDays(archive, cluster)).filter((day) => own.some((it) => it.from <= day && day < it.day));
+    reached.push(...days.map((day) => ({ cluster, day })));
+  }
+  return reached;
+}
+
+/** The objects of a day whose file was taken on trust, for when that will not do. Coverage has told of no loss in it. */
+export async function listCompacted(
+  { archive, onWarning }: { archive: Archive; onWarning?(message: string): void },
+  { cluster, day }: ChosenDay,
+  entry: DayEntry | undefined,
+): Promise<StoredObject[]> {
+  const { objects } = await listDay(archive, { cluster, day });
+  if (!entry || !matchSources(entry, objects)) {
+    onWarning?.(
+      `${cluster}: Events of ${day} may be missing: its batches are needed, and some are gone or changed since it was compacted. Run "kube-logbook verify".`,
+    );
+  }
+  return objects;
+}
 
 export function listChosen(archive: Archive, chosen: ChosenDay[]): Promise<ListedDay[]> {
   return pMap(chosen, (day) => listDay(archive, day), { concurrency: PARALLEL_LISTINGS });

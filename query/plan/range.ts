@@ -1,6 +1,6 @@
 import { UsageError } from '../../lambda/errors.js';
 import { EVENT_KEY } from '../../lambda/model/identity.js';
-import { RECORD_TIME } from '../../lambda/model/sql.js';
+import { RECORD_TIME, sqlTime } from '../../lambda/model/sql.js';
 import type { Naming } from '../../lambda/settings.js';
 import { DAY, dayOf, formatTime } from '../../lambda/time.js';
 
@@ -30,15 +30,6 @@ export function daysOf({ since = EARLIEST, until = LATEST }: Range): { firstDay:
 function sqlSince(since: number | undefined): string {
   if (since === undefined) return 'true';
   return `(last_seen >= ${sqlTime(since)} OR last_seen IS NULL) AND ${RECORD_TIME} >= ${sqlTime(since)}`;
-}
-
-export function sqlTime(ms: number): string {
-  return `TIMESTAMP '${formatTime(ms).replace('T', ' ').replace('Z', '')}'`;
-}
-
-/** A timestamp as milliseconds since 1970. It is a double, so that division means the same on both engines. */
-export function sqlEpochMs(time: string): string {
-  return `CAST(date_diff('millisecond', ${sqlTime(0)}, ${time}) AS double)`;
 }
 
 /**

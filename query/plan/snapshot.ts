@@ -1,40 +1,68 @@
-import { type DayFiles, readyEntry } from '../../lambda/days/files.js';
+import { type DayFiles, readIndex } from '../../lambda/days/files.js';
+import { type DayIndex, type FoldedEntry, folded } from '../../lambda/days/index-file.js';
 import { DeniedError, ignoringErrors, NewerFormatError } from '../../lambda/errors.js';
 import type { Checkpoint } from '../../lambda/log/checkpoint.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
-import { listBatches } from '../../lambda/log/listing.js';
+import { listBatches, listDays } from '../../lambda/log/listing.js';
 import type { Archive, Listing } from '../../lambda/log/ports.js';
-import type { Storage } from '../../lambda/stores/open.js';
+import { isBucket, type Storage } from '../../lambda/stores/open.js';
+import { DAY } from '../../lambda/time.js';
+
+/** Compaction holds each day against the log a little more often than this. */
+const TRUSTED_FOR = DAY;
+
+type OnWarning = ((message: string) => void) | undefined;
 
 /** An archive as one reader sees it. Its coverage and its answers rest on the same listings. */
 export interface Snapshot {
   archive: Archive;
   /** By cluster. Each was read before any listing, so every batch that it counts is listed, or is missing. */
   checkpoints: Map<string, Checkpoint | undefined>;
-  /** By cluster, for an engine that takes day files on trust, with no look at the log's day. */
-  trusted?: Map<string, DayFiles | undefined>;
+  indexOf(cluster: string): Promise<DayIndex | undefined>;
 }
 
-export async function takeSnapshot({ archive, checkpoints }: Storage, clusters: string[]): Promise<Snapshot> {
+export async function takeSnapshot(
+  { archive, checkpoints }: Pick<Storage, 'archive' | 'checkpoints'>,
+  clusters: string[],
+  onWarning?: OnWarning,
+): Promise<Snapshot> {
   const loaded = await Promise.all(
     clusters.map(async (cluster) => [cluster, await checkpoints?.load(cluster)] as const),
   );
-  return { archive: listedOnce(archive), checkpoints: new Map(loaded) };
+  const indexes = new Map<string, Promise<Pick<DayFiles, 'index'> | undefined>>();
+  async function indexOf(cluster: string): Promise<DayIndex | undefined> {
+    const reading = indexes.get(cluster) ?? orWithoutDayFiles(readIndex(archive, cluster), cluster, onWarning);
+    indexes.set(cluster, reading);
+    return (await reading)?.index;
+  }
+  return { archive: listedOnce(archive), checkpoints: new Map(loaded), indexOf };
+}
+
+/** The entry of a day whose batches need no listing. A folder's always do: that is cheap, and people move its files. */
+export async function trustedEntry(
+  { archive, indexOf }: Pick<Snapshot, 'archive' | 'indexOf'>,
+  cluster: string,
+  day: string,
+): Promise<FoldedEntry | undefined> {
+  if (!isBucket(archive.url)) return undefined;
+  const [index, days] = await Promise.all([indexOf(cluster), listDays(archive, cluster)]);
+  const entry = day === days.at(-1) ? undefined : folded(index?.get(day));
+  return entry && Math.abs(Date.now() - Date.parse(entry.checkedAt)) < TRUSTED_FOR ? entry : undefined;
 }
 
 /** The batches of a day that answers are made from, in order. */
-export async function batchesOf({ archive, trusted }: Snapshot, cluster: string, day: string): Promise<BatchPlace[]> {
-  const files = trusted?.get(cluster);
-  const batches = files && readyEntry(files, day)?.batches;
-  if (!batches || batches.count !== batches.last - batches.first + 1) return listBatches(archive, cluster, day);
-  return Array.from({ length: batches.count }, (_, index) => ({ day, batch: batches.first + index }));
+export async function batchesOf(snapshot: Snapshot, cluster: string, day: string): Promise<BatchPlace[]> {
+  const entry = await trustedEntry(snapshot, cluster, day);
+  const { first, last, count } = entry?.batches ?? { first: 1, last: 0, count: 0 };
+  if (!entry || count !== last - first + 1) return listBatches(snapshot.archive, cluster, day);
+  return Array.from({ length: count }, (_, index) => ({ day, batch: first + index }));
 }
 
 /** The log alone gives the same answers. A role may have the right to read `events/` and not `days/`. */
 export async function orWithoutDayFiles<Files extends Pick<DayFiles, 'damage'>>(
   reading: Promise<Files>,
   cluster: string,
-  onWarning: ((message: string) => void) | undefined,
+  onWarning: OnWarning,
 ): Promise<Files | undefined> {
   const files = await reading.catch(ignoringErrors(DeniedError, NewerFormatError));
   if (files?.damage)

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest';
+import { usersStatement } from '../../query/answers/statements.js';
 import { QueryError } from '../../query/engines/engine.js';
 import { HISTORY } from '../../query/engines/tables.js';
 import { at } from '../support/story.js';
@@ -14,9 +15,9 @@ export function engineContract(open) {
       ...scope,
     });
     onTestFinished(() => engine.close());
-    const rows = async (sql, rawOf?) => {
+    const rows = async (sql, needs = {}) => {
       const found = [];
-      for await (const block of (await engine.ask(sql, rawOf)).blocks) found.push(...block);
+      for await (const block of (await engine.ask({ ...usersStatement(sql), ...needs })).blocks) found.push(...block);
       return found;
     };
     return { engine, rows };
@@ -34,7 +35,7 @@ export function engineContract(open) {
 
   test('its history holds the days before the range, and its tables still do not', async () => {
     const { rows } = await engineOn({ range: { since: Date.parse(at(10 * 24 * 60)) } });
-    expect(await rows(`SELECT count(*) AS n FROM ${HISTORY}`)).toEqual([{ n: 6 }]);
+    expect(await rows(`SELECT count(*) AS n FROM ${HISTORY}`, { history: true })).toEqual([{ n: 6 }]);
     expect(await rows('SELECT count(*) AS n FROM events')).toEqual([{ n: 0 }]);
   });
 
@@ -52,9 +53,8 @@ export function engineContract(open) {
     const { rows } = await engineOn();
     const sql = "SELECT json_extract_scalar(raw, '$.reason') AS reason FROM events_raw WHERE reason = 'Scheduled'";
     expect(await rows('SELECT count(raw) AS n FROM events_raw')).toEqual([{ n: 6 }]);
-    const rawOf = "SELECT cluster, dt, batch FROM events WHERE reason = 'Scheduled'";
-    expect(await rows(sql, rawOf)).toEqual([{ reason: 'Scheduled' }]);
-    expect(await rows('SELECT count(*) AS n FROM events_raw', rawOf)).toEqual([{ n: 6 }]);
+    const rawOf = { matches: "events WHERE reason = 'Scheduled'", by: 'uid' };
+    expect(await rows(sql, { rawOf })).toEqual([{ reason: 'Scheduled' }]);
   });
 
   test('gaps holds those of the scope', async () => {
@@ -92,7 +92,7 @@ export function engineContract(open) {
 
   test('an answer with no rows has its columns', async () => {
     const { engine } = await engineOn();
-    expect((await engine.ask('SELECT reason, batch FROM gaps')).columns).toEqual(['reason', 'batch']);
+    expect((await engine.ask({ sql: 'SELECT reason, batch FROM gaps' })).columns).toEqual(['reason', 'batch']);
   });
 
   test('a wrong statement is a QueryError, and those beside it are answered', async () => {

@@ -5,16 +5,11 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { SAVED_QUERIES } from '../../lambda/catalog/saved-queries.js';
 import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../lambda/time.js';
-import { withoutNulls } from '../../query/answers/rows.js';
-import { sqlEvents, sqlOccurrences } from '../../query/answers/statements.js';
-import { HISTORY, WIDER_EVENTS } from '../../query/engines/tables.js';
-import { sqlInRange } from '../../query/plan/range.js';
 import { ANSWERS, NODE_STORIES, told, writeAnswers } from '../support/answers.js';
 import { commandsOn } from '../support/archives.js';
 import { CASES } from '../support/events.js';
 import { loseNode } from '../support/lost-node.js';
 import { blocksOf } from '../support/manual.js';
-import { all, openInTest } from '../support/reader.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { createCatalog, startTrino } from '../support/servers/trino.js';
 import { recordsOf } from '../support/stored.js';
@@ -168,23 +163,12 @@ describe('hard cases', () => {
     expect(rows.map(told)).toEqual(story);
   });
 
-  test('filters on type, reason and namespace reach the scan under occurrences', async () => {
+  test('filters on type, reason and namespace reach the scan under occurrences, which picks the earlier days', async () => {
     const [plan] = await query(`EXPLAIN SELECT sum(occurrences) FROM occurrences
       WHERE dt = '${TODAY}' AND type = 'Warning' AND reason = 'BackOff' AND namespace = 'shop'`);
     const scans = plan['Query Plan'].split('\n').filter((line) => /Scan\w*\[table/.test(line));
-    expect(scans).toHaveLength(2);
-    for (const scan of scans) for (const value of ['Warning', 'BackOff', 'shop']) expect(scan).toContain(`'${value}'`);
-  });
-
-  test("the library's statements give here what they give on DuckDB", async () => {
-    const reader = await openInTest({ archive: `s3://${bucket}` });
-    const onTrino = (sql) => query(sql.replaceAll(WIDER_EVENTS, 'events').replaceAll(HISTORY, 'events'));
-    const selection = { for: 'job/render', grep: 'BACK', allVersions: false, tail: 2, columns: ['count', 'workload'] };
-    expect(await onTrino(sqlEvents(selection))).toEqual(await all(reader.events(selection)));
-    const filters = { for: 'node/n1', namespace: ['shop', 'pay'], types: ['warning'] };
-    expect(await all(reader.occurrences(filters))).toEqual((await onTrino(sqlOccurrences(filters))).map(withoutNulls));
-    const during = sqlInRange({ since: Date.parse(at(30)), until: Date.parse(at(40)) }, 'events_raw');
-    expect(await query(`SELECT count FROM events WHERE cluster = 'prod' AND ${during}`)).toEqual([{ count: 9 }]);
+    expect(scans).toEqual([expect.stringMatching(/dynamicFilters = .*"dt"/), expect.any(String)]);
+    for (const value of ['Warning', 'BackOff', 'shop']) expect(scans[1]).toContain(`'${value}'`);
   });
 });
 

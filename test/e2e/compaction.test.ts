@@ -1,21 +1,26 @@
 // needs: minio moto trino node24
 // The template's own tables and its built function, within its own policy, with Trino for Athena.
+import { readFileSync } from 'node:fs';
 import { GetTableCommand, UpdateTableCommand } from '@aws-sdk/client-glue';
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
 import { expect, onTestFinished, test } from 'vitest';
 import { compact } from '../../lambda/compact/run.js';
+import { dayIndexKey } from '../../lambda/log/keys.js';
 import { S3DayStore } from '../../lambda/stores/aws/day-store.js';
+import { GlueCatalog } from '../../lambda/stores/aws/glue.js';
 import { S3Archive } from '../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../lambda/time.js';
 import { program } from '../../scripts/programs.js';
 import { cli } from '../support/cli.js';
 import { eventAt, liveDays } from '../support/compaction.js';
 import { CASES } from '../support/events.js';
+import { resetBucket } from '../support/frozen.js';
 import { accessOf, isAllowed } from '../support/iam.js';
 import { startFunction } from '../support/lambda.js';
 import { startMinio, startMoto } from '../support/servers/aws.js';
 import { answer, startRelay } from '../support/servers/relay.js';
 import { createCatalog, startTrino } from '../support/servers/trino.js';
+import { objectsIn } from '../support/stored.js';
 import { MIDNIGHT } from '../support/story.js';
 import { forSuite } from '../support/suite.js';
 import { synth } from '../support/template.js';
@@ -64,8 +69,8 @@ const snapshot = async () => ({ events: await rowsOf('events'), occurrences: awa
 const parquetDays = async () =>
   (await query(`EXPLAIN SELECT count(*) FROM events`))[0]['Query Plan'].includes('events_parquet');
 
-function deploy() {
-  return Promise.all(stack.all('Glue::Table').map((table) => glue.send(new UpdateTableCommand(table))));
+function deploy(template = stack) {
+  return Promise.all(template.all('Glue::Table').map((table) => glue.send(new UpdateTableCommand(table))));
 }
 
 async function importInto(cluster, time) {
@@ -101,7 +106,7 @@ test('Trino gives the same rows before, during and after compaction, by function
       return doomed.kill();
     });
     expect(await doomed.run()).toEqual({ killed: true });
-    expect(await rowsOf('events')).toEqual(before.events);
+    expect(await snapshot()).toEqual(before);
   }
 
   const rivals = [await startCompactor(), await startCompactor()];
@@ -138,7 +143,7 @@ test('after imports and the next run, and after a deploy resets the view, the ro
   await importInto('prod', MIDNIGHT - 3 * DAY);
   await importInto('retired', MIDNIGHT - 9 * DAY);
   const { run } = await startCompactor();
-  expect((await run()).result.compacted).toHaveLength(2);
+  expect((await run()).result.compacted).toHaveLength(3);
   expect(await query(late)).toEqual([
     { cluster: 'prod', dt: daysAgo(3) },
     { cluster: 'retired', dt: daysAgo(9) },
@@ -170,6 +175,26 @@ test('a view that the saved query made again gets its watermark, and a damaged b
 
   await minio.client.send(new DeleteObjectCommand({ Bucket: bucket, Key }));
   expect([await parquetDays(), (await rowsOf('events')).length]).toEqual([true, before.length + 1]);
+});
+
+test('a day file of format 2 is left out of both views, until it is made again', async () => {
+  const fixture = 'test/fixtures/format-2';
+  const Bucket = await minio.createBucket();
+  const objects = new Map([...objectsIn(`${fixture}/archive`)].filter(([key]) => !key.startsWith('_')));
+  await resetBucket(minio, Bucket, objects.set(dayIndexKey('prod'), readFileSync(`${fixture}/s3-day-index.json`)));
+  await deploy(synth({ firstDay: '2026-03-03' }, { 'AWS::S3::Bucket': Bucket }));
+  const old = [minio.client, { ...ports[1], bucket: Bucket }, ports[2]];
+  const catalog = new GlueCatalog(glue, 'kube_logbook_prod', ports[2]);
+  const run = (request) =>
+    compact(request, { archive: new S3Archive(...old), days: new S3DayStore(...old), catalog }, Date.now);
+  const rows = () => query("SELECT * FROM occurrences WHERE dt <= '2026-03-04' ORDER BY uid, count");
+
+  const before = await rows();
+  expect(before).toHaveLength(19);
+  expect(await run({ timeLeft: () => 0 })).toMatchObject({ problems: [], waiting: 1 });
+  expect(await rows()).toEqual(before);
+  expect(await run({})).toMatchObject({ problems: [], waiting: 0 });
+  expect([await parquetDays(), await rows()]).toEqual([true, before]);
 });
 
 test.each([

@@ -90,11 +90,10 @@ async function resume(where) {
   return { world, unlisted, normal, forwarding, runAfter, told, compactNow };
 }
 
-// A folder's tags are its files' inodes, so in a copy a day file is made again.
 describe.each([
-  ['a folder', inFolder, [{ day: '2026-03-03', records: 3 }]],
-  ['a bucket', inBucket, []],
-])('format 2 in %s', (_, restore, again) => {
+  ['a folder', inFolder],
+  ['a bucket', inBucket],
+])('format 2 in %s', (_, restore) => {
   let [archive, table, download] = [];
   beforeEach(async () => {
     ({ archive, table, download } = await restore());
@@ -102,7 +101,7 @@ describe.each([
   const inspect = (command) => cliJson([command, '--archive', archive, ...(table ? ['--table', table] : []), '--json']);
 
   test('verifies, and its status shows which destinations were down', async () => {
-    const dayFiles = { checked: 1, outdated: 0 };
+    const dayFiles = { checked: 0, outdated: 1 };
     expect(await inspect('verify')).toMatchObject([
       { ok: true, batches: 5, records: 19, coveredUntil: '2026-03-04T00:01:00.000Z', gaps: [], dayFiles },
     ]);
@@ -123,6 +122,16 @@ describe.each([
     expect(await json('query', crashes, '-l', 'team=checkout', ...range)).toMatchObject([ENRICHED]);
   });
 
+  test('gives the same counts before and after its day file is made again', async () => {
+    const sql = 'SELECT workload, sum(occurrences) AS n FROM occurrences GROUP BY 1 ORDER BY 1';
+    const counts = () => commandsOn(archive).json('query', sql, '--since', '2026-03-03');
+    const before = await counts();
+    const latest = new Map(recordsOf(FROZEN).map(({ event_name, count }) => [event_name, count]));
+    expect(before.reduce((sum, { n }) => sum + n, 0)).toBe([...latest.values()].reduce((sum, count) => sum + count));
+    expect((await (await resume({ archive, table })).compactNow()).compacted).toHaveLength(1);
+    expect(await counts()).toEqual(before);
+  });
+
   test('has its list finished by the next run, with no duplicate, no gap, and no old batch changed', async () => {
     const { world, unlisted, normal } = await resume({ archive, table });
     const later = world.source.create('later', normal('later'));
@@ -141,7 +150,10 @@ describe.each([
     world.now = Date.parse('2026-03-05T00:00:00Z');
     await world.run();
     const { compacted, repaired, problems } = await compactNow();
-    expect(compacted).toMatchObject([...again, { day: '2026-03-04', records: 18 }]);
+    expect(compacted).toMatchObject([
+      { day: '2026-03-03', records: 3 },
+      { day: '2026-03-04', records: 18 },
+    ]);
     expect([repaired, problems]).toEqual([[], []]);
 
     const rows = await rowsOfDayFile(FROZEN.get(DAY_FILE));

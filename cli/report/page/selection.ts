@@ -1,7 +1,7 @@
 // What a view shows. The totals, the charts and the tables all draw on this one answer, and so agree.
 
 import { groupBy } from '../../../lambda/lists.js';
-import { countBefore } from '../../../query/answers/evenly-spread.js';
+import { countBefore } from '../../../lambda/model/spread.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { changesAbout, type ReportChange, type ReportGap, type Version } from '../data.js';
 import { allVersions, countedSpan, isWarning, nodeName, objectName, report, workloadName } from './report.js';

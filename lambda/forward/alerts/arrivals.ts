@@ -1,22 +1,17 @@
 // What one batch brings to the alerts. It is gathered apart, so that a batch that cannot be read changes nothing.
 
+import type { LookBack } from '../../days/look-back.js';
+import { eventVersionOf, Versions } from '../../days/versions.js';
+import { previousRunOf } from '../../log/header.js';
 import type { BatchStep } from '../../log/reader.js';
-import type { RecordLine } from '../../log/record-lines.js';
+import type { Version } from '../../model/fold.js';
+import { eventKey } from '../../model/identity.js';
 import type { RecordColumns } from '../../model/record.js';
 import { cut } from '../../text.js';
 import { MINUTE } from '../../time.js';
 import type { Latest } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
-import {
-  eventKey,
-  type Hit,
-  hitOf,
-  type LastVersion,
-  type LastWrite,
-  lastVersionOf,
-  lastWriteOf,
-  objectKey,
-} from './occurrences.js';
+import { type Hit, hitOf, isNew, type LastVersion, lastVersionOf } from './occurrences.js';
 
 /** The new occurrences of one group. */
 export interface Arrival {
@@ -30,14 +25,19 @@ export interface Arrival {
   hasSeries: boolean;
 }
 
-/** The Events that a route matches, and the objects that they are about. */
-export interface Seen {
-  events: Map<string, LastVersion>;
-  objects: Map<string, LastWrite>;
+/** By key, the Events that a route matches. */
+export type Seen = Map<string, LastVersion>;
+
+interface Arrivals {
+  events: Seen;
+  groups: Map<string, Arrival>;
 }
 
-interface Arrivals extends Seen {
-  groups: Map<string, Arrival>;
+/** A version that some routes match. */
+interface Match {
+  record: RecordColumns;
+  routes: AlertRoute[];
+  isSeries: boolean;
 }
 
 const MAX_VALUE = 253;
@@ -52,46 +52,59 @@ export function groupKey(route: string, values: Record<string, string>): string 
   return JSON.stringify([route, values]);
 }
 
+/** An Event that goes on, and is not `known`, is looked for in the `past`. */
 export async function gather(
-  routes: readonly AlertRoute[],
-  { header, records }: BatchStep,
+  all: readonly AlertRoute[],
+  { place, header, records }: BatchStep,
   known: Seen,
+  past?: LookBack,
 ): Promise<Arrivals> {
-  const arrivals: Arrivals = { groups: new Map(), events: new Map(), objects: new Map() };
-  const quietUntil = header.quietUntil === undefined ? undefined : Date.parse(header.quietUntil);
+  const arrivals: Arrivals = { groups: new Map(), events: new Map() };
+  const previousRun = previousRunOf(header);
+  const count = (match: Match, previous: Version | undefined): void => {
+    // So does a resync, of an old Event that the log never had.
+    if (match.record.origin === 'resync' && !previous && !isNew(match.record, previousRun)) return;
+    const [, lastSeen, collectedAt] = lastVersionOf(match.record);
+    for (const route of match.routes) {
+      const hit = hitOf(match.record, previous, { within: route.within, previousRun });
+      if (hit && collectedAt - lastSeen <= horizonOf(route)) add(arrivals, route, match, { hit, collectedAt });
+    }
+  };
+
+  const forgotten: Match[] = [];
   for await (const block of records) {
-    for (const line of block) {
-      const { record } = line;
-      const matching = routes.filter((route) => route.matches(record));
-      const object = objectKey(record);
-      const written = arrivals.objects.get(object) ?? known.objects.get(object);
-      if (matching.length === 0 && !written) continue;
-      const write = lastWriteOf(record, written, quietUntil);
-      arrivals.objects.set(object, write);
-      if (matching.length === 0) continue;
-
+    for (const { record, escapedRaw } of block) {
+      const routes = all.filter((route) => route.matches(record));
+      if (routes.length === 0) continue;
       const key = eventKey(record);
-      const previous = arrivals.events.get(key) ?? known.events.get(key);
+      const last = arrivals.events.get(key) ?? known.get(key);
       const current = lastVersionOf(record);
-      arrivals.events.set(key, current);
-      // A first sync or a resync shows what was there. It only tells where the counts stand.
-      if (record.origin !== 'list' && record.origin !== 'watch') continue;
+      // A resync after a restore can show a version that was overtaken.
+      const isOvertaken = last !== undefined && current[0] < last[0] && current[1] <= last[1];
+      arrivals.events.set(key, isOvertaken ? [last[0], last[1], current[2]] : current);
+      // A first sync shows what was there. It only tells where the counts stand.
+      if (record.origin === 'initial') continue;
 
-      const [, lastSeen, collectedAt] = current;
-      const [silentUntil] = write;
-      for (const route of matching) {
-        const hit = hitOf(record, current, previous, { within: route.within, quietUntil, silentUntil });
-        if (hit && collectedAt - lastSeen <= horizonOf(route)) add(arrivals, route, line, { hit, collectedAt });
-      }
+      const match = { record, routes, isSeries: escapedRaw.includes('\\"series\\":{') };
+      const goesOn = !isNew(record, previousRun) && (record.count > 1 || record.first_seen !== record.last_seen);
+      if (past && goesOn && !last) forgotten.push(match);
+      else count(match, last && { count: last[0], time: last[1] });
     }
   }
+  if (!past || forgotten.length === 0) return arrivals;
+
+  const wanted = new Versions();
+  for (const { record } of forgotten) wanted.add(eventVersionOf(record));
+  const events = wanted.latest();
+  const { found } = await past.find(events, place.day, place.batch);
+  for (const [row, match] of forgotten.entries()) count(match, found.at(events.find(wanted.at(row)) as number));
   return arrivals;
 }
 
 function add(
   { groups }: Arrivals,
   route: AlertRoute,
-  { record, escapedRaw }: RecordLine,
+  { record, isSeries }: Match,
   { hit, collectedAt }: { hit: Hit; collectedAt: number },
 ): void {
   const values: Record<string, string> = {};
@@ -111,7 +124,7 @@ function add(
   };
   groups.set(key, arrival);
   arrival.hits.push(hit);
-  arrival.hasSeries ||= escapedRaw.includes('\\"series\\":{');
+  arrival.hasSeries ||= isSeries;
   const [, lastSeen] = hit;
   const latest = latestOf(record);
   arrival.latest = lastSeen >= arrival.lastSeen ? newer(arrival.latest, latest) : newer(latest, arrival.latest);

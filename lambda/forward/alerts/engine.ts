@@ -1,3 +1,4 @@
+import type { LookBack } from '../../days/look-back.js';
 import { type Checkpoint, runTimeOf } from '../../log/checkpoint.js';
 import type { Step } from '../../log/reader.js';
 import { HOUR } from '../../time.js';
@@ -5,11 +6,10 @@ import type { Alert } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
 import { type Arrival, gather, groupKey, type Seen } from './arrivals.js';
 import { advance, alertOf, type Group } from './groups.js';
-import type { LastVersion, LastWrite } from './occurrences.js';
+import type { LastVersion } from './occurrences.js';
 
 export interface EngineState {
   events: [string, LastVersion][];
-  objects?: [string, LastWrite][];
   groups: Group[];
   /** Batches were lost, and no later one has yet said until when. */
   isAfterHole?: boolean;
@@ -18,7 +18,7 @@ export interface EngineState {
 /** Longer than an Event's usual TTL, and than the half hour between the writes of a series. */
 export const REMEMBER_MS = 2 * HOUR;
 
-/** These bound the memory. Of an Event that was forgotten, the next version counts as at least one occurrence. */
+/** These bound the memory. An Event that was forgotten is looked for in the archive. */
 const MAX_EVENTS = 200_000;
 export const MAX_GROUPS = 100_000;
 
@@ -46,19 +46,13 @@ export class AlertEngine {
     this.#cluster = cluster;
     this.#routes = routes;
     this.#routeHashes = new Map(routes.map(({ name, hash }) => [name, hash]));
-    this.#seen = { events: new Map(state.events), objects: new Map(state.objects) };
+    this.#seen = new Map(state.events);
     this.#groups = new Map(state.groups.map((group) => [groupKey(group.route, group.values), group]));
     this.#isAfterHole = state.isAfterHole ?? false;
   }
 
   get state(): EngineState {
-    const { events, objects } = this.#seen;
-    return {
-      events: [...events],
-      objects: [...objects],
-      groups: [...this.#groups.values()],
-      isAfterHole: this.#isAfterHole,
-    };
+    return { events: [...this.#seen], groups: [...this.#groups.values()], isAfterHole: this.#isAfterHole };
   }
 
   /** Each group that is firing, as it now stands. */
@@ -69,18 +63,18 @@ export class AlertEngine {
   }
 
   /** Takes the next step of the log whole, or throws and takes nothing of it. */
-  async read(step: Step): Promise<Alert[]> {
+  async read(step: Step, past: LookBack): Promise<Alert[]> {
     if (step.kind === 'missing') {
       this.noteHole();
       return [];
     }
-    const { groups, ...seen } = await gather(this.#routes, step, this.#seen);
+    const { groups, events } = await gather(this.#routes, step, this.#seen, past);
     const { checkpoint, gap, quietUntil } = step.header;
     // Heartbeats leave no batch, so a reader that comes later learns only here what they proved.
     const endedBefore = quietUntil && !this.#isAfterHole ? this.coveredUntil(Date.parse(quietUntil)) : [];
     const proven = provenTime(checkpoint);
     if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : runTimeOf(checkpoint));
-    this.#remember(seen, runTimeOf(checkpoint));
+    this.#remember(events, runTimeOf(checkpoint));
 
     const alerts = [...groups].flatMap(([key, arrival]) => this.#arrive(key, arrival, proven));
     return [...endedBefore, ...alerts, ...this.coveredUntil(proven)].sort(
@@ -90,13 +84,12 @@ export class AlertEngine {
 
   /** Takes a step from before the start, only for where the counts stand. */
   async learn(step: Step): Promise<void> {
-    if (step.kind === 'missing') this.#seen.objects.clear();
-    else this.#remember(await gather(this.#routes, step, this.#seen), runTimeOf(step.header.checkpoint));
+    if (step.kind === 'missing') return;
+    const { events } = await gather(this.#routes, step, this.#seen);
+    this.#remember(events, runTimeOf(step.header.checkpoint));
   }
 
   noteHole(): void {
-    // Any object may have been written about in the hole.
-    this.#seen.objects.clear();
     this.#isAfterHole = true;
     this.hasChanged = true;
   }
@@ -141,22 +134,17 @@ export class AlertEngine {
     this.hasChanged = true;
   }
 
-  #remember({ events, objects }: Seen, now: number): void {
-    const keepFrom = now - Math.max(REMEMBER_MS, ...this.#routes.map(({ within }) => within));
-    this.#renew(this.#seen.events, events, ([, , collectedAt]) => collectedAt >= keepFrom);
-    this.#renew(this.#seen.objects, objects, ([, collectedAt]) => collectedAt >= keepFrom);
-  }
-
   /** The map stays in the order of collection, so what is to be forgotten is at its start. */
-  #renew<T>(known: Map<string, T>, news: Map<string, T>, isRecent: (value: T) => boolean): void {
-    for (const [key, value] of news) {
-      known.delete(key);
-      known.set(key, value);
+  #remember(news: Seen, now: number): void {
+    const keepFrom = now - Math.max(REMEMBER_MS, ...this.#routes.map(({ within }) => within));
+    for (const [key, version] of news) {
+      this.#seen.delete(key);
+      this.#seen.set(key, version);
       this.hasChanged = true;
     }
-    for (const [key, value] of known) {
-      if (isRecent(value) && known.size <= MAX_EVENTS) break;
-      known.delete(key);
+    for (const [key, [, , collectedAt]] of this.#seen) {
+      if (collectedAt >= keepFrom && this.#seen.size <= MAX_EVENTS) break;
+      this.#seen.delete(key);
       this.hasChanged = true;
     }
   }

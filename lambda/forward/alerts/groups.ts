@@ -1,6 +1,7 @@
 // The life of a group: it gathers occurrences, fires, reminds and resolves.
 
-import { formatTime, MINUTE } from '../../time.js';
+import { SERIES_SILENCE } from '../../model/fold.js';
+import { formatTime } from '../../time.js';
 import { type Alert, hashOf, type Latest, type Severity } from '../destination.js';
 import { type Arrival, horizonOf, newer } from './arrivals.js';
 import { type Hit, partSince, total } from './occurrences.js';
@@ -20,9 +21,6 @@ export interface Group {
   quietMs: number;
   state: { kind: 'pending'; hits: Hit[] } | { kind: 'firing'; firstSeen: number; occurrences: number; toldAt: number };
 }
-
-/** client-go writes an ongoing series every 30 minutes, and notices its end within 6. */
-const SERIES_SILENCE = 36 * MINUTE;
 
 /** The group with an arrival counted in, and whether people should hear of it now. */
 export function advance(old: Group | undefined, arrival: Arrival): { group: Group; news?: 'fired' | 'reminder' } {

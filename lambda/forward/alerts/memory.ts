@@ -16,7 +16,6 @@ const anyList = z.custom<never[]>(Array.isArray);
 const memorySchema = z.object({
   format: z.literal(MEMORY_FORMAT),
   events: anyList,
-  objects: anyList.optional(),
   groups: anyList,
   storms: anyList,
   messages: anyList,

@@ -1,5 +1,6 @@
 // A destination's alerts: read the log, store what is to be said, and only then say it.
 
+import { LookBack } from '../../days/look-back.js';
 import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../context.js';
@@ -76,6 +77,11 @@ async function readAlerts(delivery: Delivery, cursor: Cursor, engine: AlertEngin
     for (const alert of folded.alerts) read.alerts.push(alert);
   };
 
+  // Days that are not compacted can take longer than a run has. A late alert would be worse than a low count.
+  const past = new LookBack(log.archive, log.cluster, async () => {
+    await lease.keep();
+    return delivery.hasTime();
+  });
   const start = cursor.start?.batch ?? 0;
   const steps = readLog(log, cursor.next);
   while (read.next.batch < log.end.nextBatch && delivery.hasTime()) {
@@ -84,7 +90,7 @@ async function readAlerts(delivery: Delivery, cursor: Cursor, engine: AlertEngin
       const { value: step } = await steps.next();
       const isBeforeStart = step.next.batch <= start;
       if (isBeforeStart) await engine.learn(step);
-      else take(await engine.read(step));
+      else take(await engine.read(step, past));
       if (step.kind === 'missing' && !isBeforeStart) read.lost += Math.min(step.batches, step.next.batch - start);
       read.next = step.next;
     } catch (failure) {

@@ -46,7 +46,14 @@ export class GlueCatalog implements Catalog {
       );
       return done ? 'written' : 'moved';
     };
-    return { location: StorageDescriptor?.Location, parameters: Parameters, viewText: ViewOriginalText, update };
+    const columns = StorageDescriptor?.Columns?.map(({ Name = '' }) => Name);
+    return {
+      location: StorageDescriptor?.Location,
+      columns,
+      parameters: Parameters,
+      viewText: ViewOriginalText,
+      update,
+    };
   }
 
   #call<T>(action: string, name: string, request: AwsRequest<T>): Promise<T> {

@@ -3,13 +3,12 @@
 import { EVENTS } from '../../../lambda/catalog/views.js';
 import { groupBy } from '../../../lambda/lists.js';
 import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../../../lambda/model/node.js';
-import { RECORD_TIME, sqlList } from '../../../lambda/model/sql.js';
+import { RECORD_TIME, sqlEpochMs, sqlList } from '../../../lambda/model/sql.js';
 import { workloadOf } from '../../../lambda/model/workload.js';
 import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import { HISTORY, WIDER_EVENTS } from '../../engines/tables.js';
-import { sqlEpochMs } from '../../plan/range.js';
 import type { Span } from '../../plan/spans.js';
 import { readChanges } from './changes.js';
 import type { ClusterChange, Finding } from './types.js';
@@ -128,7 +127,9 @@ async function nodesOf(ask: AskAll, onsets: Onset[], nodes: string[]): Promise<M
   if (onsets.length === 0) return new Map();
   const span = { start: (onsets[0] as Onset).start, end: (onsets.at(-1) as Onset).end };
   const placeBy = async (history: string): Promise<Map<Onset, Stay['node'][]>> => {
-    const stays = groupBy((await ask(sqlStays(nodes, span, history))) as unknown as Stay[], workloadKey);
+    const needs = { wider: true, history: history === HISTORY, rollups: undefined };
+    const rows = await ask({ sql: sqlStays(nodes, span, history), ...needs });
+    const stays = groupBy(rows as unknown as Stay[], workloadKey);
     const entries = onsets.map((onset) => {
       const all = stays.get(workloadKey(onset.finding)) ?? [];
       const then = all.filter((it) => it.last_ms >= onset.start && it.first_ms <= onset.end);

@@ -1,15 +1,15 @@
 // Counting warnings by group, with each version's occurrences spread evenly over the time that they took.
 
-import { RECORD_TIME, sqlText } from '../../../lambda/model/sql.js';
-import type { AskAll } from '../../engines/engine.js';
+import { sqlIsRealTime } from '../../../lambda/catalog/counting.js';
+import { sqlCountBefore, sqlTimeOfOccurrence } from '../../../lambda/model/spread.js';
+import { sqlEpochMs, sqlText } from '../../../lambda/model/sql.js';
+import type { AskAll, Row } from '../../engines/engine.js';
 import { type Selector, sqlSelected } from '../../engines/selector.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
-import { sqlEpochMs } from '../../plan/range.js';
 import type { Span } from '../../plan/spans.js';
-import { sqlCountBefore } from '../evenly-spread.js';
 import { type Filters, sqlFilters } from '../filters.js';
-import { JOIN_QUIET, SPAN_MS, sqlIsRealTime } from '../spread.js';
-import { sqlWiderOccurrences } from '../statements.js';
+import { SPREAD } from '../spread.js';
+import { widerOccurrences } from '../statements.js';
 
 export const GROUP = 'cluster, namespace, workload, reason';
 
@@ -61,7 +61,10 @@ export async function countGroups(ask: AskAll, counting: Counting, parts: Part[]
   const newest = (value: string): string => `substr(max(${of('range', `${time} || ${value}`)}), ${TIME_DIGITS + 1})`;
   const earliest = Math.min(...parts.map(({ start }) => start));
   const undated = `CASE WHEN is_first_read AND first_ms < ${earliest} THEN n - share - 1 END`;
-  const rows = await ask(`SELECT ${GROUP},
+  const rows = await askOfShares(
+    ask,
+    counting,
+    `SELECT ${GROUP},
       ${total('range')} AS in_range, ${total('baseline')} AS in_baseline, ${total('covered')} AS in_covered,
       min(${of('range', 'share_first_ms')}) AS first_ms, max(${of('range', 'share_last_ms')}) AS last_ms,
       min(${of('baseline', 'share_first_ms')}) AS baseline_first_ms,
@@ -71,8 +74,14 @@ export async function countGroups(ask: AskAll, counting: Counting, parts: Part[]
       ${newest('message')} AS message, ${newest('labels')} AS labels,
       ${newest('exit_reason')} AS exit_reason, ${newest('CAST(exit_code AS varchar)')} AS exit_code
     FROM (${sqlShares(counting, parts)}) AS shares
-    GROUP BY ${GROUP} HAVING ${total('range')} > 0`);
+    GROUP BY ${GROUP} HAVING ${total('range')} > 0`,
+  );
   return rows as unknown as GroupCounts[];
+}
+
+/** For SQL on `sqlShares`. */
+export function askOfShares(ask: AskAll, { filters }: Counting, sql: string): Promise<Row[]> {
+  return ask({ ...widerOccurrences(filters.for), sql });
 }
 
 /** For each version and each part: its `share` of the occurrences, and the times of the first and the last of those. */
@@ -81,8 +90,8 @@ export function sqlShares(counting: Counting, parts: Part[]): string {
     ({ cluster, name, start, end }) =>
       `(${sqlText(cluster)}, '${name}', CAST(${start} AS double), CAST(${end} AS double))`,
   );
-  const timeOf = (index: string): string => `round(first_ms + (last_ms - first_ms) * (${index}) / greatest(n - 1, 1))`;
-  return `SELECT *, upto - skipped AS share, ${timeOf('skipped')} AS share_first_ms, ${timeOf('upto - 1')} AS share_last_ms
+  return `SELECT *, upto - skipped AS share,
+      ${sqlTimeOfOccurrence('skipped')} AS share_first_ms, ${sqlTimeOfOccurrence('upto - 1')} AS share_last_ms
     FROM (
       SELECT *, ${sqlCountBefore('part_start')} AS skipped, ${sqlCountBefore('part_end')} AS upto
       FROM (${sqlVersions(counting)}) AS versions
@@ -91,15 +100,10 @@ export function sqlShares(counting: Counting, parts: Part[]): string {
     WHERE upto > skipped`;
 }
 
-/** A version's `n` occurrences are evenly spaced from `first_ms` to `last_ms`. */
 function sqlVersions({ filters, selector }: Counting): string {
-  const last = sqlEpochMs(RECORD_TIME);
-  return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, CAST(occurrences AS double) AS n,
-      ${last} - ${SPAN_MS} AS first_ms, ${last} AS last_ms,
+  return `SELECT ${GROUP}, message, labels, exit_reason, exit_code, ${SPREAD},
       occurrences = count AND origin IN ('list', 'watch') AS is_first_read,
       CASE WHEN ${sqlIsRealTime('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
-    FROM (
-      SELECT * FROM ${sqlWiderOccurrences(filters.for)}
-      WHERE occurrences > 0 AND ${sqlFilters(filters)} AND ${sqlSelected(selector, WIDER_EVENTS)}
-    ) AS matches ${JOIN_QUIET}`;
+    FROM ${widerOccurrences(filters.for).sql}
+    WHERE occurrences > 0 AND ${sqlFilters(filters)} AND ${sqlSelected(selector, WIDER_EVENTS)}`;
 }

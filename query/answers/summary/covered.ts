@@ -1,11 +1,10 @@
 // How much of the baseline and of the range the archive can speak for.
 
-import { RECORD_TIME } from '../../../lambda/model/sql.js';
+import { RECORD_TIME, sqlEpochMs } from '../../../lambda/model/sql.js';
 import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
 import { type LogCoverage, USUAL_LAG } from '../../plan/coverage.js';
-import { sqlEpochMs } from '../../plan/range.js';
 import { lengthOf, merged, type Span, within, without } from '../../plan/spans.js';
 
 /** A quiet cluster is silent for a while now and then, but hardly for this many times its average. */
@@ -43,7 +42,9 @@ export async function coveredIn(
   const whole = { start: baseline.start, end: elapsed.end };
   const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
   const needsEvidence = lengthOf([baseline]) > 0 && [...logged.values()].some(isPartial);
-  const rows = needsEvidence ? ((await ask(sqlSilences(whole, baseline.end))) as unknown as Silence[]) : [];
+  const rows = needsEvidence
+    ? ((await ask({ sql: sqlSilences(whole, baseline.end), wider: true })) as unknown as Silence[])
+    : [];
   const entries = [...logged].map(([cluster, proven]): [string, Covered] => {
     const silences = rows.filter((row) => row.cluster === cluster);
     const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole)]);

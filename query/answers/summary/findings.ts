@@ -1,9 +1,9 @@
 // Holding a group's count against its baseline.
 
 import { labelsOf, type RecordColumns } from '../../../lambda/model/record.js';
+import type { EvenlySpread } from '../../../lambda/model/spread.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
-import type { EvenlySpread } from '../evenly-spread.js';
 import type { GroupCounts } from './counts.js';
 import type { Covered } from './covered.js';
 import { burstsOf, keyOf, PAUSE, riseOf, WORSE_FACTOR } from './onset.js';
@@ -82,14 +82,14 @@ export function toFinding(group: GroupCounts, { status, usual }: Verdict, began 
   };
 }
 
-/** An Event that lay still through the whole baseline has no earlier version to be counted from. */
+/** An Event that lay still for over a month, or since before the archive began, has no version to be counted from. */
 export function aboutUndated(groups: GroupCounts[]): string[] {
   const [worst, ...others] = groups.filter(({ undated }) => undated > 0).sort((a, b) => b.undated - a.undated);
   if (!worst) return [];
   const name = [worst.namespace ?? [], worst.workload ?? []].flat().join('/');
   const more = others.length > 0 ? ` The same goes for ${counted(others.length, 'more finding')}.` : '';
   return [
-    `${worst.cluster}: ${worst.reason} of ${name} may have happened up to ${formatCount(worst.undated)} more times in the range. Its Event went on with a count from before the baseline, which was spread evenly. A longer baseline may tell.${more}`,
+    `${worst.cluster}: ${worst.reason} of ${name} may have happened up to ${formatCount(worst.undated)} more times in the range. Its Event went on with a count that the archive has no earlier version of, which was spread evenly.${more}`,
   ];
 }
 

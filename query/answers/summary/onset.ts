@@ -1,12 +1,12 @@
 // When within a range a group of warnings began, got worse, or came back.
 
 import { groupBy } from '../../../lambda/lists.js';
+import { countBefore, type EvenlySpread } from '../../../lambda/model/spread.js';
 import { sqlList } from '../../../lambda/model/sql.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import type { Span } from '../../plan/spans.js';
-import { countBefore, type EvenlySpread } from '../evenly-spread.js';
-import { type Counting, GROUP, type Part, sqlShares } from './counts.js';
+import { askOfShares, type Counting, GROUP, type Part, sqlShares } from './counts.js';
 
 /** Quiet for longer than this, and what follows is another incident. */
 export const PAUSE = 30 * MINUTE;
@@ -38,12 +38,16 @@ export async function seriesOf(
     if (values.length > MAX_LISTED) return 'true';
     return values.length > 0 ? `coalesce(${column}, '') IN ${sqlList(values)}` : 'false';
   };
-  const rows = await ask(`SELECT ${GROUP},
+  const rows = await askOfShares(
+    ask,
+    counting,
+    `SELECT ${GROUP},
       min(share_first_ms) AS "first", max(share_last_ms) AS "last", sum(share) AS "count"
     FROM (${sqlShares(counting, parts)}) AS shares
     WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
     GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
-    ORDER BY 5, 6, 7`);
+    ORDER BY 5, 6, 7`,
+  );
   return groupBy(rows as unknown as (Group & EvenlySpread)[], keyOf);
 }
 

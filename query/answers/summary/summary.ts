@@ -15,7 +15,7 @@ import type { Summary } from './types.js';
 const BASELINE_RULE = 'must be a duration from 1m to 366d, such as 12h or 7d';
 
 /** In milliseconds. */
-export const baselineLength = z
+const baselineLength = z
   .union([z.string().transform((text) => parseDuration(text) ?? 0), z.int()], BASELINE_RULE)
   .refine((ms) => ms >= MINUTE && ms <= 366 * DAY, BASELINE_RULE);
 
@@ -33,7 +33,7 @@ export function withBaseline({ since, until }: Range, baseline: number): Range {
 
 /** `ask` and the coverage reach from the start of the baseline to the end of the range. */
 export async function summaryOf(
-  { ask, gaps, logged }: LogCoverage & { ask: AskAll },
+  { ask: askOfRecords, gaps, logged }: LogCoverage & { ask: AskAll },
   { range: asked, selector, now }: { range: Range; selector: Selector; now: number },
   { baseline: length, ...filters }: z.output<typeof summaryOptions>,
 ): Promise<Summary> {
@@ -43,7 +43,13 @@ export async function summaryOf(
   // With no end, the range also holds what a fast clock has dated ahead.
   const range = { start: since, end: (asked.until ?? LATEST) + 1 };
   const elapsed = { start: since, end: Math.max(since, Math.min(until, now)) };
-  const covered = await coveredIn(ask, { baseline, elapsed }, { logged, gaps });
+  // A rollup has no object, message or label to filter by, and no more than hours to tell an onset by.
+  const mayRollUp = filters.for === undefined && filters.grep === undefined && selector.length === 0;
+  const askerFor = (cuts: number[]): AskAll => {
+    const rollups = mayRollUp ? { before: since - DAY, cuts } : undefined;
+    return (statement) => askOfRecords({ rollups, ...statement });
+  };
+  const covered = await coveredIn(askerFor([baseline.start]), { baseline, elapsed }, { logged, gaps });
 
   const counting = { filters: { ...filters, types: filters.types ?? DEFAULT_TYPES }, selector };
   const parts = [...covered].flatMap(([cluster, { baseline: known }]): Part[] => [
@@ -51,6 +57,7 @@ export async function summaryOf(
     { cluster, name: 'baseline', ...baseline },
     ...known.spans.map((span): Part => ({ cluster, name: 'covered', ...span })),
   ]);
+  const ask = askerFor(parts.flatMap(({ start, end }) => [start, end]));
   const groups = await countGroups(ask, counting, parts);
   const judged = groups.map((group) => ({ group, verdict: judge(group, covered.get(group.cluster) as Covered) }));
   const start = asked.since ?? groups.reduce((first, { first_ms }) => Math.min(first, first_ms), until);

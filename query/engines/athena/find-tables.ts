@@ -55,11 +55,13 @@ export async function findTables(
 async function describeDatabase(catalog: GlueCatalog, database: string): Promise<AthenaTables | undefined> {
   const [lines, parquet] = await Promise.all([catalog.load(EVENTS_RAW.name), catalog.load(EVENTS_PARQUET.name)]);
   if (lines?.location === undefined || !parquet) return undefined;
+  // The stack may be of another release than the command.
+  const hasColumns = EVENTS_PARQUET.columns.every(({ name }) => parquet.columns?.includes(name));
   return {
     archive: lines.location.replace(new RegExp(`/${EVENTS_PREFIX}?$`), ''),
     workgroup: workgroupOf(database),
     database,
     lines: projectionOf(lines.parameters),
-    parquet: projectionOf(parquet.parameters),
+    parquet: hasColumns ? projectionOf(parquet.parameters) : { clusters: [] },
   };
 }

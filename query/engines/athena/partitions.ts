@@ -2,14 +2,12 @@
 
 import { columnNames, EVENTS_PARQUET, EVENTS_RAW } from '../../../lambda/catalog/views.js';
 import { type DayFiles, damagedDayFile, readyEntry } from '../../../lambda/days/files.js';
-import { matchSources } from '../../../lambda/days/index-file.js';
-import type { Column } from '../../../lambda/model/columns.js';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { counted } from '../../../lambda/text.js';
 import { DAY, dayOf } from '../../../lambda/time.js';
-import { aboutStopped, type ChosenDay, listChosen } from '../../plan/days.js';
+import { aboutStopped, type ChosenDay } from '../../plan/days.js';
 import type { Scope } from '../engine.js';
-import { sqlUnion, withNullRaw } from '../tables.js';
+import { RAW_COLUMNS, type Scan, sqlUnion } from '../tables.js';
 import type { AthenaTables, Projected } from './find-tables.js';
 
 export interface Partition extends ChosenDay {
@@ -43,22 +41,6 @@ export function toPartitions(
   });
 }
 
-/** For compacted days that are read as lines after all. Coverage took their files on trust, and so told of no loss. */
-export async function warnOfChanged(
-  { archive, onWarning }: Scope,
-  dayFiles: Map<string, DayFiles | undefined>,
-  days: ChosenDay[],
-): Promise<void> {
-  const whole = days.map(({ cluster, day }) => ({ cluster, day }));
-  for (const { cluster, day, objects } of await listChosen(archive, whole)) {
-    const entry = dayFiles.get(cluster)?.index.get(day);
-    if (entry && matchSources(entry, objects)) continue;
-    onWarning?.(
-      `${cluster}: Events of ${day} may be missing: raw is only in its batches, and some are gone or changed since it was compacted. Run "kube-logbook verify".`,
-    );
-  }
-}
-
 function isProjected({ clusters, firstDay = '' }: Projected, { cluster, day }: ChosenDay): boolean {
   return clusters.includes(cluster) && day >= firstDay && day <= dayOf(Date.now() + DAY);
 }
@@ -72,19 +54,27 @@ function aboutUnprojected({ clusters }: Projected, cluster: string, missed: Chos
   return `Athena's tables do not reach ${counted(missed.length, 'day')} (${which}), so Events may be missing. The next compaction adds days back to 2014, a deploy with firstDay any other, and a future day comes by itself. ${fix}`;
 }
 
-/** These columns of the partitions, with a SELECT for each table that has any. */
-export function sqlScans(database: string, partitions: Partition[], columns: readonly Column[]): string {
+/** One for each table that has any of the partitions. */
+export function scansOf(database: string, partitions: Partition[], previousRun = 'CAST(NULL AS bigint)'): Scan[] {
   const sides = [
-    { table: EVENTS_PARQUET, names: withNullRaw(columns), days: partitions.filter(({ isParquet }) => isParquet) },
-    { table: EVENTS_RAW, names: columnNames(columns), days: partitions.filter(({ isParquet }) => !isParquet) },
-  ];
-  const selects = sides.flatMap(({ table, names, days }) => {
+    { table: EVENTS_PARQUET, kind: 'counted', days: partitions.filter(({ isParquet }) => isParquet) },
+    { table: EVENTS_RAW, kind: 'lines', days: partitions.filter(({ isParquet }) => !isParquet) },
+  ] as const;
+  return sides.flatMap(({ table, kind, days }) => {
     if (days.length === 0) return [];
     const importsOnly = days.filter((day) => day.importsOnly);
     const partly = importsOnly.length > 0 ? ` AND (batch IS NULL OR NOT (${sqlAmong(importsOnly)}))` : '';
-    return `SELECT ${names} FROM "${database}".${table.name} WHERE ${sqlBounds(days)} AND (${sqlAmong(days)})${partly}`;
+    const from = `"${database}".${table.name} WHERE ${sqlBounds(days)} AND (${sqlAmong(days)})${partly}`;
+    return { kind, from, previousRun };
   });
-  return sqlUnion(selects, columns);
+}
+
+export function sqlRaw(scans: Scan[]): string {
+  const lessRaw = RAW_COLUMNS.map(({ name }) => (name === 'raw' ? 'CAST(NULL AS varchar) AS raw' : name)).join(', ');
+  const selects = scans.map(
+    ({ kind, from }) => `SELECT ${kind === 'lines' ? columnNames(RAW_COLUMNS) : lessRaw} FROM ${from}`,
+  );
+  return sqlUnion(selects, RAW_COLUMNS);
 }
 
 /** Implied by `sqlAmong`. It is for a planner that prunes only by the plainest conditions. */

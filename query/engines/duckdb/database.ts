@@ -1,6 +1,7 @@
 import {
   type DuckDBConnection,
   DuckDBInstance,
+  type DuckDBResult,
   type DuckDBTimestampValue,
   DuckDBTypeId,
   type DuckDBValueConverter,
@@ -27,6 +28,9 @@ const MACROS = [
 /** How often a closing database asks its statements to stop. One that has not quite begun misses the request. */
 const INTERRUPT_INTERVAL_MS = 20;
 
+/** So few are garbage before the next collection, which keeps the heap small. */
+const BLOCK_ROWS = 128;
+
 /** An embedded DuckDB with nothing stored in it. It fetches no extension. */
 export class Database {
   readonly #instance: DuckDBInstance;
@@ -40,7 +44,12 @@ export class Database {
 
   /** What does not fit in memory goes to `spillFolder`. */
   static async open(spillFolder: string): Promise<Database> {
-    const settings = { autoinstall_known_extensions: 'false', temp_directory: spillFolder };
+    // By default it keeps up to 512 MB that it has freed.
+    const settings = {
+      autoinstall_known_extensions: 'false',
+      temp_directory: spillFolder,
+      allocator_bulk_deallocation_flush_threshold: '8MB',
+    };
     const database = new Database(await DuckDBInstance.create(':memory:', settings));
     await database.run(["SET GLOBAL TimeZone = 'UTC'", ...MACROS.map((it) => `CREATE MACRO ${it}`)].join(';\n'));
     return database;
@@ -71,12 +80,29 @@ export class Database {
     try {
       if (schema !== undefined) await connection.run(`SET search_path = '${schema},main'`);
       const result = await connection.run(sql);
-      const blocks = result.yieldConvertedRowObjects(toJson) as AsyncIterable<Row[]>;
-      return { columns: result.deduplicatedColumnNames(), blocks };
+      return { columns: result.deduplicatedColumnNames(), blocks: blocksOf(result) };
     } finally {
       this.#connections.delete(connection);
       connection.closeSync();
     }
+  }
+}
+
+/** It frees each part as it goes. The garbage collector does not know their size, and would let gigabytes pile up. */
+async function* blocksOf(result: DuckDBResult): AsyncGenerator<Row[]> {
+  const columns = result.deduplicatedColumnNames();
+  try {
+    for await (const chunk of result) {
+      for (let start = 0; start < chunk.rowCount; start += BLOCK_ROWS) {
+        yield Array.from({ length: Math.min(BLOCK_ROWS, chunk.rowCount - start) }, (_, offset) => {
+          const values = chunk.convertRowValues(start + offset, toJson);
+          return Object.fromEntries(columns.map((name, index) => [name, values[index]]));
+        });
+      }
+      chunk.reset();
+    }
+  } finally {
+    result.closeSync();
   }
 }
 

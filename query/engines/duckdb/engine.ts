@@ -1,19 +1,36 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { columnNames, DAY_FILE_COLUMNS } from '../../../lambda/catalog/views.js';
+import { columnNames } from '../../../lambda/catalog/views.js';
 import { messageOf } from '../../../lambda/errors.js';
-import { daysBefore, daysInRange } from '../../plan/days.js';
-import { type Engine, type NewBatch, QueryError, type Result, type Scope } from '../engine.js';
-import { defineTables, type Needs, needsOf, RAW_COLUMNS, type RecordSources } from '../tables.js';
+import { asWhole, type ChosenDay, chooseDays, daysBefore, daysInRange } from '../../plan/days.js';
+import {
+  type Engine,
+  type Needs,
+  type NewBatch,
+  QueryError,
+  type Result,
+  type Scope,
+  type Statement,
+} from '../engine.js';
+import { defineTables, isWider, RAW_COLUMNS, type RecordSources, type Scan } from '../tables.js';
 import { Cache } from './cache.js';
 import { Database } from './database.js';
-import { createFetcher, type Fetched, sqlRaw, sqlRead, sqlRecords, type Wanted } from './fetcher.js';
-import { listSources, narrowToRange, type Source, writeSegment } from './sources.js';
+import { fetchEarlier } from './earlier.js';
+import { createFetcher, type Fetched, scansOf, sqlFiles, sqlRaw, type Wanted } from './fetcher.js';
+import { inPages } from './pages.js';
+import { writeSegment } from './segments.js';
+import { isFile, listSources, narrowToRange, type Source, withRollups } from './sources.js';
 
 /** The records of the batches that a watch has met, where its filters look at other records. */
 const WATCHED = 'main.watched';
 
-/** Answers on this machine. It fetches the range as it opens, and more only for a statement that needs it. */
+interface Tables {
+  schema: string;
+  /** Those of the range. */
+  files: Fetched[];
+}
+
+/** Answers on this machine. It lists the range's days as it opens, and fetches what each statement needs. */
 export async function openDuckDb(given: Scope): Promise<Engine> {
   const closing = new AbortController();
   const signal = AbortSignal.any([given.signal, closing.signal]);
@@ -25,34 +42,36 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   });
   const fetcher = createFetcher(scope, database, cache);
   /** By what they were made for. */
-  const schemas = new Map<string, Promise<string>>();
+  const made = new Map<string, Promise<Tables>>();
   let nameCount = 0;
+  let days: ChosenDay[] = [];
   let wider: Source[] = [];
-  let inRange: Source[] = [];
-  let older: Source[] | undefined;
+  let inRange: Source[] | undefined;
+  /** By the files that they are earlier than. */
+  const lookedBack = new Map<string, Fetched[]>();
 
-  async function ask(sql: string, rawOf?: string): Promise<Result> {
-    const needs = needsOf(sql, scope);
-    const isChoosy = rawOf !== undefined && wider.some(({ file }) => file);
-    return run(sql, isChoosy ? await makeSchema(needs, await wantedBy(rawOf)) : await schemaFor(needs));
+  async function ask({ sql, rawOf, spans, ...needs }: Statement): Promise<Result> {
+    if (!rawOf) return run(sql, (await tablesFor(needs)).schema);
+    const { schema, files } = await tablesFor({ ...needs, raw: false });
+    const fetchRaw = (wanted: Wanted): Promise<string> => sqlRaw(fetcher, files, wanted);
+    return inPages(sql, rawOf, { run: (it) => run(it, schema), table: newName(), fetchRaw });
   }
 
-  async function askOfBatch(sql: string, { cluster, day, ...object }: NewBatch): Promise<Result> {
-    const needs = needsOf(sql, scope);
+  async function askOfBatch({ sql, ...needs }: Statement, { cluster, day, ...object }: NewBatch): Promise<Result> {
     const file = { path: join(cache.workFolder, `${newName()}.parquet`) };
     await writeSegment(database, { cluster, day, read: () => [object], signal }, file.path);
 
-    const own = sqlRead(columnNames(DAY_FILE_COLUMNS), [file]);
-    if (needs.wider) {
-      await database.run(`CREATE TABLE IF NOT EXISTS ${WATCHED} AS ${own} LIMIT 0; INSERT INTO ${WATCHED} ${own}`);
+    const own = sqlFiles([file]);
+    const raw = `SELECT ${columnNames(RAW_COLUMNS)} FROM ${own}`;
+    let sources: RecordSources = { records: [{ kind: 'lines', from: own }] };
+    if (isWider(needs, scope)) {
+      const rows = `SELECT * EXCLUDE (raw) FROM ${own}`;
+      await database.run(`CREATE TABLE IF NOT EXISTS ${WATCHED} AS ${rows} LIMIT 0; INSERT INTO ${WATCHED} ${rows}`);
+      const { records, history } = await fetchFor(needs);
+      const watched: Scan = { kind: 'lines', from: WATCHED };
+      sources = { records: [...records, watched], history: history && [...history, watched] };
     }
-    const { records, history } = await fetchFor(needs);
-    const withWatched = (select: string): string => `${select} UNION ALL SELECT * FROM ${WATCHED}`;
-    const schema = await createTables(needs, {
-      records: needs.wider ? withWatched(records) : own,
-      history: history && withWatched(history),
-      raw: sqlRead(columnNames(RAW_COLUMNS), [file]),
-    });
+    const schema = await createTables(needs, { ...sources, raw });
     const result = await run(sql, schema);
     await database.run(`DROP SCHEMA ${schema} CASCADE`);
     await rm(file.path);
@@ -66,36 +85,47 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
     cache.close();
   }
 
-  async function wantedBy(rawOf: string): Promise<Wanted> {
-    const wanted: Wanted = new Map();
-    for await (const rows of (await ask(rawOf)).blocks) {
-      for (const { cluster, dt, batch } of rows) {
-        const place = `${cluster} ${dt}`;
-        wanted.set(place, (wanted.get(place) ?? new Set()).add(Number(batch ?? 0)));
-      }
-    }
-    return wanted;
-  }
-
-  function schemaFor(needs: Needs): Promise<string> {
-    const key = JSON.stringify(needs);
-    const schema = schemas.get(key) ?? makeSchema(needs);
-    schemas.set(key, schema);
+  function tablesFor(needs: Needs): Promise<Tables> {
+    const key = JSON.stringify(needs, (_, value) => value || undefined);
+    const tables = made.get(key) ?? makeTables(needs);
+    made.set(key, tables);
     // A later question tries again.
-    schema.catch(() => schemas.delete(key));
-    return schema;
+    tables.catch(() => made.delete(key));
+    return tables;
   }
 
-  async function makeSchema(needs: Needs, wanted?: Wanted): Promise<string> {
+  async function makeTables(needs: Needs): Promise<Tables> {
     const { files, ...sources } = await fetchFor(needs);
-    return createTables(needs, { ...sources, raw: needs.raw ? await sqlRaw(fetcher, files, wanted) : undefined });
+    const raw = needs.raw ? await sqlRaw(fetcher, files) : undefined;
+    return { schema: await createTables(needs, { ...sources, raw }), files };
   }
 
   async function fetchFor(needs: Needs): Promise<RecordSources & { files: Fetched[] }> {
-    const files = await fetcher.fetch(needs.wider ? wider : inRange);
-    if (!needs.history) return { files, records: sqlRecords(files) };
-    older ??= await listSources(scope, daysBefore);
-    return { files, records: sqlRecords(files), history: sqlRecords([...(await fetcher.fetch(older)), ...files]) };
+    const files = await fetcher.fetch(withRollups(await sourcesFor(needs), needs));
+    const earlier = needs.counts ? await earlierThan(files) : undefined;
+    const older = needs.history ? await listSources(scope, await chooseDays(scope, daysBefore)) : undefined;
+    const history = older && [...(await fetcher.fetch(older)), ...files];
+    return {
+      files,
+      records: scansOf(files),
+      earlier: earlier && scansOf(earlier),
+      history: history && scansOf(history),
+    };
+  }
+
+  async function sourcesFor(needs: Needs): Promise<Source[]> {
+    if (needs.counts && days.some((it) => it.importsOnly)) return listSources(scope, days.map(asWhole));
+    if (isWider(needs, scope)) return wider;
+    inRange ??= await narrowToRange(scope.archive, wider, scope.range);
+    return inRange;
+  }
+
+  async function earlierThan(files: Fetched[]): Promise<Fetched[]> {
+    const uncounted = files.filter((it) => !(isFile(it) && it.isCounted));
+    const key = uncounted.map(({ path }) => path).join();
+    const earlier = lookedBack.get(key) ?? (await fetchEarlier(scope, database, fetcher, uncounted));
+    lookedBack.set(key, earlier);
+    return earlier;
   }
 
   /** Gives their schema. */
@@ -120,11 +150,9 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
 
   try {
     signal.throwIfAborted();
-    const needs = needsOf('', scope);
-    wider = await listSources(scope, daysInRange);
-    if (!needs.wider) inRange = await narrowToRange(scope.archive, wider, scope.range);
-    await schemaFor(needs);
-    return { ask, askOfBatch, close };
+    days = await chooseDays(scope, daysInRange);
+    wider = await listSources(scope, days);
+    return { load: async () => void (await tablesFor({})), ask, askOfBatch, close };
   } catch (error) {
     await close();
     throw error;

@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { EVENTS } from '../../../lambda/catalog/views.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
 import { batchKey, dayFileKey, dayIndexKey } from '../../../lambda/log/keys.js';
+import { sha256 } from '../../../lambda/stored.js';
 import { DAY, dayOf, HOUR } from '../../../lambda/time.js';
 import { compactorOf, eventAt, importLate, liveDays, rowsOfDayFile } from '../../support/compaction.js';
 import { CASES, versionsOf } from '../../support/events.js';
@@ -33,14 +34,22 @@ async function fiveDays(tables = TABLES) {
   };
 }
 
+const files = (keys) => keys.filter((key) => !/\/dt=[^/]+\/_/.test(key));
+const ownColumns = ({ workload, node, container, occurrences, counted_from, span_ms, previous_run_ms, ...own }) => own;
+
 const daysOf = (places) => places.map((it) => it.day);
 
 test('each closed day becomes one file of every column but raw, and the log stays as it is', async () => {
   const { world, objects, run, under, viewSql } = await fiveDays();
   const log = new Map(objects);
   expect(await run()).toMatchObject({ problems: [], waiting: 0, lagSeconds: 0 });
-  expect(under('days/')).toEqual([dayIndexKey('prod'), ...[0, 1, 2, 3].map((it) => dayFileKey('prod', day(it)))]);
-  expect(await rowsOfDayFile(objects.get(dayFileKey('prod', day(1))))).toEqual(
+  expect(files(under('days/'))).toEqual([
+    dayIndexKey('prod'),
+    ...[0, 1, 2, 3].map((it) => dayFileKey('prod', day(it))),
+  ]);
+  const rows = await rowsOfDayFile(objects.get(dayFileKey('prod', day(1))));
+  expect(rows[0]).toMatchObject({ workload: 'cart', node: 'node-a', count: 8, occurrences: 2 });
+  expect(rows.map(ownColumns)).toEqual(
     world.records.filter(({ batch }) => batch > 4 && batch <= 8).map(({ raw, ...rest }) => ({ ...rest, dt: day(1) })),
   );
   expect(new Map([...objects].filter(([key]) => !key.startsWith('days/')))).toEqual(log);
@@ -59,7 +68,8 @@ test('hard Events keep every value', async () => {
   world.now += DAY;
   await world.run();
   await compactorOf(world, TABLES).run();
-  expect(await rowsOfDayFile(world.archive.objects.get(dayFileKey('prod', '2026-03-04')))).toEqual(records);
+  const rows = await rowsOfDayFile(world.archive.objects.get(dayFileKey('prod', '2026-03-04')));
+  expect(rows.map(ownColumns)).toEqual(records);
 });
 
 test('a day is closed by a header and not by the clock, unless the log has only imports', async () => {
@@ -83,7 +93,8 @@ describe('with too little time', () => {
     } while (lags.at(-1) > 0 && lags.length < 20);
     const sinceEndOf = (index) => (world.now - START - (index + 1) * DAY) / 1000;
     expect(lags).toEqual([0, 1, 2, 3, 3].map(sinceEndOf).concat(0));
-    expect(under('days/')).toHaveLength(5);
+    // A closed day has its file, its rollup and its counts, and the open one a part and its counts.
+    expect(under('days/')).toHaveLength(1 + 4 * 3 + 2);
     expect(await rowsOfDayFile(objects.get(dayFileKey('prod', day(0))))).toHaveLength(6);
   });
 
@@ -115,11 +126,12 @@ describe('a change to a closed day', () => {
     const { world, run, under, expectAthenaRight } = await fiveDays();
     await run();
     await importLate(world.archive, 'late', START + DAY);
-    expect(await run({ timeLeft: () => 0 })).toMatchObject({ compacted: [], waiting: 1 });
+    expect(await run({ timeLeft: () => 0 })).toMatchObject({ compacted: [], waiting: 2 });
     await expectAthenaRight();
-    expect((await run()).compacted).toMatchObject([{ day: day(1), records: 7 }]);
+    // The next day looked back on it.
+    expect((await run()).compacted).toMatchObject([{ day: day(1), records: 7 }, { day: day(2) }]);
     await expectAthenaRight();
-    expect(under('days/')).toHaveLength(5);
+    expect(under('days/')).toHaveLength(1 + 4 * 3 + 2);
   });
 
   test.each([
@@ -130,7 +142,7 @@ describe('a change to a closed day', () => {
     await archive.run();
     await change(archive);
     archive.world.now += 21 * HOUR;
-    expect((await archive.run()).compacted).toHaveLength(1);
+    expect((await archive.run()).compacted).toHaveLength(2);
     await archive.expectAthenaRight();
   });
 
@@ -139,7 +151,7 @@ describe('a change to a closed day', () => {
     await run();
     for (let ago = 1; ago <= 60; ago++) await importLate(world.archive, `old-${ago}`, START - ago * DAY);
     await run({ timeLeft: () => 0 });
-    expect(viewSql()).toBe(EVENTS.sql);
+    expect(viewSql()).toBe(EVENTS.sql([]));
     await expectAthenaRight();
   });
 });
@@ -160,12 +172,16 @@ describe('a damaged batch stops its day alone, and is named until it is restored
   const key = batchKey('prod', { day: day(1), batch: 6 });
   const withLines = (edit) => (bytes) =>
     encodeBatch(decodeHeader(bytes, 6, key), [gzipSync(edit(String(gunzipSync(bytes))))]);
+  const ofLaterRelease = (bytes) => {
+    const lines = String(gunzipSync(bytes)).replace('"format":1', '"format":9');
+    return encodeBatch({ ...decodeHeader(bytes, 6, key), sha256: sha256(lines) }, [gzipSync(lines)]);
+  };
   test.each([
     ['cut off', (bytes) => bytes.subarray(0, -9), /does not unzip/],
     ['zipped again', (bytes) => gzipSync(gunzipSync(bytes)), /extra field/],
     ['edited', withLines((lines) => lines.replace('Pulled', 'Pushed')), /header's hash/],
     ['short of a line', withLines((lines) => lines.replace(/.*\n/, '')), /its header says 2/],
-    ['of a later release', withLines((lines) => lines.replace('"format":1', '"format":9')), /has format 9/],
+    ['of a later release', ofLaterRelease, /has format 9/],
   ])('%s', async (_, damage, cause) => {
     const { world, objects, run, viewSql, expectAthenaRight } = await fiveDays();
     const good = objects.get(key);
@@ -178,7 +194,7 @@ describe('a damaged batch stops its day alone, and is named until it is restored
     expect(await run()).toMatchObject({ problems, waiting: 1, lagSeconds: (world.now - START - 2 * DAY) / 1000 });
 
     objects.set(key, good);
-    expect(await run()).toMatchObject({ problems: [], compacted: [{ day: day(1) }] });
+    expect(await run()).toMatchObject({ problems: [], compacted: [{ day: day(1) }, { day: day(2) }] });
     await expectAthenaRight();
   });
 
@@ -200,6 +216,12 @@ describe('what is wrong under days/ is made again', () => {
     ['a flipped bit', ({ objects }) => flip(objects, file), [file]],
     ['a damaged index', ({ objects }) => flip(objects, dayIndexKey('prod')), ['_index.json']],
     ['a copy beside a file', ({ objects }) => objects.set(`${file}.bak`, objects.get(file)), [`${file}.bak`]],
+    [
+      'a damaged rollup',
+      ({ objects, under }) => flip(objects, under(`days/cluster=prod/dt=${day(2)}/_rollup`)[0]),
+      ['_rollup'],
+    ],
+    ['deleted counts', ({ objects, under }) => objects.delete(under(`days/cluster=prod/dt=${day(2)}/_counts`)[0]), []],
     ['a deleted file', ({ objects }) => objects.delete(file), []],
     ['all of it deleted', ({ objects, under }) => under('days/').map((key) => objects.delete(key)), []],
   ])('%s', async (_, damage, named) => {
@@ -223,7 +245,7 @@ describe('what is wrong under days/ is made again', () => {
       problems: [{ message: expect.stringContaining('Upgrade') }],
       lagSeconds: null,
     });
-    expect([String(objects.get(dayIndexKey('prod'))), viewSql()]).toEqual(['{"format":2}', EVENTS.sql]);
+    expect([String(objects.get(dayIndexKey('prod'))), viewSql()]).toEqual(['{"format":2}', EVENTS.sql([])]);
   });
 });
 
@@ -245,7 +267,7 @@ describe('the catalog', () => {
   test('gets no watermark once a deploy has turned compaction off', async () => {
     const { run, viewSql } = await fiveDays(tablesOf({ compact: 'false' }));
     await run();
-    expect(viewSql()).toBe(EVENTS.sql);
+    expect(viewSql()).toBe(EVENTS.sql([]));
   });
 
   test('that fails is named, and holds up no day', async () => {

@@ -11,7 +11,6 @@ import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 const start = (alert = {}, to = 'webhook') =>
   Forwarding.start({ name: 'crashes', include: [{ type: 'Warning' }], alert, to: [to] });
 const ago = (world, ms) => formatTime(world.now - ms);
-const PULLED = { type: 'Normal', reason: 'Pulled' };
 const many = (world, count) => Array.from({ length: count }, (_, index) => world.happen(`app${index}`));
 
 test('a crash loop of many Pods is one alert, which reminds and then resolves', async () => {
@@ -58,40 +57,22 @@ describe('what counts', () => {
     expect(world.story).toEqual([]);
   });
 
-  test('a rise over more than the window counts by its share', async () => {
+  test('a rise while the collector was away counts by its share', async () => {
     const world = await start({ atLeast: 25 });
     await world.minute(world.happen('slow'), world.happen('quick'));
-    await world.minutes(29, () => ['slow', 'quick'].map((pod) => world.happen(pod, 1, PULLED)));
-    await world.minute(world.happen('slow', 30), world.happen('quick', 90));
+    const at = world.now + 30 * MINUTE - 1000;
+    await world.collect([world.happen('slow', 30, {}, at), world.happen('quick', 90, {}, at)], 30 * MINUTE);
+    await world.forward();
     expect(world.story).toEqual(['firing quick 31']);
   });
 
-  test('but a rise after its object was silent is a burst, unless it is a series', async () => {
+  test('but one that it was there to see is a burst, unless it is a series that was held back', async () => {
     const world = await start({ atLeast: 5 });
     await world.minute(world.happen('web'), world.happen('series', 1, { action: 'Probing' }));
-    await world.minutes(40);
+    await world.minutes(29);
     await world.minute(world.happen('web', 6), world.happen('series', 6, { action: 'Probing' }));
     expect(world.story).toEqual(['firing web 6']);
     expect(await world.backtest()).toEqual(world.alerts);
-  });
-
-  test('also if another Event of the object ended the silence', async () => {
-    const world = await start({ atLeast: 5 });
-    await world.minute(world.happen('web'));
-    await world.minutes(40);
-    await world.minute(world.happen('web', 1, PULLED));
-    await world.minute(world.happen('web', 6));
-    expect(world.story).toEqual(['firing web 6']);
-  });
-
-  test('batches that were deleted are no silence', async () => {
-    const world = await start({ atLeast: 5 });
-    await world.minute(world.happen('web'));
-    for (let minute = 0; minute < 40; minute++) {
-      world.archive.objects.delete((await world.collect([world.happen('web', 1, PULLED)])).batches[0]);
-    }
-    await world.minute(world.happen('web', 6));
-    expect(world.story).toEqual([]);
   });
 
   test('a burst that began while the collector was away counts by its share', async () => {
@@ -139,15 +120,15 @@ describe('what counts', () => {
     expect(world.story).toEqual(['firing web 31']);
   });
 
-  test('a first sync and a resync fire nothing, and give the counts to go on from', async () => {
+  test('what was there at a first sync or a resync fires nothing, and gives the counts to go on from', async () => {
     const world = new Forwarding({ routes: routesOf({ alert: {}, to: ['webhook'] }) });
     await world.collect([world.happen('web', 50)]);
     await world.forward({ since: 0 });
     world.uid = 'rebuilt';
-    await world.minute(world.happen('web', 7), world.happen('db', 9));
+    await world.minute(world.happen('web', 0), world.happen('db', 9, { firstTimestamp: ago(world, HOUR) }));
     expect(world.story).toEqual([]);
-    await world.minute(world.happen('web', 2));
-    expect(world.story).toEqual(['firing web 2']);
+    await world.minute(world.happen('web', 2), world.happen('db', 3, { firstTimestamp: ago(world, HOUR + MINUTE) }));
+    expect(world.story).toEqual(['firing web 2', 'firing db 3']);
   });
 
   test('what was long over when it was collected fires nothing', async () => {

@@ -1,3 +1,4 @@
+import { cpSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
 import { MINUTE } from '../../../lambda/time.js';
@@ -7,15 +8,16 @@ import { scratchFolder } from '../../support/scratch.js';
 
 const archive = scratchFolder();
 await collectRises(new FolderArchive(archive), 'prod');
-const open = () => openInTest({ archive, since: new Date(minute(20)), until: new Date(minute(31)) });
+const open = (folder = archive) =>
+  openInTest({ archive: folder, since: new Date(minute(20)), until: new Date(minute(31)) });
 
-test('a rise after a long silence is a burst, and one that was held back is spread', async () => {
-  const rows = await all((await open()).occurrences({ reasons: ['Unhealthy'], baseline: '7d' }));
+test('a rise that the collector was there to see is a burst, and a series that was held back is spread', async () => {
+  const rows = await all((await open()).occurrences({ reasons: ['Unhealthy'] }));
   const spans = rows.map(({ workload, occurrences, span_ms }) => [workload, occurrences, Math.round(span_ms / MINUTE)]);
   expect(spans.sort()).toEqual([
     ['dormant', 23, 1],
     ['series', 23, 29],
-    ['starved', 23, 115],
+    ['starved', 23, 1],
   ]);
 });
 
@@ -25,7 +27,17 @@ test('a summary counts all of such a burst, and finds the rollout before it', as
   ]);
 });
 
-test('with its earlier version out of reach, a summary says how much the count may lack', async () => {
-  const { warnings } = await (await open()).summary({ for: 'deploy/dormant', baseline: '1h' });
+test('it counts the same against a baseline that does not reach the earlier version', async () => {
+  expect(await (await open()).summary({ for: 'deploy/dormant', baseline: '1h' })).toMatchObject({
+    findings: [{ status: 'new', occurrences: 23 }],
+    warnings: [],
+  });
+});
+
+test('with no earlier version at all, it says how much the count may lack', async () => {
+  const without = scratchFolder();
+  cpSync(archive, without, { recursive: true });
+  rmSync(`${without}/events/cluster=prod/dt=${minute(-4399).slice(0, 10)}`, { recursive: true });
+  const { warnings } = await (await open(without)).summary({ for: 'deploy/dormant', baseline: '1h' });
   expect(warnings).toEqual([expect.stringContaining('shop/dormant may have happened up to 22 more times')]);
 });

@@ -103,13 +103,13 @@ describe('an Event under a later day is found', () => {
 
 test('an Event that was going on is in each table once: as it stood in the range, else as it next stood', async () => {
   const versions = (name, ...hours) =>
-    hours.map((it, index) => seen(name, NOON - 9 * HOUR, NOON + it * HOUR, index + 2));
+    hours.map((it, index) => seen(name, NOON - 9 * HOUR, NOON + it * HOUR, 10 * index + 2));
   const events = [...versions('over', -5), ...versions('within', -5, 0, 5), ...versions('across', -5, 5, 6)];
   const reader = await readerOf([...events, seen('not-begun', NOON + 2 * HOUR, NOON + 3 * HOUR)], around(0));
   for (const table of ['events_raw', 'events', 'occurrences']) {
     expect(await all(reader.query(`SELECT event_name, count FROM ${table} ORDER BY 1`))).toEqual([
-      { event_name: 'across', count: 3 },
-      { event_name: 'within', count: 3 },
+      { event_name: 'across', count: 12 },
+      { event_name: 'within', count: 12 },
     ]);
   }
 });

@@ -37,6 +37,7 @@ export class MemoryCatalog {
     for (const { Name, Parameters, ViewOriginalText, StorageDescriptor } of tables) {
       this.tables.set(Name, {
         location: StorageDescriptor.Location,
+        columns: StorageDescriptor.Columns.map(({ Name }) => Name),
         parameters: Parameters,
         viewText: ViewOriginalText,
       });

@@ -53,6 +53,8 @@ export async function startTrino(moto, minio, schema) {
       'hive.partition-projection-enabled=true',
       'hive.table-statistics-enabled=false',
       'hive.ignore-absent-partitions=true',
+      // Else it opens some objects before it knows which days a join needs, and which is a matter of timing.
+      'hive.dynamic-filtering.wait-timeout=1m',
     ],
   };
   for (const [name, lines] of Object.entries(files)) writeFileSync(join(folder, name), `${lines.join('\n')}\n`);

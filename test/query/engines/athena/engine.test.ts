@@ -1,19 +1,25 @@
 // needs: minio moto trino
 import { DeleteObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
+import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { compact } from '../../../../lambda/compact/run.js';
 import { readDayFiles } from '../../../../lambda/days/files.js';
 import { batchKey, dayFileKey } from '../../../../lambda/log/keys.js';
+import { listImports } from '../../../../lambda/log/listing.js';
+import { sqlTime } from '../../../../lambda/model/sql.js';
 import { S3DayStore } from '../../../../lambda/stores/aws/day-store.js';
+import { GlueCatalog } from '../../../../lambda/stores/aws/glue.js';
 import { S3Archive } from '../../../../lambda/stores/aws/s3.js';
 import { DAY, dayOf } from '../../../../lambda/time.js';
 import { openAthena } from '../../../../query/engines/athena/engine.js';
 import { findTables } from '../../../../query/engines/athena/find-tables.js';
+import { takeSnapshot } from '../../../../query/plan/snapshot.js';
 import { engineContract } from '../../../contract/engine.js';
 import { importEvents, writeAnswers } from '../../../support/answers.js';
 import { commandsOn } from '../../../support/archives.js';
-import { cli, startCli } from '../../../support/cli.js';
-import { eventAt, liveDays } from '../../../support/compaction.js';
+import { cli, cliJson, startCli } from '../../../support/cli.js';
+import { eventAt, importLate, liveDays } from '../../../support/compaction.js';
+import { anyHistory, HISTORY_DAYS, liveHistory, tally, trueCounts } from '../../../support/histories.js';
 import { collectRises, incident, TWO_HOURS } from '../../../support/incidents.js';
 import { blocksOf } from '../../../support/manual.js';
 import { all, openInTest } from '../../../support/reader.js';
@@ -33,9 +39,9 @@ const moto = await forSuite(startMoto());
 const bucket = await minio.createBucket();
 const url = `s3://${bucket}`;
 const daysAgo = (days) => dayOf(MIDNIGHT - days * DAY);
-const context = { extraClusters: 'sample,cases,names,answers,week,incident,rises', firstDay: daysAgo(45) };
+const context = { extraClusters: 'sample,cases,names,answers,week,incident,rises,h0,h1,h2', firstDay: daysAgo(45) };
 const stack = synth(context, { 'AWS::S3::Bucket': bucket });
-await createCatalog(moto, stack);
+const glue = await createCatalog(moto, stack);
 
 const { signal } = new AbortController();
 const [archive, days] = [S3Archive, S3DayStore].map((Port) => new Port(minio.client, { bucket, prefix: '' }, signal));
@@ -44,7 +50,20 @@ await writeAnswers(archive, 'answers');
 await importEvents(archive, 'incident', incident());
 await collectRises(archive, 'rises');
 await liveDays(new World({ archive, request: { cluster: 'week' } }), MIDNIGHT - 7 * DAY, 7);
+const histories = [];
+for (const [index, history] of fc.sample(anyHistory, { seed: 7, numRuns: 3 }).entries()) {
+  const cluster = `h${index}`;
+  histories.push({
+    cluster,
+    ...(await liveHistory(history, { start: MIDNIGHT - HISTORY_DAYS * DAY, archive, cluster })),
+  });
+}
+const catalog = new GlueCatalog(glue, 'kube_logbook_prod', signal);
+await histories[0].importLate();
 await compact({}, { archive, days }, Date.now);
+await histories[1].importLate();
+await compact({ timeLeft: () => 0 }, { archive, days, catalog }, Date.now);
+await histories[2].importLate();
 
 const trino = await forSuite(startTrino(moto, minio, 'kube_logbook_prod'));
 const own = stack.one('Athena::WorkGroup');
@@ -65,7 +84,11 @@ const remove = (Key) => minio.client.send(new DeleteObjectCommand({ Bucket: buck
 describe('the contract', () =>
   engineContract(async (scope) => {
     const files = new Map([['prod', await readDayFiles(archive, days, 'prod')]]);
-    return openAthena({ archive, ...scope }, await findTables({ archive: url }, signal), files);
+    return openAthena(
+      { ...(await takeSnapshot({ archive }, ['prod'])), ...scope },
+      await findTables({ archive: url }, signal),
+      files,
+    );
   }));
 
 describe('Athena answers as DuckDB does', () => {
@@ -74,9 +97,11 @@ describe('Athena answers as DuckDB does', () => {
   test.each([
     ['records, with raw', past, (it) => it.events({ allVersions: true })],
     ['occurrences', past, (it) => it.occurrences({ types: ['warning'] })],
-    ['rises after a silence', { cluster: 'rises', ...TWO_HOURS }, (it) => it.occurrences({ baseline: '4d' })],
+    ['rises after a silence', { cluster: 'rises', ...TWO_HOURS }, (it) => it.occurrences()],
     ['a saved query', past, (it) => it.savedQuery('top-warnings')],
     ["a node's story", lately, (it) => it.events({ for: 'node/n1', columns: ['name', 'reason', 'node'] })],
+    ["a node's counts", lately, (it) => it.occurrences({ for: 'node/n1', namespace: ['shop', 'pay'] })],
+    ['the newest of a Job', { cluster: 'answers' }, (it) => it.events({ for: 'job/render', grep: 'BACK', tail: 2 })],
     ['a selector', { ...past, selector: 'team!=shop' }, (it) => it.query(COUNT)],
   ])('for %s', async (_, options, ask) => {
     const answerOf = async (engine) => {
@@ -115,6 +140,72 @@ describe('Athena answers as DuckDB does', () => {
       [{ n: 42 }],
     ]);
   });
+});
+
+// The first is compacted. The others got imports since, and the view has heard of only the second's.
+test.each(histories)('Trino gives the true counts of the random history $cluster', async ({ cluster, runs, rises }) => {
+  const sum = 'SELECT workload, sum(occurrences) AS n FROM occurrences';
+  const countsOf = (rows) => tally(rows.map(({ workload, n, occurrences }) => [workload, n ?? occurrences]));
+  const [since, until] = [runs[1], runs.at(-2)];
+  const reader = await openInTest({
+    archive: url,
+    cluster,
+    since: new Date(since),
+    until: new Date(until),
+    athena: true,
+  });
+  const inView = `${sum} WHERE cluster = '${cluster}' AND dt >= '${dayOf(since)}'
+    AND last_seen BETWEEN ${sqlTime(since)} AND ${sqlTime(until)} GROUP BY 1`;
+  const answers = [
+    await all(reader.query(`${sum} GROUP BY 1`)),
+    (await reader.summary()).findings,
+    await trino.query(inView),
+  ];
+  const truth = trueCounts(rises, since, until);
+  expect(truth).not.toEqual({});
+  expect(answers.map(countsOf)).toEqual([truth, truth, truth]);
+});
+
+test('a count within the log, and each hint for an empty answer, take no statement of their own', async () => {
+  const within = ['--cluster', 'week', '--since', daysAgo(5), '--athena'];
+  expect((await run('query', '--name', 'top-warnings', ...within)).stderr).toContain('for 1 statement');
+  const { stderr } = await run(
+    'events',
+    '-n',
+    'shp',
+    '--reason',
+    'BackOf',
+    '--types',
+    'Warn',
+    '--for',
+    'deploy/crt',
+    ...within,
+  );
+  expect(stderr.match(/Did you mean \w+|for \d statements/g)).toEqual([
+    ...['shop', 'cart', 'Warning', 'BackOff'].map((it) => `Did you mean ${it}`),
+    'for 2 statements',
+  ]);
+});
+
+test('on a bucket, a closed day costs two requests while its check is recent, and an import shows at once', async () => {
+  const paths = [];
+  const relay = await startRelay(minio, ({ url }) => void paths.push(decodeURIComponent(url.href)));
+  const ask = async () => {
+    paths.length = 0;
+    const env = { AWS_ENDPOINT_URL_S3: relay.url };
+    const [{ n }] = await cliJson(['query', COUNT, ...WEEK, '--archive', url, '-o', 'json'], { env });
+    const own = paths.filter((path) => path.includes(`dt=${daysAgo(4)}`));
+    return { n, requests: own.length, listsBatches: own.some((path) => /prefix=events[^&]*\/(&|$)/.test(path)) };
+  };
+  expect(await ask()).toEqual({ n: 42, requests: 2, listsBatches: false });
+
+  await importLate(archive, 'unmarked', MIDNIGHT - 4 * DAY, { marks: false, cluster: 'week' });
+  expect(await ask()).toMatchObject({ n: 43 });
+  await remove((await listImports(archive, 'week', daysAgo(4)))[0].key);
+
+  await compact({ checkAll: true, cluster: 'week' }, { archive, days }, () => Date.now() - DAY);
+  onTestFinished(() => compact({ cluster: 'week' }, { archive, days }, Date.now));
+  expect(await ask()).toMatchObject({ n: 42, listsBatches: true });
 });
 
 test("the manual's commands pass", async () => {

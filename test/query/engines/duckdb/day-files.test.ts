@@ -5,11 +5,13 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { writeLog } from '../../../../bench/log.js';
+import { compact } from '../../../../lambda/compact/run.js';
 import { DeniedError } from '../../../../lambda/errors.js';
 import { decodeHeader, encodeBatch } from '../../../../lambda/log/header.js';
 import { batchKey, dayFileKey, dayIndexKey } from '../../../../lambda/log/keys.js';
-import { FolderArchive } from '../../../../lambda/stores/folder/archive.js';
-import { DAY, dayOf, HOUR, MINUTE } from '../../../../lambda/time.js';
+import { FolderArchive, FolderDayStore } from '../../../../lambda/stores/folder/archive.js';
+import { DAY, dayOf, formatTime, HOUR, MINUTE } from '../../../../lambda/time.js';
+import { importEvents } from '../../../support/answers.js';
 import { folderWorld } from '../../../support/archives.js';
 import { compactFolder, eventAt, importLate, liveDays } from '../../../support/compaction.js';
 import { all, openInTest } from '../../../support/reader.js';
@@ -67,6 +69,55 @@ test('any range gives the same answers with days/ deleted', async () => {
   expect(withFiles.flat(2).map(({ event_name }) => event_name)).toEqual(expect.arrayContaining(['before', 'after']));
 });
 
+test('wherever a run of compaction is killed, and while two overlap, the counts are the same', async () => {
+  const { folder, world } = folderWorld();
+  await liveDays(world, START, 3);
+  await compactFolder(folder);
+  const earlier = { metadata: { name: 'chronic', uid: 'x' }, firstTimestamp: formatTime(START), count: 7 };
+  await importEvents(world.archive, 'prod', [eventAt('chronic', START + DAY, earlier)]);
+  for (const count of [30, 31]) {
+    world.now += MINUTE;
+    world.source.rewrite('chronic', eventAt('chronic', world.now, { ...earlier, count }));
+    await world.run();
+  }
+  const counts = async () => {
+    const reader = await openInTest({ archive: folder });
+    const [row] = await all(reader.query('SELECT count(*) AS versions, sum(occurrences) AS n FROM occurrences'));
+    await reader.close();
+    return row;
+  };
+
+  // A kill leaves what some write left.
+  const seen = [];
+  const store = new FolderDayStore(world.archive);
+  const watched =
+    (name) =>
+    (...args) =>
+      store[name](...args).finally(async () => seen.push(await counts()));
+  const days = { listAll: (prefix) => store.listAll(prefix), replace: watched('replace'), remove: watched('remove') };
+  const run = (partBytes) => compact({ checkAll: true, partBytes }, { archive: world.archive, days }, Date.now);
+  await Promise.all([run(1), run(undefined)]);
+  expect((await run(undefined)).waiting).toBe(0);
+  expect(seen.length).toBeGreaterThan(15);
+  expect(seen).toEqual(seen.map(() => ({ versions: 21, n: 40 })));
+}, 120_000);
+
+test.each([{}, { allVersions: true }, { tail: 5500 }])(
+  'a long answer with raw has the rows of one without, for %j',
+  async (options) => {
+    const folder = scratchFolder();
+    const archive = new FolderArchive(folder);
+    await writeLog({ start: START, runs: 24, records: 300 }, (key, body) => archive.putIfAbsent(key, body));
+    const reader = await openInTest({ archive: folder });
+    const columns = ['uid', 'count', 'last_seen', 'workload'];
+    const rows = await all(reader.events({ ...options, columns: [...columns, 'raw'] }));
+    expect(rows.length).toBeGreaterThan(5000);
+    expect(rows.map(({ raw, ...row }) => ({ ...row, uid: JSON.parse(raw).metadata.uid }))).toEqual(
+      await all(reader.events({ ...options, columns })),
+    );
+  },
+);
+
 describe('a reader fetches', () => {
   const closedBatches = (keys) => keys.filter((key) => key.startsWith('events/') && !key.includes(day(4)));
 
@@ -79,6 +130,38 @@ describe('a reader fetches', () => {
     const [first] = await all(reader.events({ for: 'pod/cart-7d9c6b5f4-x2k8q', reasons: ['Pulled'], tail: 5 }));
     expect(JSON.parse(first.raw).metadata.name).toBe('once-3-1');
     expect(closedBatches(fetched()).sort()).toEqual([14, 15].map((batch) => batchKey('prod', { day: day(3), batch })));
+  });
+
+  test('of the open day, only the batches since the last compaction', async () => {
+    const { folder, world } = await fiveDays();
+    world.source.create('later', eventAt('later', world.now));
+    const { batches } = await world.run();
+    const fetched = watchFetches();
+    expect(await all((await openInTest({ archive: folder })).query(COUNT))).toEqual([{ n: 31 }]);
+    expect(fetched().filter((key) => key.startsWith('events/'))).toEqual(batches);
+  });
+
+  test("rollups for a summary's baseline, and day files where those are damaged or lack a filter", async () => {
+    const { folder, path } = await fiveDays();
+    const fetched = watchFetches();
+    const summaryOf = async (filters = {}) => {
+      const before = fetched().filter((key) => key.endsWith('.parquet')).length;
+      const reader = await openInTest({ archive: folder, since: new Date(START + 4 * DAY + 2 * HOUR) });
+      const { findings } = await reader.summary({ baseline: '5d', ...filters });
+      return {
+        findings,
+        dayFiles: new Set(
+          fetched()
+            .filter((key) => key.endsWith('.parquet'))
+            .slice(before),
+        ).size,
+      };
+    };
+    const { findings, dayFiles } = await summaryOf();
+    expect([findings, dayFiles]).toMatchObject([[{ status: 'usual', occurrences: 4 }], 2]);
+    expect(await summaryOf({ grep: 'Back-off' })).toEqual({ findings, dayFiles: 4 });
+    for (const key of fetched().filter((it) => it.includes('_rollup'))) writeFileSync(path(key), 'junk');
+    expect(await summaryOf()).toEqual({ findings, dayFiles: 4 });
   });
 
   test('no day file whose times miss the range', async () => {

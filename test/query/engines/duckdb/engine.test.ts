@@ -1,6 +1,7 @@
 import { describe } from 'vitest';
 import { FolderArchive } from '../../../../lambda/stores/folder/archive.js';
 import { openDuckDb } from '../../../../query/engines/duckdb/engine.js';
+import { takeSnapshot } from '../../../../query/plan/snapshot.js';
 import { engineContract } from '../../../contract/engine.js';
 import { compactFolder } from '../../../support/compaction.js';
 import { scratchFolder } from '../../../support/scratch.js';
@@ -12,5 +13,7 @@ await writeStory(plain);
 await writeStory(compacted);
 await compactFolder(compacted.url);
 
-describe('on the log alone', () => engineContract((scope) => openDuckDb({ archive: plain, ...scope })));
-describe('with day files', () => engineContract((scope) => openDuckDb({ archive: compacted, ...scope })));
+const on = (archive) => async (scope) => openDuckDb({ ...(await takeSnapshot({ archive }, ['prod'])), ...scope });
+
+describe('on the log alone', () => engineContract(on(plain)));
+describe('with day files', () => engineContract(on(compacted)));
