@@ -9,26 +9,25 @@ import { scratchFolder } from '../test/support/scratch.js';
 import { startMinio } from '../test/support/servers/aws.js';
 import { listen } from '../test/support/servers/process.js';
 import '../test/support/setup.js';
+import { releasedCommand } from './baselines/release.js';
 import { type Figures, timeProcess } from './measure.js';
 
 export const BUCKET = 'bench';
+/** Where the last release has a copy of the log, and day files of its own. */
+export const RELEASED = 'released/';
 const LATENCY_MS = 20;
 
 export type Bucket = Awaited<ReturnType<typeof startBucket>>;
 
-/** `url` adds the latency, and counts requests. While `hidesDays`, it finds nothing under `days/`. */
+/** `url` adds the latency, and counts requests. */
 export async function startBucket(folder?: string) {
   const minio = await startMinio(folder);
   await minio.createBucket(BUCKET).catch(() => {});
-  const state = { requests: 0, hidesDays: false };
+  const state = { requests: 0 };
   const agent = new http.Agent({ keepAlive: true });
   const server = http.createServer(async (request, response) => {
     state.requests += 1;
     await sleep(LATENCY_MS);
-    if (state.hidesDays && request.url?.startsWith(`/${BUCKET}/days/`)) {
-      response.writeHead(404).end('<Error><Code>NoSuchKey</Code></Error>');
-      return;
-    }
     const { method, headers } = request;
     const upstream = http.request(minio.url + request.url, { method, headers, agent }, (reply) => {
       reply.pipe(response.writeHead(reply.statusCode as number, reply.headers));
@@ -37,12 +36,20 @@ export async function startBucket(folder?: string) {
   });
   const relay = await listen(server);
 
-  /** The CLI, with an empty cache. */
-  async function command(args: string[], check: (stdout: string) => boolean, hidesDays = false): Promise<Figures> {
-    Object.assign(state, { requests: 0, hidesDays });
+  /** The CLI, or that of the last release, with an empty cache. */
+  async function command(
+    args: string[],
+    check: (stdout: string) => boolean,
+    { isReleased = false } = {},
+  ): Promise<Figures> {
+    const [bin, prefix] = isReleased ? [releasedCommand(), RELEASED] : [BIN, ''];
+    state.requests = 0;
     const env = { AWS_ENDPOINT_URL_S3: relay.url, XDG_CACHE_HOME: scratchFolder() };
-    const figures = await timeProcess([program('node'), BIN, ...args, '--archive', `s3://${BUCKET}`], check, env);
-    state.hidesDays = false;
+    const figures = await timeProcess(
+      [program('node'), bin, ...args, '--archive', `s3://${BUCKET}/${prefix}`],
+      check,
+      env,
+    );
     return { ...figures, requests: state.requests };
   }
 

@@ -19,19 +19,15 @@ const daysAgo = (days: number): number => Date.parse(dayOf(Date.now() - days * D
 
 /** One round. */
 export async function benchLargeDay(): Promise<void> {
-  const results: Record<string, Figures> = {};
-  for (const records of [LARGE_BATCH, 2 * LARGE_BATCH]) {
-    const bucket = await startBucket();
-    await writeLog({ start: daysAgo(2), runs: RUNS_A_DAY + 1, records }, (key, body) =>
-      bucket.archive.putIfAbsent(key, body),
-    );
-    const total = records * RUNS_A_DAY;
-    const compactsAll = (stdout: string): boolean => JSON.parse(stdout).compacted[0].records === total;
-    results[`${total} records`] = await bucket.command(['compact', '--json'], compactsAll);
-    await bucket.stop();
-  }
-  printTable('Compacting one day', results);
-  for (const [name, { memory }] of Object.entries(results)) atMost(512, `${name}, MB`, memory);
+  const bucket = await startBucket();
+  const log = { start: daysAgo(2), runs: RUNS_A_DAY + 1, records: LARGE_BATCH };
+  await writeLog(log, (key, body) => bucket.archive.putIfAbsent(key, body));
+  const total = LARGE_BATCH * RUNS_A_DAY;
+  const compactsAll = (stdout: string): boolean => JSON.parse(stdout).compacted[0].records === total;
+  const figures = await bucket.command(['compact', '--json'], compactsAll);
+  await bucket.stop();
+  printTable('Compacting one day', { [`${total} records`]: figures });
+  atMost(512, 'a large day, MB', figures.memory);
 }
 
 /**

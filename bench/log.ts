@@ -69,5 +69,6 @@ function encode({ start, records }: Log, run: number, batch: number, lines: stri
   } as const;
   const sha256 = createHash('sha256').update(text).digest('hex');
   const header = { format: 1, checkpoint, count: lines.length, sha256, runId: String(run), trigger: 'cli' } as const;
-  return encodeBatch(header, [gzipSync(text, { level: 1 })]);
+  const quietUntil = formatTime(start + (lines.length > 0 ? run - 1 : run) * MINUTE + 1000);
+  return encodeBatch({ ...header, quietUntil }, [gzipSync(text, { level: 1 })]);
 }

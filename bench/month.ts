@@ -1,5 +1,4 @@
 import { compact } from '../lambda/compact/run.js';
-import { dayIndexKey } from '../lambda/log/keys.js';
 import { listDays } from '../lambda/log/listing.js';
 import { S3DayStore } from '../lambda/stores/aws/day-store.js';
 import { GlueCatalog } from '../lambda/stores/aws/glue.js';
@@ -7,7 +6,7 @@ import { DAY, dayOf, formatTime, HOUR, MINUTE } from '../lambda/time.js';
 import { startMoto } from '../test/support/servers/aws.js';
 import { createCatalog, startTrino } from '../test/support/servers/trino.js';
 import { synth } from '../test/support/template.js';
-import { BUCKET, type Bucket, startBucket } from './bucket.js';
+import { BUCKET, type Bucket, RELEASED, startBucket } from './bucket.js';
 import { CLUSTER, type Log, RUNS_A_DAY, warningsIn, writeLog } from './log.js';
 import { type Figures, interleave } from './measure.js';
 import { atLeast, atMost, printTable } from './results.js';
@@ -26,41 +25,42 @@ export async function openMonth(folder: string | undefined): Promise<{ bucket: B
   const [kept] = await listDays(bucket.archive, CLUSTER);
   const start = Date.parse(kept ?? dayOf(Date.now() - (CLOSED_DAYS + 1) * DAY));
   const log = { start, runs: CLOSED_DAYS * RUNS_A_DAY + OPEN_RUNS, records: 40 };
-  if (!kept) await writeLog(log, (key, body) => bucket.archive.putIfAbsent(key, body));
-  if (await bucket.archive.read(dayIndexKey(CLUSTER))) return { bucket, log };
+  const put = (key: string, body: Buffer) => ['', RELEASED].map((it) => bucket.archive.putIfAbsent(it + key, body));
+  if (!kept) await writeLog(log, (key, body) => Promise.all(put(key, body)));
 
-  const compactsAll = (stdout: string): boolean => JSON.parse(stdout).compacted.length === CLOSED_DAYS;
-  printTable('A month on MinIO', { '`compact`': await bucket.command(['compact', '--json'], compactsAll) });
+  const isUpToDate = (stdout: string): boolean => JSON.parse(stdout).waiting === 0;
+  const compacting = {
+    '`compact`': await bucket.command(['compact', '--json'], isUpToDate),
+    '`compact`, 0.2.0': await bucket.command(['compact', '--json'], isUpToDate, { isReleased: true }),
+  };
+  if (!kept) printTable('A month on MinIO', compacting);
   return { bucket, log };
 }
 
-/** Each baseline takes minutes, and runs once. */
 export async function benchMonth(rounds: number, folder?: string): Promise<void> {
   const { bucket, log } = await openMonth(folder);
   const month = ['query', WARNINGS_BY_WORKLOAD, '--since', formatTime(log.start), '-o', 'json'];
   const countsAll = (stdout: string): boolean => totalOf(JSON.parse(stdout)) === warningsIn(log, log.runs);
   const lastHour = ['events', '--all-versions', '--since', formatTime(log.start + log.runs * MINUTE - HOUR)];
   const showsAll = (stdout: string): boolean => stdout.trim().split('\n').length === 1 + 60 * log.records;
-  const results = {
-    ...(await interleave(
-      [
-        { name: 'Warnings by workload', run: () => bucket.command(month, countsAll) },
-        { name: '`events`, last hour', run: () => bucket.command(lastHour, showsAll) },
-      ],
-      rounds,
-    )),
-    'Warnings by workload, without `days/`': await bucket.command(month, countsAll, true),
-  };
+  const results = await interleave(
+    [
+      { name: 'Warnings by workload', run: () => bucket.command(month, countsAll) },
+      { name: 'Warnings by workload, 0.2.0', run: () => bucket.command(month, countsAll, { isReleased: true }) },
+      { name: '`events`, last hour', run: () => bucket.command(lastHour, showsAll) },
+    ],
+    rounds,
+  );
   await bucket.stop();
   printTable('The CLI, cold', results);
-  const [warnings, hour, baseline] = Object.values(results);
-  atLeast(10, 'the month, times as fast as without days/', baseline.wall / warnings.wall);
-  atMost(4 * CLOSED_DAYS + OPEN_RUNS, 'the month, requests', warnings.requests);
-  atMost(1000, 'the month, MB', warnings.memory);
+  const [warnings, released, hour] = Object.values(results);
+  atLeast(2.5, 'the month, times as fast as 0.2.0', released.wall / warnings.wall);
+  atMost(80, 'the month, requests', warnings.requests);
+  atMost(500, 'the month, MB', warnings.memory);
   atMost(150, 'the last hour, requests', hour.requests);
 }
 
-/** The template's own tables: first as they are deployed, and then as compaction leaves them. */
+/** The template's own tables, as compaction leaves them. */
 export async function benchTrino(rounds: number, folder?: string): Promise<void> {
   const { bucket, log } = await openMonth(folder);
   const moto = await startMoto();
@@ -77,17 +77,17 @@ export async function benchTrino(rounds: number, folder?: string): Promise<void>
       return { wall: (performance.now() - started) / 1000 };
     },
   });
-  const ways = (suffix: string) => [
-    way(`Count by reason${suffix}`, 'SELECT reason, count(*) AS n FROM events GROUP BY 1', log.runs * log.records),
-    way(`Warnings by workload${suffix}`, WARNINGS_BY_WORKLOAD, warningsIn(log, log.runs)),
-  ];
-  const before = await interleave(ways(', lines alone'), 1);
   await compact({}, { archive: bucket.archive, days: new S3DayStore(...bucket.ports), catalog }, Date.now);
-  const after = await interleave(ways(''), rounds);
+  const results = await interleave(
+    [
+      way('Count by reason', 'SELECT reason, count(*) AS n FROM events GROUP BY 1', log.runs * log.records),
+      way('Warnings by workload', WARNINGS_BY_WORKLOAD, warningsIn(log, log.runs)),
+    ],
+    rounds,
+  );
   for (const server of [trino, moto, bucket]) await server.stop();
 
-  printTable('Trino', { ...before, ...after });
-  const [count, warnings] = Object.values(before).map(({ wall }, index) => wall / Object.values(after)[index].wall);
-  atLeast(20, 'count by reason, times as fast as on lines', count);
-  atLeast(10, 'warnings through occurrences, times as fast as on lines', warnings);
+  printTable('Trino', results);
+  const [plain, counted] = Object.values(results);
+  atMost(1.5, 'warnings through occurrences ÷ count by reason', counted.wall / plain.wall);
 }

@@ -58,6 +58,12 @@ export async function benchReading(rounds: number): Promise<void> {
   atMost(0.25, 'later query ÷ scan', later.wall / scan.wall);
   atMost(0.4, 'first events of the last hour ÷ scan', hour.wall / scan.wall);
   atMost(1000, 'reading, MB', Math.max(first.memory, later.memory, hour.memory));
+
+  emptyCache();
+  const exporting = ['sh', '-c', '"$@" | wc -l', 'sh', node, BIN, 'events', '-o', 'ndjson', '--archive', archive];
+  const exported = await timeProcess(exporting, (stdout) => Number(stdout) === RECORDS, { XDG_CACHE_HOME: cache });
+  printTable('All of it, once', { '`events -o ndjson`': exported });
+  atMost(500, 'events -o ndjson, MB', exported.memory);
 }
 
 /** A first run on a large cluster stores one such batch. */
