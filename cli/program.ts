@@ -35,7 +35,7 @@ const anyCluster = (): Option => new Option('--cluster <name>', 'only this clust
 const rules = (): Option => new Option('--rules <file>', 'what to include, exclude and redact, in YAML');
 const allVersions = (): Option => new Option('--all-versions', 'every version of an Event, and not just its latest');
 const baseline = (): Option =>
-  new Option('--baseline <duration>', 'how much time before the range tells what is usual (default: 7d)');
+  new Option('--baseline <duration>', 'how much time before the range tells what is usual (default: up to 28d)');
 const json = (): Option => new Option('--json', 'print JSON');
 
 export function createProgram(): Command {
@@ -71,9 +71,12 @@ export function createProgram(): Command {
     .addOption(new Option('-w, --watch', 'go on to show new ones as they are archived').conflicts(['until', 'athena']))
     .option('-o, --output <format>', 'table, wide, json, ndjson or csv (default: table)');
 
-  withFilterFlags(add('summary', 'show which warnings are new or worse, and what changed just before'))
+  withFilterFlags(add('summary', 'show what is broken, since when, and what changed just before'))
     .addOption(baseline())
     .option('--all', 'every group of warnings and every change, and not just one screen')
+    .option('--fail-on <statuses>', 'exit 3 for such a finding, and 4 if it cannot tell, such as new,worse,recent')
+    .option('--wait <duration>', 'wait so long for the archive to cover the range')
+    .addOption(table())
     .option('-o, --output <format>', 'table, markdown or json (default: table)');
 
   withReaderFlags(add('query', "run SQL on Athena's tables and views"))

@@ -27,7 +27,7 @@ export const readerFlags = rangeFlags.extend({
   selector: selectorText.optional(),
 });
 
-function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
+export function commaList<T>(list: z.ZodType<T>): z.ZodType<T> {
   const split = (text: string): string[] => text.split(',').flatMap((item) => item.trim() || []);
   return z.preprocess((it) => (typeof it === 'string' ? split(it) : it), list);
 }
@@ -49,7 +49,7 @@ export function filtersOf(flags: z.output<typeof filterFlags>): Filters {
 
 /** Says on stderr what the archive may lack before any answer, since a pipe that closes ends the process. */
 export async function openReader(
-  flags: z.output<typeof readerFlags>,
+  flags: z.output<typeof readerFlags> & { table?: string },
   options: Record<string, unknown>,
 ): Promise<{ reader: ArchiveReader; range: Range }> {
   checkRange(flags, asFlag);
@@ -60,6 +60,7 @@ export async function openReader(
   const stop = new AbortController();
   const opening = openArchive({
     archive,
+    table: flags.table,
     athena,
     cluster: flags.cluster,
     since: asDate(range.since),

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LogbookError, UsageError } from '../lambda/errors.js';
-import { clusterName } from '../lambda/log/location.js';
+import { clusterName, tableName } from '../lambda/log/location.js';
 import { asKey, parseOptions } from '../lambda/settings.js';
 import {
   archiveLocation,
@@ -29,6 +29,7 @@ const time = z
 
 const openOptions = z.object({
   archive: archiveLocation,
+  table: tableName.optional(),
   cluster: clusterName.optional(),
   since: time.optional(),
   until: time.optional(),
@@ -43,7 +44,7 @@ const openOptions = z.object({
 /** Fetches what the range needs, and gives a reader of it. `close` it afterwards. */
 export async function openArchive(options: OpenOptions): Promise<ArchiveReader> {
   const { since, until, selector: text, ...settings } = parseOptions(openOptions, options);
-  const { archive, cluster, athena, signal, ...observers } = settings;
+  const { archive, table, cluster, athena, signal, ...observers } = settings;
   const selector = parseSelector(text) ?? [];
   checkRange({ since, until }, asKey);
   if (athena && !isBucket(archive)) throw new UsageError('athena needs an archive in S3, and this one is a folder.');
@@ -52,7 +53,7 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
   const onWarning = (message: string): void => {
     if (!warnings.includes(message)) warnings.push(message);
   };
-  const { storage, engines, closed, close } = await connect(archive, signal);
+  const { storage, engines, closed, close } = await connect({ archive, table }, signal);
   try {
     signal?.throwIfAborted();
     const openedAt = Date.now();
@@ -65,10 +66,10 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
       ? await (await import('./engines/athena/engine.js')).prepareAthena(storage, athena, scope)
       : async (it: Scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(it);
 
-    const open = async (range: Range): Promise<OpenRange> => {
+    const open = async (range: Range, baselineEnd?: number): Promise<OpenRange> => {
       const coverage = await coverageOf(snapshot, clusters, range);
       closed.throwIfAborted();
-      const opening = openEngine({ ...scope, range, gaps: coverage.gaps });
+      const opening = openEngine({ ...scope, range, baselineEnd, gaps: coverage.gaps });
       engines.push(opening);
       return { range, coverage, engine: await opening };
     };
@@ -88,11 +89,11 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
 
 /** What `close` frees, as does `signal`: the connections, and each engine that is added to `engines`. */
 async function connect(
-  archive: string,
+  where: { archive: string; table?: string },
   signal: AbortSignal | undefined,
 ): Promise<{ storage: Storage; engines: Promise<Engine>[]; closed: AbortSignal; close(): Promise<void> }> {
   const closing = new AbortController();
-  const storage = await openStorage({ archive }, closing.signal);
+  const storage = await openStorage(where, closing.signal);
   const engines: Promise<Engine>[] = [];
   let freeing: Promise<unknown> | undefined;
 

@@ -57,8 +57,8 @@ interface Session extends Pick<ArchiveReader, 'clusters' | 'close'> {
   warnings: string[];
   logs: Pick<Following, 'archive' | 'seen' | 'takesNewClusters'>;
   closed: AbortSignal;
-  /** Every range is read from the same listings. */
-  open(range: Range): Promise<OpenRange>;
+  /** Every range is read from the same listings. The time before `baselineEnd` is only compared with. */
+  open(range: Range, baselineEnd?: number): Promise<OpenRange>;
 }
 
 export interface OpenRange {
@@ -72,12 +72,12 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
   const { clusters, selector, warnings, closed } = session;
   const { range, engine } = own;
   const askAll = askerOf(engine, closed);
-  const baselines = new Map<number, Promise<OpenRange>>();
+  const baselines = new Map<number | undefined, Promise<OpenRange>>();
 
   /** The range with so much time before it. It is opened when it is first needed. */
-  async function withEarlier(baseline: number): Promise<OpenRange> {
+  async function withEarlier(baseline: number | undefined): Promise<OpenRange> {
     if (range.since === undefined) return own;
-    const opening = baselines.get(baseline) ?? session.open(withBaseline(range, baseline));
+    const opening = baselines.get(baseline) ?? session.open(withBaseline(range, baseline), range.since);
     baselines.set(baseline, opening);
     // A later question tries again.
     opening.catch(() => baselines.delete(baseline));

@@ -65,7 +65,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
 }
 
 /** Damage in the baseline must not cost the report of a range that is whole. */
-async function readSummary(reader: ArchiveReader, filters: Filters, baseline: number): Promise<ReportSummary> {
+async function readSummary(reader: ArchiveReader, filters: Filters, baseline?: number): Promise<ReportSummary> {
   try {
     const summary = await reader.summary({ ...filters, baseline });
     for (const warning of summary.warnings) note(warning);

@@ -1,4 +1,4 @@
-// A summary for one screen of a terminal.
+// A summary for a terminal: one entry for each incident.
 
 import stringWidth from 'string-width';
 import { counted, formatCount, printable } from '../../lambda/text.js';
@@ -8,6 +8,7 @@ import { hasColour, localTime, localZone } from '../terminal.js';
 import { Columns } from './columns.js';
 import * as wording from './summary-wording.js';
 
+/** Past so many incidents, one that goes on still has its rows, and no details. */
 const MAX_UNUSUAL = 8;
 const MAX_USUAL = 4;
 const MAX_CHANGES = 2;
@@ -18,7 +19,11 @@ const MAX_GAPS = 3;
 const DEFAULT_WIDTH = 200;
 
 const INDENT = '    ';
-const COLOURS: Partial<Record<Finding['status'], string>> = { new: '\x1b[1;31m', worse: '\x1b[1;33m' };
+const COLOURS: Partial<Record<Finding['status'], string>> = {
+  new: '\x1b[1;31m',
+  worse: '\x1b[1;33m',
+  recent: '\x1b[1;33m',
+};
 
 export function summaryTable(summary: Summary, view: wording.SummaryView): string {
   const { since, until, findings } = summary;
@@ -34,44 +39,72 @@ export function summaryTable(summary: Summary, view: wording.SummaryView): strin
       .map(printable),
   ];
   if (summary.gaps.length > maxGaps) lines.push(`And ${counted(summary.gaps.length - MAX_GAPS, 'earlier gap')}.`);
-  if (shown.length > 0) lines.push('', ...rowsOf(shown, view));
+  if (shown.length > 0) lines.push('', ...rowsOf(wording.incidentsOf(shown), view));
   if (hidden.length > 0) lines.push('', `Not shown: ${wording.tally(hidden)}. Add --all to see them.`);
   return lines.join('\n');
 }
 
-function rowsOf(findings: Finding[], view: wording.SummaryView): string[] {
+function rowsOf(incidents: wording.Incident[], view: wording.SummaryView): string[] {
+  const findings = incidents.flat();
+  const leaders = new Set(incidents.map(([leader]) => leader));
   const hasTeams = findings.some(({ team }) => team !== undefined);
-  const headings = ['STATUS', 'WORKLOAD', 'REASON', 'COUNT', 'USUAL', 'BEGAN', ...(hasTeams ? ['TEAM'] : [])];
+  const headings = [
+    'STATE',
+    'STATUS',
+    'WORKLOAD',
+    'REASON',
+    'OBJECTS',
+    'COUNT',
+    'USUAL',
+    'SINCE',
+    ...(hasTeams ? ['TEAM'] : []),
+  ];
   const cells = findings.map((finding) => [
+    (leaders.has(finding) ? '' : '  + ') + finding.state,
     finding.status,
     wording.subjectOf(finding, view),
     finding.reason ?? '<none>',
+    formatCount(finding.objects),
     formatCount(finding.occurrences),
     wording.usualOf(finding),
     finding.status === 'usual' ? '-' : localTime(wording.onsetOf(finding)),
     ...(hasTeams ? [finding.team ?? ''] : []),
   ]);
   const [heading = '', ...rows] = new Columns().format([headings, ...cells]);
+  const lines = new Map(findings.map((finding, index) => [finding, painted(rows[index] as string, finding)]));
   return [
     heading,
-    ...findings.flatMap((finding, index) => {
-      const colour = hasColour() && COLOURS[finding.status];
-      const row = colour ? `${colour}${rows[index]}\x1b[0m` : (rows[index] as string);
-      const isPlain = finding.status === 'usual' && !finding.bursts && !view.showsAll;
-      const details = isPlain ? [] : detailsOf(finding, view);
-      return [row, ...details.map((line) => cutToWidth(INDENT + printable(line), view))];
+    ...incidents.flatMap((incident, index) => {
+      const [leader, ...others] = incident;
+      const isPlain =
+        index >= MAX_UNUSUAL ||
+        (leader.status === 'usual' && incident.every((it) => it.status === 'usual' && !it.bursts));
+      const details = isPlain && !view.showsAll ? [] : detailsOf(incident, view);
+      const indented = details.map((line) => cutToWidth(INDENT + printable(line), view));
+      return [lines.get(leader), ...indented, ...others.map((it) => lines.get(it))] as string[];
     }),
   ];
 }
 
-function detailsOf(finding: Finding, view: wording.SummaryView): string[] {
-  const exit = wording.shortExit(finding.exitReason, finding.exitCode);
-  const message = [exit && `[last exit: ${exit}]`, finding.message?.trim()].filter(Boolean).join(' ');
-  const { bursts = [] } = finding;
+function painted(row: string, { status, state }: Finding): string {
+  const colour = hasColour() && state === 'ongoing' && COLOURS[status];
+  return colour ? `${colour}${row}\x1b[0m` : row;
+}
+
+/** Why, and what changed. */
+function detailsOf(incident: wording.Incident, view: wording.SummaryView): string[] {
+  const [leader] = incident;
+  const ended = incident.find((it) => it.workload === leader.workload && (it.exitReason ?? it.exitCode) !== undefined);
+  const exit = wording.shortExit(ended?.exitReason, ended?.exitCode);
+  const message = [exit && `[last exit: ${exit}]`, leader.message?.trim()].filter(Boolean).join(' ');
+  const bursts = incident.flatMap((it) => it.bursts ?? []);
   const shown = bursts.slice(0, wording.limitIn(view, MAX_BURSTS));
+  const explained =
+    incident.find(({ before, workload }) => before.length > 0 && workload === leader.workload) ?? leader;
   return [
     ...(message ? [message] : []),
-    ...changeLines({ time: wording.onsetOf(finding), before: finding.before }, 'before', view),
+    ...wording.otherMessages(incident).slice(0, wording.limitIn(view, 1)),
+    ...changeLines({ time: wording.onsetOf(explained), before: explained.before }, 'before', view),
     ...shown.flatMap((burst) => changeLines(burst, `before a burst at ${localTime(burst.time)}`, view)),
     ...(bursts.length > shown.length ? [`and ${counted(bursts.length - shown.length, 'more burst')}`] : []),
   ];

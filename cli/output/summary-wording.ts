@@ -1,5 +1,6 @@
 // What the table and the Markdown of a summary both say.
 
+import { groupBy } from '../../lambda/lists.js';
 import { counted, formatCount } from '../../lambda/text.js';
 import { formatDuration } from '../../lambda/time.js';
 import type { Finding, Status, Summary } from '../../query/answers/summary/types.js';
@@ -10,7 +11,25 @@ export interface SummaryView {
   showsAll: boolean;
 }
 
-const STATUSES: readonly Status[] = ['new', 'worse', 'unknown', 'usual'];
+const STATUSES: readonly Status[] = ['new', 'worse', 'recent', 'unknown', 'usual'];
+
+/** Of an incident's findings that are over. */
+const MAX_MEMBERS = 4;
+
+/** The findings that have one cause. The first is nearest to it. */
+export type Incident = [Finding, ...Finding[]];
+
+export function incidentsOf(findings: Finding[]): Incident[] {
+  return [...groupBy(findings, ({ incident }) => incident).values()] as Incident[];
+}
+
+export const isStillBroken = ({ state, status }: Finding): boolean => state === 'ongoing' && status !== 'usual';
+
+/** What the other findings of the first one's workload say, such as the probe that a crash loop fails. */
+export function otherMessages([leader, ...others]: Incident): string[] {
+  const own = others.filter(({ workload, reason }) => workload === leader.workload && reason !== 'BackOff');
+  return own.flatMap(({ message }) => message?.trim() || []);
+}
 
 export function limitIn({ showsAll }: SummaryView, limit: number): number {
   return showsAll ? Number.POSITIVE_INFINITY : limit;
@@ -29,7 +48,9 @@ export function headline({ findings, baseline }: Summary): string {
   const total = findings.reduce((sum, { occurrences }) => sum + occurrences, 0);
   const length = Date.parse(baseline.until) - Date.parse(baseline.since);
   const against = length > 0 ? `, against the ${formatDuration(length)} before` : '';
-  return `${counted(total, 'occurrence')} in ${counted(findings.length, 'group')}: ${tally(findings)}${against}.`;
+  const broken = incidentsOf(findings.filter(isStillBroken)).length;
+  const lead = broken > 0 ? `Still going on: ${counted(broken, 'incident')}.` : 'Nothing unusual is still going on.';
+  return `${lead} ${counted(total, 'occurrence')} in ${counted(findings.length, 'group')}: ${tally(findings)}${against}.`;
 }
 
 export function subjectOf({ cluster, namespace, workload }: Finding, { clusters }: SummaryView): string {
@@ -76,12 +97,15 @@ export function splitFor(
   return { shown, hidden: findings.filter((it) => !shown.includes(it)) };
 }
 
-/** In their order. Each status has a place, and so has a node's trouble, which costs many workloads a few warnings each. */
+/** In their order: all that is still broken, and of the rest what belongs to the first so many incidents. */
 export function worstOf(findings: Finding[], maxUnusual: number, maxUsual: number): Finding[] {
-  const unusual = findings.filter(({ status }) => status !== 'usual');
-  const leaders = STATUSES.flatMap((status) => unusual.find((it) => it.status === status) ?? []);
-  const afterNode = unusual.filter(({ before }) => before.some(({ kind }) => kind === 'Node'));
-  const chosen = new Set([...new Set([...leaders, ...afterNode.slice(0, 1), ...unusual])].slice(0, maxUnusual));
-  const usual = findings.filter(({ status }) => status === 'usual');
-  return [...unusual.filter((it) => chosen.has(it)), ...usual.slice(0, maxUsual)];
+  const incidents = incidentsOf(findings);
+  const isUsual = (incident: Incident): boolean => incident.every(({ status }) => status === 'usual');
+  const first = [
+    ...incidents.filter((it) => !isUsual(it)).slice(0, maxUnusual),
+    ...incidents.filter(isUsual).slice(0, maxUsual),
+  ];
+  const leaders = incidents.filter((it) => it.some(isStillBroken)).map(([leader]) => leader);
+  const chosen = new Set([...leaders, ...first.flatMap((it) => it.slice(0, MAX_MEMBERS))]);
+  return findings.filter((it) => chosen.has(it) || isStillBroken(it));
 }

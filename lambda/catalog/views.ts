@@ -1,5 +1,6 @@
 import { type Column, ENRICHED_COLUMNS, RECORD_COLUMNS } from '../model/columns.js';
 import { LOOK_BACK_DAYS, NODE } from '../model/node.js';
+import { NAMESPACE } from '../model/record.js';
 import { sqlList, sqlText } from '../model/sql.js';
 import { WORKLOAD } from '../model/workload.js';
 import { DAY, dayOf } from '../time.js';
@@ -31,7 +32,7 @@ export const DERIVED_COLUMNS: readonly (Column & { sql: string })[] = [
     name: 'workload',
     type: 'string',
     sql: WORKLOAD,
-    about: 'owner_name, else name less what a controller or the kubelet added to it',
+    about: "owner_name, else name less what a controller or the kubelet added to it. It has no run's id",
   },
   {
     name: 'node',
@@ -104,13 +105,18 @@ export function columnNames(columns: readonly Column[]): string {
   return columns.map(({ name }) => name).join(', ');
 }
 
+/** For a SELECT from lines. */
+export function sqlLineColumns(columns: readonly Column[]): string {
+  return columns.map(({ name }) => (name === 'namespace' ? `${NAMESPACE} AS namespace` : name)).join(', ');
+}
+
 const isPlain = ({ name }: Column): boolean => !ENRICHED_COLUMNS.some((it) => it.name === name);
 const storedColumns = [...ownColumns.filter(isPlain), ...EVENTS_RAW.partitions];
 const plainColumns = [...storedColumns, ...DERIVED_COLUMNS];
 
 /** The columns of `events`, and any `more`, from a `source` that has those of a record and `dt`. */
 export function sqlEventsFrom(source: string, ...more: string[]): string {
-  return `SELECT ${columnNames(storedColumns)},
+  return `SELECT ${sqlLineColumns(storedColumns)},
   ${DERIVED_COLUMNS.map(({ name, sql }) => `${sql} AS ${name}`).join(',\n  ')},
   ${[columnNames(ENRICHED_COLUMNS), ...more].join(', ')}
 FROM ${source}`;
@@ -129,7 +135,11 @@ export const OCCURRENCES: View = {
   name: 'occurrences',
   columns: [...plainColumns, ...COUNTING_COLUMNS, ...ENRICHED_COLUMNS],
   sql(watermarks) {
-    const all = sqlBothTables(KEY_COLUMNS, watermarks, (lines) => `SELECT ${columnNames(KEY_COLUMNS)} FROM ${lines}`);
+    const all = sqlBothTables(
+      KEY_COLUMNS,
+      watermarks,
+      (lines) => `SELECT ${sqlLineColumns(KEY_COLUMNS)} FROM ${lines}`,
+    );
     const history = `(${all}) AS history WHERE dt >= ${sqlByCluster(watermarks, earliestLookedOn)}`;
     const counted = (lines: string): string => sqlCounted(`(${sqlEventsFrom(lines)}) AS lines`, history);
     const columns = columnNames(OCCURRENCES.columns);

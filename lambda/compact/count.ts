@@ -1,11 +1,13 @@
 // The first of a day's two readings: it finds each record's previous version. Imports come in any order.
 
 import type { LookedBack } from '../days/index-file.js';
-import { LookBack, readVersions } from '../days/look-back.js';
-import { VersionOfEach, Versions } from '../days/versions.js';
+import { LookBack } from '../days/look-back.js';
+import { eventVersionOf, VersionOfEach, Versions } from '../days/versions.js';
 import type { LogObject } from '../log/objects.js';
 import type { Archive } from '../log/ports.js';
+import { readLines } from '../log/record-lines.js';
 import { laterOf } from '../model/fold.js';
+import { Stops } from '../model/planned.js';
 import type { ClusterDay } from './result.js';
 
 export interface CountedDay {
@@ -14,6 +16,7 @@ export interface CountedDay {
   /** For each object, the place of its first record. */
   offsets: number[];
   lookedBack: LookedBack;
+  stops: Stops;
   /** Each Event's latest version, for the days after it. */
   counts: { bytes: Buffer; olderBytes: number };
 }
@@ -25,9 +28,14 @@ export async function countDay(
 ): Promise<CountedDay> {
   const versions = new Versions();
   const offsets: number[] = [];
+  const stops = new Stops();
   for await (const object of objects) {
     offsets.push(versions.length);
-    await readVersions(object, versions);
+    for await (const lines of readLines(object)) {
+      const records = lines.map(({ record }) => record);
+      for (const record of records) versions.add(eventVersionOf(record));
+      stops.add(records);
+    }
   }
   const order = versions.order();
   const events = versions.latest(order);
@@ -41,5 +49,5 @@ export async function countDay(
     if (!goesOn) event += 1;
     previous.set(row, laterOf(goesOn ? versions.at(before as number) : undefined, found.at(event)));
   }
-  return { previous, offsets, lookedBack, counts: events.encode(Date.parse(day)) };
+  return { previous, offsets, lookedBack, stops, counts: events.encode(Date.parse(day)) };
 }

@@ -110,11 +110,11 @@ async function readerOf({ archive }: Run, objects: StoredObject[]): Promise<Read
 function makeCountedPart(
   run: Run,
   day: PartedDay,
-  { previous, offsets }: CountedDay,
+  { previous, offsets, stops }: CountedDay,
   start: number,
   readFrom: ReadFrom,
 ): ReturnType<typeof makePart> {
-  const rollup = new Rollup(new PartWriter({ cluster: day.cluster, dt: day.day }));
+  const rollup = new Rollup(new PartWriter({ cluster: day.cluster, dt: day.day }), stops);
   let row = offsets[start] as number;
   return makePart(run, day, {
     start,

@@ -4,7 +4,7 @@ import { pMapIterable } from 'p-map';
 import { codeOf, DamagedError, DeniedError, ignoringErrors, NewerFormatError } from '../errors.js';
 import { besideDayFileKey, compactedDayPrefix, dayPrefix, placeOfBatchKey } from '../log/keys.js';
 import { listDays, listObjects } from '../log/listing.js';
-import { type LogObject, openObject } from '../log/objects.js';
+import { openObject } from '../log/objects.js';
 import type { Archive, StoredObject } from '../log/ports.js';
 import { readLines } from '../log/record-lines.js';
 import { earliestDayOf, laterOf } from '../model/fold.js';
@@ -23,11 +23,6 @@ const MAX_KEPT_VERSIONS = 1_000_000;
 const withoutDays = ignoringErrors(DeniedError, NewerFormatError);
 
 type Take = (versions: Versions, isImport?: boolean) => void;
-
-/** Adds an object's records to `versions`. */
-export async function readVersions(object: LogObject, versions: Versions): Promise<void> {
-  for await (const lines of readLines(object)) for (const { record } of lines) versions.add(eventVersionOf(record));
-}
 
 /** One run's view of a cluster's past. */
 export class LookBack {
@@ -135,7 +130,9 @@ export class LookBack {
     const read = async (): Promise<Versions> => {
       const versions = new Versions();
       const object = await openObject(this.#archive, listed);
-      if (object) await readVersions(object, versions);
+      for await (const lines of object ? readLines(object) : []) {
+        for (const { record } of lines) versions.add(eventVersionOf(record));
+      }
       return versions;
     };
     return this.#once(listed.key, () => read().catch(ignoringErrors(DamagedError, NewerFormatError)));

@@ -1,13 +1,16 @@
-// A day in few rows: its changes as they are, and all else as occurrences by group and hour. The rows have a day file's
+// A day in few rows: its changes and its Nodes' Events as they are, and all else as occurrences by group, shape
+// of message and hour. The rows have a day file's
 // columns, so a statement that needs no more than that runs on either, and gives the same answer.
 
-import { isChange } from '../model/changes.js';
 import type { Rise, Subject } from '../model/fold.js';
+import { PLANNED, type Stops } from '../model/planned.js';
 import { type RecordColumns, recordTime } from '../model/record.js';
+import { shapeOf } from '../model/shapes.js';
+import { knownOf } from '../model/trouble.js';
 import { formatTime, HOUR, MINUTE } from '../time.js';
 import type { PartWriter } from './parquet.js';
 
-interface Sum extends Pick<RecordColumns, 'namespace' | 'type' | 'reason' | 'origin'> {
+interface Sum extends Pick<RecordColumns, 'namespace' | 'kind' | 'type' | 'reason' | 'action' | 'message' | 'origin'> {
   workload?: string;
   occurrences: number;
   first: number;
@@ -16,26 +19,31 @@ interface Sum extends Pick<RecordColumns, 'namespace' | 'type' | 'reason' | 'ori
 
 export class Rollup {
   readonly #writer: PartWriter;
+  readonly #stops: Stops;
   readonly #sums = new Map<string, Sum>();
 
-  constructor(writer: PartWriter) {
+  constructor(writer: PartWriter, stops: Stops) {
+    this.#stops = stops;
     this.#writer = writer;
   }
 
   add(record: RecordColumns, derived: Subject & Rise): void {
-    const { namespace, type, reason } = record;
+    const { namespace, kind, type, reason, message } = record;
     const { workload, occurrences, span_ms } = derived;
     const last = recordTime(record);
     const first = last - span_ms;
-    if (isChange(record)) {
+    const known = knownOf(record);
+    if (known.change || kind === 'Node') {
       this.#writer.add(record, derived, first);
       return;
     }
     // Only their records' minutes tell what time an import or a first read covers.
     const origin = record.origin === 'import' || record.origin === 'initial' ? record.origin : 'list';
     const bins = [Math.floor(first / HOUR), Math.floor(last / (origin === 'list' ? HOUR : MINUTE))];
-    const key = JSON.stringify([namespace, workload, type, reason, origin, occurrences > 0, bins]);
-    const sum = this.#sums.get(key) ?? { namespace, workload, type, reason, origin, occurrences: 0, first, last };
+    const action = known.followsStop && this.#stops.isStopping(record, first) ? PLANNED : undefined;
+    const group = { namespace, kind, workload, type, reason, action, origin } as const;
+    const key = JSON.stringify([Object.values(group), shapeOf(message), occurrences > 0, bins]);
+    const sum = this.#sums.get(key) ?? { ...group, message, occurrences: 0, first, last };
     this.#sums.set(key, sum);
     sum.occurrences += occurrences;
     sum.first = Math.min(sum.first, first);

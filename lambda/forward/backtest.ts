@@ -1,9 +1,9 @@
 import { LookBack } from '../days/look-back.js';
-import { runTimeOf } from '../log/checkpoint.js';
+import { provenTime, runTimeOf } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
 import { type Log, readLog } from '../log/reader.js';
 import { placeAt } from '../log/seek.js';
-import { AlertEngine, provenTime, REMEMBER_MS } from './alerts/engine.js';
+import { AlertEngine, REMEMBER_MS } from './alerts/engine.js';
 import type { Alert } from './destination.js';
 import type { AlertRoute } from './routes/compile.js';
 

@@ -5,6 +5,7 @@ import {
   KNOWN_KINDS,
   type KnownKind,
   type Lookup,
+  lastFailureOf,
   type ObjectFacts,
   type ObjectReference,
   type ObjectSource,
@@ -21,6 +22,10 @@ const NEVER = ['Secret', 'ConfigMap'];
 // Anyone can write an Event, so its words must not lead to another path, such as a Pod's log or a Node's proxy.
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/;
 const PATH_SEGMENT = /^(?!\.\.?$)[^/%\\\p{Cs}]{1,512}$/u;
+
+const LABEL_VALUE = /^[\w.-]{1,63}$/;
+
+const podList = z.object({ items: z.array(z.unknown()) });
 
 const resourceList = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
@@ -48,7 +53,9 @@ export class KubernetesObjects implements ObjectSource {
       if (!resource || (resource.isNamespaced && !PATH_SEGMENT.test(namespace))) return { kind: 'skipped' };
 
       const scope = resource.isNamespaced ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-      const path = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}/${encodeURIComponent(name)}`;
+      const all = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}`;
+      if (reference.ofJob) return await this.#failedPodOf(reference, all, signal);
+      const path = `${all}/${encodeURIComponent(name)}`;
       const accept = resource.apiVersion === 'v1' && kind === 'Pod' ? undefined : METADATA_ONLY;
       const object = await this.#client.get(path, {}, json, { signal, accept, attempts: 1 });
       return { kind: 'found', object: factsOf(kind, object) };
@@ -59,6 +66,18 @@ export class KubernetesObjects implements ObjectSource {
     } finally {
       clearTimeout(timer);
     }
+  }
+
+  async #failedPodOf({ name, uid }: ObjectReference, path: string, signal: AbortSignal): Promise<Lookup> {
+    if (!LABEL_VALUE.test(name)) return { kind: 'skipped' };
+    const query = { labelSelector: `job-name=${name}`, fieldSelector: 'status.phase!=Succeeded', limit: '20' };
+    const { items } = podList.parse(await this.#client.get(path, query, json, { signal, attempts: 1 }));
+    const pods = items
+      .map((it) => factsOf('Pod', it))
+      .filter(({ controller }) => controller?.uid === (uid ?? controller?.uid));
+    const failedAt = (pod: ObjectFacts): number => lastFailureOf(pod)?.at ?? 0;
+    const [object] = pods.sort((a, b) => failedAt(b) - failedAt(a));
+    return object ? { kind: 'found', object } : { kind: 'missing' };
   }
 
   async #resourceOf({ apiVersion, kind }: ObjectReference, signal: AbortSignal): Promise<KnownKind | undefined> {

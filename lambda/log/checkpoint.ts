@@ -143,3 +143,9 @@ export function describeFuture({ day, coveredUntil }: Checkpoint, now: number): 
   if (coveredUntil === undefined || coveredUntil <= latest) return undefined;
   return `the log is in the future: it claims to cover until ${coveredUntil}. ${cause}`;
 }
+
+/** The time up to which the log is known to hold everything. A backlog or a doubtful watch does not move it. */
+export function provenTime({ unconfirmed, coveredUntil }: Checkpoint): number {
+  const proven = unconfirmed?.provenUntil ?? coveredUntil;
+  return proven === undefined ? 0 : Date.parse(proven);
+}

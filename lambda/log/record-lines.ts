@@ -2,7 +2,13 @@
 
 import { LineSplitter } from '../lines.js';
 import { type ColumnType, RECORD_COLUMNS } from '../model/columns.js';
-import { type EventRecord, identityOf, importHash, type RecordColumns } from '../model/record.js';
+import {
+  type EventRecord,
+  identityOf,
+  importHash,
+  type RecordColumns,
+  withoutNodesNamespace,
+} from '../model/record.js';
 import { KIB, MIB } from '../sizes.js';
 import { damaged, parseStoredJson, refuseNewerFormat, type Stored, storedObject } from '../stored.js';
 import { normalizeTime } from '../time.js';
@@ -101,7 +107,7 @@ function parseRecord(line: string, stored: Stored): EventRecord {
   if (typeof record?.raw !== 'string') throw damaged(stored, 'a line is not a record');
   const wrong = RECORD_COLUMNS.find(({ name, type }) => record[name] !== undefined && !IS_OF_TYPE[type](record[name]));
   if (wrong) throw damaged(stored, `a line's ${wrong.name} is not a ${wrong.type}`);
-  return record;
+  return withoutNodesNamespace(record);
 }
 
 function parseLine(json: string, stored: Stored): RecordLine {
@@ -111,5 +117,5 @@ function parseLine(json: string, stored: Stored): RecordLine {
   const record = parseStoredJson(withoutRaw, stored) as RecordColumns | null;
   refuseNewerFormat(record, stored);
   if (typeof record?.collected_at !== 'string') throw damaged(stored, 'a line is not a record');
-  return { record, json, escapedRaw: json.slice(start + RAW_START.length, end + 1) };
+  return { record: withoutNodesNamespace(record), json, escapedRaw: json.slice(start + RAW_START.length, end + 1) };
 }

@@ -20,7 +20,7 @@ export const ENRICHED_COLUMNS = [
   {
     name: 'exit_reason',
     type: 'string',
-    about: 'Enriched. On a crash loop, how the container last ended, such as OOMKilled',
+    about: 'Enriched. On a crash loop or a failed Job, how the container last ended, such as OOMKilled',
   },
   { name: 'exit_code', type: 'bigint', about: 'Enriched. Its exit code, such as 137' },
   {

@@ -28,7 +28,7 @@ export interface Provenance {
 export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord {
   const { metadata, involvedObject: object, source, series } = event;
   const firstSeen = time(event.firstTimestamp) ?? time(event.eventTime) ?? time(metadata?.creationTimestamp);
-  return {
+  return withoutNodesNamespace({
     format: FORMAT,
     cluster: provenance.cluster,
     last_seen: time(series?.lastObservedTime) ?? time(event.lastTimestamp) ?? time(event.eventTime) ?? firstSeen,
@@ -53,8 +53,17 @@ export function toRecord(event: KubeEvent, provenance: Provenance): EventRecord 
     collected_at: provenance.collectedAt,
     batch: provenance.batch,
     raw: JSON.stringify(withoutManagedFields(event)),
-  };
+  });
 }
+
+/** Some senders give a Node one, and stored records have it. Another group's kind of that name may have its own. */
+export function withoutNodesNamespace<R extends RecordColumns>(record: R): R {
+  const isNode = record.kind === 'Node' && (record.api_version ?? 'v1') === 'v1';
+  return isNode && record.namespace !== undefined ? { ...record, namespace: undefined } : record;
+}
+
+/** The same in SQL. */
+export const NAMESPACE = "CASE WHEN kind = 'Node' AND coalesce(api_version, 'v1') = 'v1' THEN NULL ELSE namespace END";
 
 /** When a version happened, in milliseconds. In SQL it is `RECORD_TIME`. */
 export function recordTime({ last_seen, collected_at }: Pick<EventRecord, 'last_seen' | 'collected_at'>): number {

@@ -8,6 +8,8 @@ import type { ClusterChange, Summary, SummaryOptions } from './summary/types.js'
 export interface OpenOptions extends Observers {
   /** A folder, `s3://bucket` or `s3://bucket/prefix`. */
   archive: string;
+  /** A bucket's table of checkpoints, which alone knows of the runs that found nothing new. @default - none */
+  table?: string;
   /** @default - every cluster */
   cluster?: string;
   /** Included. @default - from the oldest record */
@@ -40,9 +42,9 @@ export interface ArchiveReader {
   watch<Name extends keyof EventRow>(
     options: WatchOptions & { columns: readonly Name[] },
   ): AsyncIterable<Pick<EventRow, Name>[]>;
-  /** The range's warnings by workload and reason, held against the time before it, which it fetches. */
+  /** The range's trouble by workload and reason, held against the time before it, which it fetches. */
   summary(options?: SummaryOptions): Promise<Summary>;
-  /** Every rollout, scaling and node's trouble in the range, oldest first. The selector does not apply. */
+  /** Every rollout, scaling, disruption and node's trouble in the range, oldest first. The selector does not apply. */
   changes(): Promise<ClusterChange[]>;
   /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
   occurrences(options?: SummaryOptions & { limit?: number }): Rows<Occurrence>;

@@ -72,9 +72,11 @@ export interface NewBatch extends LogObject {
 }
 
 /** The part of an archive that an engine answers from. */
-export interface Scope extends Observers, Pick<Snapshot, 'archive' | 'indexOf'> {
+export interface Scope extends Observers, Pick<Snapshot, 'archive' | 'indexOf' | 'markedDays'> {
   clusters: string[];
   range: Range;
+  /** The time before this is only a baseline. */
+  baselineEnd?: number;
   /** The tables hold only the records that it selects. */
   selector?: Selector;
   /** Those that overlap the range. */

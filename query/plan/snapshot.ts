@@ -2,7 +2,7 @@ import { type DayFiles, readIndex } from '../../lambda/days/files.js';
 import { type DayIndex, type FoldedEntry, folded } from '../../lambda/days/index-file.js';
 import { DeniedError, ignoringErrors, NewerFormatError } from '../../lambda/errors.js';
 import type { Checkpoint } from '../../lambda/log/checkpoint.js';
-import type { BatchPlace } from '../../lambda/log/keys.js';
+import { type BatchPlace, compactedPrefix, isChangeMarkKey } from '../../lambda/log/keys.js';
 import { listBatches, listDays } from '../../lambda/log/listing.js';
 import type { Archive, Listing } from '../../lambda/log/ports.js';
 import { isBucket, type Storage } from '../../lambda/stores/open.js';
@@ -19,23 +19,38 @@ export interface Snapshot {
   /** By cluster. Each was read before any listing, so every batch that it counts is listed, or is missing. */
   checkpoints: Map<string, Checkpoint | undefined>;
   indexOf(cluster: string): Promise<DayIndex | undefined>;
+  /** Those that an import has marked since they were compacted. */
+  markedDays(cluster: string): Promise<string[] | undefined>;
 }
 
 export async function takeSnapshot(
-  { archive, checkpoints }: Pick<Storage, 'archive' | 'checkpoints'>,
+  { archive, checkpoints, openDays }: Storage,
   clusters: string[],
   onWarning?: OnWarning,
 ): Promise<Snapshot> {
   const loaded = await Promise.all(
     clusters.map(async (cluster) => [cluster, await checkpoints?.load(cluster)] as const),
   );
-  const indexes = new Map<string, Promise<Pick<DayFiles, 'index'> | undefined>>();
-  async function indexOf(cluster: string): Promise<DayIndex | undefined> {
-    const reading = indexes.get(cluster) ?? orWithoutDayFiles(readIndex(archive, cluster), cluster, onWarning);
-    indexes.set(cluster, reading);
-    return (await reading)?.index;
-  }
-  return { archive: listedOnce(archive), checkpoints: new Map(loaded), indexOf };
+  const indexOf = async (cluster: string): Promise<DayIndex | undefined> =>
+    (await orWithoutDayFiles(readIndex(archive, cluster), cluster, onWarning))?.index;
+  const markedDays = async (cluster: string): Promise<string[] | undefined> => {
+    const objects = await (await openDays()).listAll(compactedPrefix(cluster)).catch(ignoringErrors(DeniedError));
+    return objects?.flatMap(({ key }) => (isChangeMarkKey(key) ? (/dt=([\d-]+)/.exec(key)?.[1] ?? []) : []));
+  };
+  return {
+    archive: listedOnce(archive),
+    checkpoints: new Map(loaded),
+    indexOf: once(indexOf),
+    markedDays: once(markedDays),
+  };
+}
+
+function once<T>(read: (cluster: string) => T): (cluster: string) => T {
+  const results = new Map<string, T>();
+  return (cluster) => {
+    if (!results.has(cluster)) results.set(cluster, read(cluster));
+    return results.get(cluster) as T;
+  };
 }
 
 /** The entry of a day whose batches need no listing. A folder's always do: that is cheap, and people move its files. */

@@ -5,7 +5,7 @@ import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import type { Lookups } from './lookups.js';
-import type { Exit, ObjectFacts, ObjectReference } from './object-source.js';
+import { type Exit, lastFailureOf, type ObjectFacts, type ObjectReference } from './object-source.js';
 import { type Ancestry, ancestryOf, type Find, type Link, orLikelyOwner } from './owners.js';
 
 /** The kubelet and the container runtime each cut their times to the second. */
@@ -43,7 +43,7 @@ export async function describe(record: EventRecord, describer: Describer): Promi
   const ancestry = await ancestryOf(first, find, time);
   const { labels, isWhole } = await labelsOf(ancestry, namespace, describer, find);
   const object = 'why' in own ? undefined : own.object;
-  const exit = object && exitOf(record, object, time);
+  const exit = isFailedJob(record) ? await exitOfJob(record, describer) : object && exitOf(record, object, time);
   const { rules } = describer;
   const columns = {
     owner_kind: redactName(ancestry.owner?.kind, rules),
@@ -108,4 +108,18 @@ function exitOf(record: EventRecord, { containers = [] }: ObjectFacts, time: num
   const candidates = containers.filter((container) => name === undefined || container.name === name);
   if (candidates.length !== 1) return undefined;
   return candidates[0]?.exits.find(({ at = 0 }) => at <= time + TIME_MARGIN);
+}
+
+/** A Job that ran out of time had its Pods killed, which explains nothing. */
+function isFailedJob({ kind, type, reason = '' }: EventRecord): boolean {
+  return kind === 'Job' && type === 'Warning' && !['FailedCreate', 'DeadlineExceeded'].includes(reason);
+}
+
+/** A Pod that is never restarted writes no Event when it fails. */
+async function exitOfJob(
+  { namespace, name = '', object_uid: uid }: EventRecord,
+  { lookups, timeLeft }: Describer,
+): Promise<Exit | undefined> {
+  const answer = await lookups.get({ kind: 'Pod', namespace, name, uid, ofJob: true }, timeLeft(), () => false);
+  return answer.kind === 'found' ? lastFailureOf(answer.object) : undefined;
 }

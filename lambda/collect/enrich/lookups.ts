@@ -94,8 +94,8 @@ export class Lookups {
 }
 
 /** A role grants a kind, in a namespace or in all. */
-function refusalKeyOf({ apiVersion, kind, namespace }: ObjectReference): string {
-  return JSON.stringify([groupOf(apiVersion, kind), kind, namespace]);
+function refusalKeyOf({ apiVersion, kind, namespace, ofJob }: ObjectReference): string {
+  return JSON.stringify([groupOf(apiVersion, kind), kind, namespace, ofJob]);
 }
 
 function keyOf(reference: ObjectReference): string {

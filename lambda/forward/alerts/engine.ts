@@ -1,5 +1,5 @@
 import type { LookBack } from '../../days/look-back.js';
-import { type Checkpoint, runTimeOf } from '../../log/checkpoint.js';
+import { provenTime, runTimeOf } from '../../log/checkpoint.js';
 import type { Step } from '../../log/reader.js';
 import { HOUR } from '../../time.js';
 import type { Alert } from '../destination.js';
@@ -24,12 +24,6 @@ export const MAX_GROUPS = 100_000;
 
 /** The one group of a route into which all go that find no room. */
 const OVERFLOW = { overflow: `over ${MAX_GROUPS} groups` };
-
-/** The time up to which the log is known to hold everything. A backlog or a doubtful watch does not move it. */
-export function provenTime({ unconfirmed, coveredUntil }: Checkpoint): number {
-  const proven = unconfirmed?.provenUntil ?? coveredUntil;
-  return proven === undefined ? 0 : Date.parse(proven);
-}
 
 /** Turns one cluster's log into alerts. It goes by the log's own times, so a backtest and a live run agree. */
 export class AlertEngine {

@@ -1,13 +1,14 @@
 // A destination's alerts: read the log, store what is to be said, and only then say it.
 
 import { LookBack } from '../../days/look-back.js';
+import { provenTime } from '../../log/checkpoint.js';
 import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
 import { countLost, type Delivery, SendFailure } from '../context.js';
 import { type Alert, type AlertMessage, messageId } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
 import { type Progress, storedState } from '../state/progress.js';
-import { AlertEngine, provenTime } from './engine.js';
+import { AlertEngine } from './engine.js';
 import { decodeMemory, encodeMemory, type Memory } from './memory.js';
 import { foldStorms, intoMessages, type Notice, updateOutbox } from './outbox.js';
 

@@ -1,17 +1,16 @@
-// What changed just before a warning began.
+// What changed just before a finding began, and could be its cause.
 
-import { EVENTS } from '../../../lambda/catalog/views.js';
 import { groupBy } from '../../../lambda/lists.js';
-import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../../../lambda/model/node.js';
-import { RECORD_TIME, sqlEpochMs, sqlList } from '../../../lambda/model/sql.js';
+import { LOOK_BACK_DAYS } from '../../../lambda/model/node.js';
 import { workloadOf } from '../../../lambda/model/workload.js';
 import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
-import { HISTORY, WIDER_EVENTS } from '../../engines/tables.js';
 import type { Span } from '../../plan/spans.js';
-import { readChanges } from './changes.js';
-import type { ClusterChange, Finding } from './types.js';
+import { type Lead, readLeads } from './changes.js';
+import type { Dated } from './findings.js';
+import { type Stay, staysOf, workloadKey } from './stays.js';
+import type { Finding } from './types.js';
 
 /** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
 const JUST_BEFORE = 30 * MINUTE;
@@ -19,17 +18,11 @@ const JUST_BEFORE = 30 * MINUTE;
 /** Most times are cut to whole seconds, and a controller reports a change only after it has made it. */
 const REPORTING_DELAY = 2 * SECOND;
 
-/** A Pod's Events show that its workload was on its node, from `JUST_BEFORE` an onset to this long after. */
+/** A Pod's Events show where it was until so long after an onset. A node is launched for it within that too. */
 const JUST_AFTER = 5 * MINUTE;
 
-/** A Pod's Events that are this close together make one row. */
-const BIN = 30 * MINUTE;
-
-interface DatedFinding {
-  finding: Finding;
-  began?: number;
-  bursts: number[];
-}
+/** Argo CD keeps its Applications in a namespace of its own. */
+const ANY_NAMESPACE = '*';
 
 /** Its span is the time in which an Event of one of the workload's Pods shows where that was. */
 interface Onset extends Span {
@@ -37,77 +30,115 @@ interface Onset extends Span {
   time: number;
 }
 
-/** A node is a workload with no namespace. */
-interface WorkloadName {
-  cluster: string;
-  namespace?: string | null;
-  workload?: string | null;
-}
-
-/** A workload had a Pod on this node. With no `node`, on one that no Event names. */
-interface Stay extends WorkloadName {
-  node?: string;
-  first_ms: number;
-  last_ms: number;
-}
-
-/** Gives each finding its `before` and its `bursts`. It warns if any may be incomplete. */
-export async function withChanges(
+/** Gives each finding its `before`, its `bursts`, and any node that is its cause. It warns if any may be incomplete. */
+export async function withLeads(
   ask: AskAll,
-  dated: DatedFinding[],
-): Promise<{ findings: Finding[]; warnings: string[] }> {
-  const onsetsOf = dated.map(({ finding, began, bursts }) =>
+  all: Dated[],
+  until: number,
+): Promise<{ explained: Dated[]; warnings: string[] }> {
+  const onsetsOf = all.map(({ finding, began, bursts }) =>
     [began ?? [], bursts].flat().map((time) => ({ finding, time, start: time - JUST_BEFORE, end: time + JUST_AFTER })),
   );
   const onsets: Onset[] = onsetsOf.flat().sort((a, b) => a.time - b.time);
-  const changes =
-    onsets.length > 0 ? await readChanges(ask, { since: onsets[0]?.start, until: onsets.at(-1)?.end }) : [];
-  const bySubject = groupBy(changes, subjectsOf);
-  const troubles = changes.filter(({ type }) => type === 'node');
-  const followsTrouble = (onset: Onset): boolean =>
-    troubles.some((change) => change.cluster === onset.finding.cluster && isJustBefore(change, onset));
-  const suspects = onsets.filter((onset) => onset.finding.namespace !== null && followsTrouble(onset));
-  const nodes = await nodesOf(ask, suspects, [...new Set(troubles.map(({ name }) => name))]);
+  const leads =
+    onsets.length > 0 ? await readLeads(ask, { since: onsets[0]?.start, until: until + REPORTING_DELAY }) : [];
+  const bySubject = groupBy(leads, subjectsOf);
+  const troubles = leads.filter(({ change }) => change.type === 'node');
+  const suspects = onsets.filter(
+    (onset) => onset.finding.namespace !== null && troubles.some((lead) => isJustBefore(lead, onset)),
+  );
+  const stays = await staysOf(ask, suspects, [...new Set(troubles.map(({ change }) => change.name))]);
+  const leadsOf = (onset: Onset): Lead[] => [
+    ...ownLeads(onset.finding, bySubject),
+    ...(stays.get(onset) ?? []).flatMap((stay) => nodesLeads(onset, stay, bySubject)),
+    ...(stays.has(onset) ? troubles.filter((lead) => keepsWaiting(lead, onset)) : []),
+  ];
 
-  const findings = dated.map(({ finding, began }, index) => {
-    const told = new Set<ClusterChange>();
-    const explained = (onsetsOf[index] as Onset[]).map((onset) => {
-      const untold = changesBefore(onset, bySubject, nodes.get(onset) ?? []).filter((change) => !told.has(change));
-      for (const change of untold) told.add(change);
-      const before = untold.map(({ time, kind, name, reason, message }) => ({ time, kind, name, reason, message }));
-      return { time: formatTime(onset.time), before };
+  const explained = all.flatMap((dated, index) => {
+    const told = new Set<Lead>();
+    const found = (onsetsOf[index] as Onset[]).map((onset) => {
+      const untold = lastOfEach(leadsOf(onset).filter((lead) => isJustBefore(lead, onset))).filter(
+        (it) => !told.has(it),
+      );
+      for (const lead of untold) told.add(lead);
+      return { time: onset.time, leads: untold };
     });
-    const before = began === undefined ? [] : (explained.shift()?.before ?? []);
-    const bursts = explained.filter((burst) => burst.before.length > 0);
-    return { ...finding, before, ...(bursts.length > 0 && { bursts }) };
+    const first = dated.began === undefined ? [] : (found.shift()?.leads ?? []);
+    const bursts = found
+      .filter((it) => it.leads.length > 0)
+      .map((it) => ({ time: formatTime(it.time), before: shown(it.leads) }));
+    const finding = { ...dated.finding, before: shown(first), ...(bursts.length > 0 && { bursts }) };
+    return withNode({ ...dated, finding }, first);
   });
-  const unplaced = suspects.filter((onset) => nodes.get(onset)?.includes(undefined)).map(({ finding }) => finding);
-  return { findings, warnings: aboutUnplaced([...new Set(unplaced)]) };
+  const unplaced = suspects.filter((onset) => stays.get(onset)?.some(({ node }) => node === undefined));
+  return { explained, warnings: aboutUnplaced([...new Set(unplaced.map(({ finding }) => finding))]) };
 }
 
-/** A workload is a guess from a name, or an owner that was looked up. Either can differ from what tells of the rollout. */
-function subjectsOf({ type, cluster, namespace, workload, name, message }: ClusterChange): string[] {
+/** A workload is a guess from a name, or an owner that was looked up. Either can differ from what tells of the change. */
+function subjectsOf({ change: { type, cluster, namespace, workload, kind, name, message } }: Lead): string[] {
   if (type === 'node') return [workloadKey({ cluster, workload: name })];
-  const [, pod, claim] = /^(?:Created|Deleted) pod: (\S+)|^create Claim (\S+)/i.exec(message ?? '') ?? [];
-  const names = [name, workload, claim, workloadOf({ kind: 'Pod', name: pod })];
-  return names.flatMap((it) => (it ? workloadKey({ cluster, namespace, workload: it }) : []));
+  const text = kind === 'Pod' ? '' : (message ?? '');
+  const [, pod, claim] = /^(?:Created|Deleted) pod: (\S+)|^create Claim (\S+)/i.exec(text) ?? [];
+  const own = [name, workload, claim, workloadOf({ kind: 'Pod', name: pod })].flatMap((it) => it ?? []);
+  // A deployer and an autoscaler name what they changed.
+  const named = [...text.matchAll(/(?<![\w.-])([a-z0-9-]+)\/([a-z0-9-]+)(?![\w/-])/g)];
+  const subjects = [
+    ...own.map((it) => ({ namespace: kind === 'Application' ? ANY_NAMESPACE : namespace, workload: it })),
+    ...named.map(([, namespace, workload]) => ({ namespace, workload })),
+  ];
+  return [...new Set(subjects.map((it) => workloadKey({ cluster, ...it })))];
 }
 
-function changesBefore(onset: Onset, bySubject: Map<string, ClusterChange[]>, nodes: Stay['node'][]): ClusterChange[] {
-  const { cluster, namespace, reason } = onset.finding;
-  const found = [onset.finding, ...nodes.map((workload) => ({ cluster, workload }))]
-    .flatMap((subject) => bySubject.get(workloadKey(subject)) ?? [])
-    .filter((change) => isJustBefore(change, onset) && !(namespace === null && change.reason === reason))
-    .sort((a, b) => Date.parse(a.time) - Date.parse(b.time));
-  // Of a change that repeats, the last time is enough.
-  const last = new Map(found.map((it) => [JSON.stringify([it.kind, it.name, it.reason, it.message]), it]));
-  const kept = new Set(last.values());
-  return found.filter((change) => kept.has(change));
+function ownLeads(finding: Finding, bySubject: Map<string, Lead[]>): Lead[] {
+  const keys = [finding, { ...finding, namespace: ANY_NAMESPACE }].map(workloadKey);
+  return keys.flatMap((key) => bySubject.get(key) ?? []).filter(({ change }) => change.reason !== finding.reason);
 }
 
-function isJustBefore(change: ClusterChange, onset: Onset): boolean {
-  const lead = onset.time - Date.parse(change.time);
-  return lead >= -REPORTING_DELAY && lead <= JUST_BEFORE;
+/** The workload must have been there while the trouble lasted. */
+function nodesLeads({ finding, time }: Onset, { node, arrived_ms }: Stay, bySubject: Map<string, Lead[]>): Lead[] {
+  const leads = bySubject.get(workloadKey({ cluster: finding.cluster, workload: node })) ?? [];
+  return leads.filter(({ endedAt = time }) => arrived_ms <= Math.min(endedAt, time));
+}
+
+function keepsWaiting({ change, known, endedAt = Infinity }: Lead, { finding, time }: Onset): boolean {
+  const isPending = finding.reason === 'FailedScheduling' && change.cluster === finding.cluster;
+  return isPending && endedAt > time && known.blocks?.test(finding.message ?? '') === true;
+}
+
+/** A verdict, such as an aborted rollout, is written at once, and so is no cause of what came before it. */
+function isJustBefore({ change, time }: Lead, onset: Onset): boolean {
+  const delay = /Aborted|Failed/.test(change.reason ?? '') ? 0 : REPORTING_DELAY;
+  const latest = onset.time + (change.kind === 'NodeClaim' ? JUST_AFTER : delay);
+  return time >= onset.time - JUST_BEFORE && time <= latest;
+}
+
+/** Oldest first. Of a change that repeats, the last time is enough. */
+function lastOfEach(leads: Lead[]): Lead[] {
+  const sorted = [...new Set(leads)].sort((a, b) => a.time - b.time);
+  const keyOf = ({ change }: Lead): string => JSON.stringify([change.kind, change.name, change.reason, change.message]);
+  const last = new Map(sorted.map((it) => [keyOf(it), it]));
+  return sorted.filter((it) => last.get(keyOf(it)) === it);
+}
+
+const shown = (leads: Lead[]): Finding['before'] =>
+  leads.map(({ change: { time, kind, name, reason, message } }) => ({ time, kind, name, reason, message }));
+
+/** A list of one, or of none for a Pod whose node was lost only after its drain. */
+function withNode(dated: Dated, leads: Lead[]): Dated[] {
+  const { finding, symptom, began = 0 } = dated;
+  if (symptom.kind === 'Node' || symptom.kind === 'NodeClaim') return [{ ...dated, cause: `node ${finding.workload}` }];
+  const lasted = ({ endedAt = began }: Lead): boolean => endedAt >= began;
+  const cause = leads.find((it) => it.known.disrupts && lasted(it));
+  const withCause = { ...dated, cause: dated.cause ?? (cause && `node ${cause.change.workload}`) };
+  const lost = leads.filter((it) => it.change.reason === finding.reason && it.change.type === 'node' && lasted(it));
+  if (lost.length === 0) return [withCause];
+
+  // A Pod is told once that its node is lost, and never that it is back.
+  const wasDrained = ({ change, time }: Lead): boolean =>
+    leads.some((it) => it.change.name === change.name && it.known.stop === 'planned' && it.time <= time && lasted(it));
+  if (lost.every(wasDrained)) return [];
+  const isOver = finding.state === 'recovered' || lost.every(({ endedAt }) => endedAt !== undefined);
+  return [{ ...withCause, finding: { ...finding, state: isOver ? 'recovered' : 'ongoing' } }];
 }
 
 function aboutUnplaced([first, ...others]: Finding[]): string[] {
@@ -116,39 +147,4 @@ function aboutUnplaced([first, ...others]: Finding[]): string[] {
   return [
     `A node had trouble just before ${first.reason} of ${first.namespace}/${first.workload}${more}, but no Event of the ${LOOK_BACK_DAYS} days before says which nodes all their Pods were on. It may be the cause.`,
   ];
-}
-
-function workloadKey({ cluster, namespace, workload }: WorkloadName): string {
-  return JSON.stringify([cluster, namespace, workload]);
-}
-
-/** Which of these nodes each onset's workload was on. `onsets` are in the order of time. */
-async function nodesOf(ask: AskAll, onsets: Onset[], nodes: string[]): Promise<Map<Onset, Stay['node'][]>> {
-  if (onsets.length === 0) return new Map();
-  const span = { start: (onsets[0] as Onset).start, end: (onsets.at(-1) as Onset).end };
-  const placeBy = async (history: string): Promise<Map<Onset, Stay['node'][]>> => {
-    const needs = { wider: true, history: history === HISTORY, rollups: undefined };
-    const rows = await ask({ sql: sqlStays(nodes, span, history), ...needs });
-    const stays = groupBy(rows as unknown as Stay[], workloadKey);
-    const entries = onsets.map((onset) => {
-      const all = stays.get(workloadKey(onset.finding)) ?? [];
-      const then = all.filter((it) => it.last_ms >= onset.start && it.first_ms <= onset.end);
-      return [onset, [...new Set(then.map(({ node }) => node))].sort()] as const;
-    });
-    return new Map(entries);
-  };
-  const placed = await placeBy(WIDER_EVENTS);
-  const isComplete = [...placed.values()].every((names) => !names.includes(undefined));
-  return isComplete ? placed : placeBy(HISTORY);
-}
-
-function sqlStays(nodes: string[], { start, end }: Span, history: string): string {
-  const last = sqlEpochMs(RECORD_TIME);
-  const first = sqlEpochMs(`coalesce(first_seen, ${RECORD_TIME})`);
-  const pods = `(SELECT * FROM ${WIDER_EVENTS} WHERE kind = 'Pod' AND ${last} >= ${start} AND ${first} <= ${end}) AS pods`;
-  const columns = EVENTS.columns.map(({ name }) => name);
-  return `SELECT cluster, namespace, workload, node, min(${first}) AS first_ms, max(${last}) AS last_ms
-    FROM (${sqlPlaced(columns, pods, history)}) AS placed
-    WHERE node IN ${sqlList(nodes)} OR ${IS_UNPLACED}
-    GROUP BY cluster, namespace, workload, node, floor(${last} / ${BIN})`;
 }

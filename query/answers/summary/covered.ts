@@ -5,6 +5,7 @@ import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../../lambda/t
 import type { AskAll } from '../../engines/engine.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
 import { type LogCoverage, USUAL_LAG } from '../../plan/coverage.js';
+import { EARLIEST } from '../../plan/range.js';
 import { lengthOf, merged, type Span, within, without } from '../../plan/spans.js';
 
 /** A quiet cluster is silent for a while now and then, but hardly for this many times its average. */
@@ -12,6 +13,9 @@ const ODD_SILENCE = 10;
 
 /** With less of a time than this, what seems new or usual may only have been missed. */
 const MIN_COVERED = 0.5;
+
+/** A baseline that nobody chose must show a night and a day. */
+const MIN_BASELINE = DAY;
 
 /** Above this, what is missing is not worth a word. */
 const NEARLY_ALL = 0.99;
@@ -25,9 +29,11 @@ interface Share {
 
 export interface Covered {
   /** `inferred` is the part of `covered` that rests only on the times of records. */
-  baseline: Share & { spans: Span[]; inferred: number };
+  baseline: Share & { start: number; spans: Span[]; inferred: number; isChosen: boolean };
   /** From `start` to where the archive ends, which may be before the `latestEnd` that was asked for. */
-  range: Share & { start: number; latestEnd: number };
+  range: Share & { start: number; latestEnd: number; isWhole: boolean };
+  /** Where the log ends, or with imports alone, their newest record. */
+  until?: number;
 }
 
 /**
@@ -36,26 +42,34 @@ export interface Covered {
  */
 export async function coveredIn(
   ask: AskAll,
-  { baseline, elapsed }: { baseline: Span; elapsed: Span },
+  { baseline, elapsed, isChosen }: { baseline: Span; elapsed: Span; isChosen: boolean },
   { logged, gaps }: Pick<LogCoverage, 'logged' | 'gaps'>,
 ): Promise<Map<string, Covered>> {
   const whole = { start: baseline.start, end: elapsed.end };
   const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
-  const needsEvidence = lengthOf([baseline]) > 0 && [...logged.values()].some(isPartial);
+  const needsEvidence = [...logged.values()].some(isPartial);
   const rows = needsEvidence
     ? ((await ask({ sql: sqlSilences(whole, baseline.end), wider: true })) as unknown as Silence[])
     : [];
   const entries = [...logged].map(([cluster, proven]): [string, Covered] => {
     const silences = rows.filter((row) => row.cluster === cluster);
-    const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole)]);
+    const lost = gaps
+      .filter((gap) => gap.cluster === cluster)
+      .map((gap) => ({ start: Date.parse(gap.gap_start), end: Date.parse(gap.gap_end) }));
+    const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole, lost)]);
     const known = within(spans, baseline);
     const inferred = lengthOf(known) - lengthOf(within(proven, baseline));
     // The archive goes on to the end of its last gap, though it does not cover that.
-    const ends = [...spans, ...proven].map(({ end }) => end);
-    ends.push(...gaps.flatMap((gap) => (gap.cluster === cluster ? Date.parse(gap.gap_end) : [])));
+    const ends = [...spans, ...proven, ...lost].map(({ end }) => end);
     const reached = { start: elapsed.start, end: Math.min(elapsed.end, Math.max(elapsed.start, ...ends)) };
-    const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end };
-    return [cluster, { baseline: { ...shareOf(baseline, spans), spans: known, inferred }, range }];
+    const until = proven.at(-1)?.end ?? silences[0]?.newest_ms;
+    const isWhole = lengthOf(without(elapsed, spans)) === 0 && until !== undefined && until >= elapsed.end;
+    const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end, isWhole };
+    // A baseline that nobody chose is what the archive covers of it.
+    const start = isChosen ? baseline.start : (known[0]?.start ?? baseline.end);
+    const share = shareOf({ start, end: baseline.end }, spans);
+    const isEnough = isChosen ? share.isEnough : share.covered >= MIN_BASELINE;
+    return [cluster, { baseline: { ...share, isEnough, isChosen, start, spans: known, inferred }, range, until }];
   });
   return new Map(entries);
 }
@@ -66,7 +80,7 @@ function shareOf(time: Span, spans: Span[]): Share {
 }
 
 export function aboutCovered(clusters: Map<string, Covered>): string[] {
-  if ([...clusters.values()].some(({ baseline }) => baseline.length === 0)) {
+  if ([...clusters.values()].some(({ range }) => range.start === EARLIEST)) {
     return ['The range has no start, so there is no earlier time to compare it with.'];
   }
   return [...clusters].flatMap(([cluster, covered]) => remarksOn(covered).map((remark) => `${cluster}: ${remark}`));
@@ -75,6 +89,10 @@ export function aboutCovered(clusters: Map<string, Covered>): string[] {
 function remarksOn({ baseline, range }: Covered): string[] {
   const share = ({ covered, length }: Share): string =>
     `the archive covers ${covered > 0 ? formatDuration(covered) : 'none'} of the ${formatDuration(length)}`;
+  if (!baseline.isEnough && !baseline.isChosen) {
+    const advice = baseline.covered > 0 ? ' To compare with that all the same, choose a baseline as short.' : '';
+    return [`the archive covers less than a day before the range, too little to tell what is new.${advice}`];
+  }
   if (!baseline.isEnough) {
     const advice = baseline.covered > 0 ? ' A shorter baseline may do.' : '';
     return [`${share(baseline)} before the range, too little to tell what is new.${advice}`];
@@ -97,11 +115,13 @@ interface Silence {
   minute_ms: number;
   previous_ms?: number;
   last_ms: number;
+  /** Of any record, in the range or after it. */
+  newest_ms: number;
   /** From one to the next. */
   average_ms?: number;
 }
 
-function inferredFrom(silences: Silence[], whole: Span): Span[] {
+function inferredFrom(silences: Silence[], whole: Span, gaps: Span[]): Span[] {
   const [any] = silences;
   if (!any) return [];
   const longest = Math.min(DAY, Math.max(HOUR, ODD_SILENCE * (any.average_ms ?? 0)));
@@ -112,7 +132,7 @@ function inferredFrom(silences: Silence[], whole: Span): Span[] {
     })),
     { start: any.last_ms + MINUTE, end: whole.end },
   ];
-  const holes = quiet.filter(({ start, end }) => end - start > longest);
+  const holes = quiet.filter((it) => it.end - it.start > longest || lengthOf(within(gaps, it)) > HOUR);
   return without(whole, holes);
 }
 
@@ -121,14 +141,15 @@ function sqlSilences({ start, end }: Span, baselineEnd: number): string {
   // An incident is no measure of the usual silence.
   const inBaseline = `CASE WHEN minute_ms < ${baselineEnd} THEN minute_ms END`;
   return `SELECT * FROM (
-      SELECT cluster, minute_ms, lag(minute_ms) OVER (PARTITION BY cluster ORDER BY minute_ms) AS previous_ms,
+      SELECT cluster, minute_ms, newest_ms, lag(minute_ms) OVER (PARTITION BY cluster ORDER BY minute_ms) AS previous_ms,
         max(minute_ms) OVER (PARTITION BY cluster) AS last_ms,
         (max(${inBaseline}) OVER (PARTITION BY cluster) - min(${inBaseline}) OVER (PARTITION BY cluster))
           / greatest(count(${inBaseline}) OVER (PARTITION BY cluster), 1) AS average_ms
       FROM (
-        SELECT DISTINCT cluster, floor(${time} / ${MINUTE}) * ${MINUTE} AS minute_ms FROM ${WIDER_EVENTS}
-        WHERE origin IN ('import', 'initial') AND ${time} >= ${start} AND ${time} < ${end}
-      ) AS active
+        SELECT cluster, floor(${time} / ${MINUTE}) * ${MINUTE} AS minute_ms,
+          max(max(${time})) OVER (PARTITION BY cluster) AS newest_ms
+        FROM ${WIDER_EVENTS} WHERE origin IN ('import', 'initial') AND ${time} >= ${start} GROUP BY 1, 2
+      ) AS active WHERE minute_ms < ${end}
     ) AS neighbours
     WHERE previous_ms IS NULL OR minute_ms - previous_ms > ${HOUR}`;
 }

@@ -1,23 +1,33 @@
 // The report's page reads these too, so this file imports nothing that needs Node's types.
 
-export type Status = 'new' | 'worse' | 'unknown' | 'usual';
+import type { Status } from '../../../lambda/model/status.js';
 
-/** The warnings of one workload that have one reason. */
+export type { Status };
+
+/** The trouble of one workload that have one reason. */
 export interface Finding {
   cluster: string;
   namespace: string | null;
   workload: string | null;
   reason: string | null;
   status: Status;
-  /** Of a count that built up across an end of the range, only the range's share. */
+  /** As of the range's end. `recovered`: a later Event ended it, or its object is gone. `quiet`: it just stopped. */
+  state: 'ongoing' | 'quiet' | 'recovered';
+  /** The same for the findings that have one cause. The first of them is nearest to it. */
+  incident: number;
+  /** How many Pods or other objects it touched. */
+  objects: number;
+  /** Of a count that built up across an end of the range, only the range's share. 0 for what lasts in silence. */
   occurrences: number;
   /** What the baseline's rate would give in the range. Null where the status is `unknown`. */
   usual: number | null;
   /** The first and the last occurrence within the range. */
   firstSeen: string;
   lastSeen: string;
-  /** The newest. */
+  /** The one that tells most. */
   message: string | null;
+  /** One real example for each shape of message, which is its text with the ids, addresses and numbers masked. */
+  messages: { message: string | null; occurrences: number }[];
   /** What changed in the half hour before it began, oldest first. Empty for what is `usual`. */
   before: Pick<ClusterChange, 'time' | 'kind' | 'name' | 'reason' | 'message'>[];
   /** Each other sharp rise that came just after a change, if there is any. What is `usual` overall can have one too. */
@@ -31,7 +41,7 @@ export interface Finding {
   team?: string;
 }
 
-/** A rollout or a scaling of a workload, or trouble on the node `name`. */
+/** A rollout, a scaling or a disruption of a workload, or trouble on the node `name`. */
 export interface ClusterChange {
   type: 'workload' | 'node';
   cluster: string;

@@ -1,69 +1,56 @@
 // When within a range a group of warnings began, got worse, or came back.
 
-import { groupBy } from '../../../lambda/lists.js';
+import { shapeOf } from '../../../lambda/model/shapes.js';
 import { countBefore, type EvenlySpread } from '../../../lambda/model/spread.js';
-import { sqlList } from '../../../lambda/model/sql.js';
-import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
-import type { AskAll } from '../../engines/engine.js';
-import type { Span } from '../../plan/spans.js';
-import { askOfShares, type Counting, GROUP, type Part, sqlShares } from './counts.js';
+import { MINUTE } from '../../../lambda/time.js';
+import type { Verdict } from './baseline.js';
+import type { Symptom } from './groups.js';
 
 /** Quiet for longer than this, and what follows is another incident. */
 export const PAUSE = 30 * MINUTE;
 
-export const WORSE_FACTOR = 3;
+/** A burst has so many more than `BURST_FACTOR` times the usual rate gives, or where there is no usual rate, so many. */
+const BURST_SIZE = { aboveUsual: 10, alone: 2 };
+const BURST_FACTOR = 3;
 
-const MAX_BINS_IN_RANGE = 500;
+const earliest = (times: number[]): number => times.reduce((first, it) => Math.min(first, it), Infinity);
 
-/** It keeps a statement well within the length that Athena takes. */
-const MAX_LISTED = 500;
-
-type Group = Partial<Record<'cluster' | 'namespace' | 'workload' | 'reason', string | null>>;
-
-export function keyOf({ cluster, namespace, workload, reason }: Group): string {
-  return JSON.stringify([cluster, namespace, workload, reason]);
-}
-
-/** By `keyOf`, in order: each group's occurrences in the range, and for the `worse` ones in the baseline too. */
-export async function seriesOf(
-  ask: AskAll,
-  counting: Counting,
-  { worse, parts, range }: { worse: Group[]; parts: Part[]; range: Span },
-): Promise<Map<string, EvenlySpread[]>> {
-  const width = Math.max(MINUTE, Math.ceil((range.end - range.start) / MAX_BINS_IN_RANGE));
-  const bin = (time: string): string =>
-    `CASE WHEN ${time} < ${range.start - DAY} THEN -floor(${time} / ${HOUR}) ELSE floor(${time} / ${width}) END`;
-  const among = (column: 'workload' | 'reason'): string => {
-    const values = [...new Set(worse.map((it) => it[column] ?? ''))];
-    if (values.length > MAX_LISTED) return 'true';
-    return values.length > 0 ? `coalesce(${column}, '') IN ${sqlList(values)}` : 'false';
-  };
-  const rows = await askOfShares(
-    ask,
-    counting,
-    `SELECT ${GROUP},
-      min(share_first_ms) AS "first", max(share_last_ms) AS "last", sum(share) AS "count"
-    FROM (${sqlShares(counting, parts)}) AS shares
-    WHERE part = 'range' OR part = 'baseline' AND ${among('reason')} AND ${among('workload')}
-    GROUP BY ${GROUP}, part, ${bin('share_first_ms')}, ${bin('share_last_ms')}
-    ORDER BY 5, 6, 7`,
-  );
-  return groupBy(rows as unknown as (Group & EvenlySpread)[], keyOf);
+/** `first` is the group's first occurrence in the range. */
+export function onsetsOf(symptoms: Symptom[], first: number, verdict: Verdict): { began?: number; bursts: number[] } {
+  const { status, rate, range, baseline, newShapes } = verdict;
+  const lastBefore = baseline.reduce((latest, { last }) => Math.max(latest, last), -Infinity);
+  const wasGoingOn = first - lastBefore <= PAUSE;
+  const firstBefore = earliest([first, ...baseline.map((it) => it.first)]);
+  const ofNewShape = symptoms.filter(({ message }) => newShapes.includes(shapeOf(message)));
+  const began = {
+    new: () => (ofNewShape.length > 0 ? earliest(ofNewShape.map(({ first_ms }) => first_ms)) : first),
+    worse: () => (range.length > 0 ? riseOf(range, baseline, rate) : first),
+    recent: () => firstBefore,
+    unknown: () => {
+      // If it ran on into the range: when its oldest Event began, or else the first of the Events before those.
+      const ofVersions = Math.min(first, earliest(symptoms.map((it) => it.version_first_ms)));
+      const ofEvents = earliest(symptoms.map((it) => it.event_first_ms ?? it.version_first_ms));
+      return wasGoingOn ? Math.min(ofVersions, ofEvents > lastBefore ? firstBefore : ofEvents) : ofVersions;
+    },
+    usual: () => undefined,
+  }[status]();
+  const starts = burstsOf(range, rate || 1 / PAUSE, rate > 0 ? BURST_SIZE.aboveUsual : BURST_SIZE.alone);
+  // What was going on as the range began did not start then.
+  return { began, bursts: starts.filter((start) => start !== began && !(start === first && wasGoingOn)) };
 }
 
 /** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */
-export function riseOf(series: EvenlySpread[], since: number, usualRate: number): number {
-  const inRange = series.filter(({ first }) => first >= since);
+function riseOf(inRange: EvenlySpread[], baseline: EvenlySpread[], usualRate: number): number {
   const { start, rate } = likeliestRise(inRange, usualRate);
   if (start !== inRange[0]?.first || rate <= usualRate) return start;
   // Above this rate, a stretch of time is more likely part of the rise than of the usual.
-  return walkBack(series, start, (rate - usualRate) / Math.log(rate / usualRate));
+  return walkBack(baseline, start, (rate - usualRate) / Math.log(rate / usualRate));
 }
 
-/** The start of each stretch that has at least `size` more occurrences than `WORSE_FACTOR` times the usual rate gives. */
-export function burstsOf(series: EvenlySpread[], usualRate: number, size: number): number[] {
+/** The start of each stretch that has at least `size` more occurrences than `BURST_FACTOR` times the usual rate gives. */
+function burstsOf(series: EvenlySpread[], usualRate: number, size: number): number[] {
   const stretches: { series: EvenlySpread[]; end: number; excess: number; peak: number }[] = [];
-  const allowed = (length: number): number => WORSE_FACTOR * usualRate * Math.max(0, length);
+  const allowed = (length: number): number => BURST_FACTOR * usualRate * Math.max(0, length);
   for (const spaced of series) {
     let stretch = stretches.at(-1);
     const silence = spaced.first - (stretch?.end ?? spaced.first);

@@ -5,11 +5,13 @@ import type { Selector } from '../../engines/selector.js';
 import type { LogCoverage } from '../../plan/coverage.js';
 import { EARLIEST, LATEST, type Range } from '../../plan/range.js';
 import { filtersSchema } from '../filters.js';
-import { withChanges } from './before.js';
-import { countGroups, type Part } from './counts.js';
-import { aboutCovered, type Covered, coveredIn } from './covered.js';
-import { aboutFuture, aboutUndated, judge, onsetsOf, toFinding, worstFirst } from './findings.js';
-import { keyOf, seriesOf } from './onset.js';
+import { judge, type Verdict } from './baseline.js';
+import { withLeads } from './before.js';
+import type { Part } from './counts.js';
+import { aboutCovered, coveredIn } from './covered.js';
+import { aboutFuture, aboutUndated, toDated } from './findings.js';
+import { readGroups } from './groups.js';
+import { inIncidents } from './incidents.js';
 import type { Summary } from './types.js';
 
 const BASELINE_RULE = 'must be a duration from 1m to 366d, such as 12h or 7d';
@@ -19,15 +21,14 @@ const baselineLength = z
   .union([z.string().transform((text) => parseDuration(text) ?? 0), z.int()], BASELINE_RULE)
   .refine((ms) => ms >= MINUTE && ms <= 366 * DAY, BASELINE_RULE);
 
-export const baselineSetting = baselineLength.default(7 * DAY);
+export const baselineSetting = baselineLength.optional();
 
-/** What a summary counts unless it is told otherwise. */
-export const DEFAULT_TYPES = ['Warning'];
+const DEFAULT_BASELINE = 28 * DAY;
 
 export const summaryOptions = filtersSchema.extend({ baseline: baselineSetting });
 
 /** What a summary must read. */
-export function withBaseline({ since, until }: Range, baseline: number): Range {
+export function withBaseline({ since, until }: Range, baseline = DEFAULT_BASELINE): Range {
   return { since: since === undefined ? undefined : Math.max(EARLIEST, since - baseline), until };
 }
 
@@ -49,34 +50,40 @@ export async function summaryOf(
     const rollups = mayRollUp ? { before: since - DAY, cuts } : undefined;
     return (statement) => askOfRecords({ rollups, ...statement });
   };
-  const covered = await coveredIn(askerFor([baseline.start]), { baseline, elapsed }, { logged, gaps });
+  const times = { baseline, elapsed, isChosen: length !== undefined };
+  const covered = await coveredIn(askerFor([baseline.start]), times, { logged, gaps });
 
-  const counting = { filters: { ...filters, types: filters.types ?? DEFAULT_TYPES }, selector };
+  const counting = { filters, selector };
   const parts = [...covered].flatMap(([cluster, { baseline: known }]): Part[] => [
     { cluster, name: 'range', ...range },
     { cluster, name: 'baseline', ...baseline },
     ...known.spans.map((span): Part => ({ cluster, name: 'covered', ...span })),
   ]);
   const ask = askerFor(parts.flatMap(({ start, end }) => [start, end]));
-  const groups = await countGroups(ask, counting, parts);
-  const judged = groups.map((group) => ({ group, verdict: judge(group, covered.get(group.cluster) as Covered) }));
-  const start = asked.since ?? groups.reduce((first, { first_ms }) => Math.min(first, first_ms), until);
+  const ends = new Map([...covered].map(([cluster, it]) => [cluster, Math.min(elapsed.end, it.until ?? since)]));
+  const groups = await readGroups(ask, counting, { range, baselineStart: baseline.start, ends });
+  const symptoms = groups.flat();
+  const start = asked.since ?? symptoms.reduce((first, { first_ms }) => Math.min(first, first_ms), until);
+  const last = symptoms.reduce((latest, { last_ms }) => Math.max(latest, last_ms), start);
 
-  const worse = judged.flatMap(({ group, verdict }) => (verdict.status === 'worse' ? group : []));
-  const end = groups.reduce((last, { last_ms }) => Math.max(last, Math.min(last_ms, elapsed.end)), start);
-  const series = groups.length > 0 ? await seriesOf(ask, counting, { worse, parts, range: { start, end } }) : undefined;
-  const dated = judged.map(({ group, verdict }) => {
-    const onsets = onsetsOf(group, verdict, { series: series?.get(keyOf(group)) ?? [], since });
-    return { finding: toFinding(group, verdict, onsets.began), ...onsets };
-  });
-  const { findings, warnings } = await withChanges(ask, dated);
+  const verdicts = await judge(ask, counting, groups, { parts, range: { start, end: Math.min(last, until) }, covered });
+  const dated = groups.map((own, index) => toDated(own, verdicts[index] as Verdict));
+  const { explained, warnings } = await withLeads(ask, dated, Math.max(last, until));
+  const findings = inIncidents(explained, since);
 
+  const all = [...covered.values()];
+  const coveredUntil = Math.min(...all.map((it) => it.until ?? Number.NaN));
   return {
     since: formatTime(start),
-    until: formatTime(groups.reduce((last, { last_ms }) => Math.max(last, last_ms), until)),
+    until: formatTime(Math.max(last, until)),
     gaps,
-    findings: worstFirst(findings, since),
-    baseline: { since: formatTime(asked.since === undefined ? start : baseline.start), until: formatTime(start) },
-    warnings: [...aboutCovered(covered), ...aboutUndated(groups), ...aboutFuture(groups, now), ...warnings],
+    findings,
+    baseline: {
+      since: formatTime(asked.since === undefined ? start : Math.min(...all.map((it) => it.baseline.start))),
+      until: formatTime(start),
+    },
+    coveredUntil: Number.isNaN(coveredUntil) ? null : formatTime(coveredUntil),
+    isCovered: all.every((it) => it.range.isWhole),
+    warnings: [...aboutCovered(covered), ...aboutUndated(groups), ...aboutFuture(findings, now), ...warnings],
   };
 }

@@ -1,6 +1,6 @@
 // Which partitions a statement reads, and from which table. Each scan names its days, so none can read the whole bucket.
 
-import { columnNames, EVENTS_PARQUET, EVENTS_RAW } from '../../../lambda/catalog/views.js';
+import { EVENTS_PARQUET, EVENTS_RAW, sqlLineColumns } from '../../../lambda/catalog/views.js';
 import { type DayFiles, damagedDayFile, readyEntry } from '../../../lambda/days/files.js';
 import { sqlText } from '../../../lambda/model/sql.js';
 import { counted } from '../../../lambda/text.js';
@@ -72,7 +72,7 @@ export function scansOf(database: string, partitions: Partition[], previousRun =
 export function sqlRaw(scans: Scan[]): string {
   const lessRaw = RAW_COLUMNS.map(({ name }) => (name === 'raw' ? 'CAST(NULL AS varchar) AS raw' : name)).join(', ');
   const selects = scans.map(
-    ({ kind, from }) => `SELECT ${kind === 'lines' ? columnNames(RAW_COLUMNS) : lessRaw} FROM ${from}`,
+    ({ kind, from }) => `SELECT ${kind === 'lines' ? sqlLineColumns(RAW_COLUMNS) : lessRaw} FROM ${from}`,
   );
   return sqlUnion(selects, RAW_COLUMNS);
 }

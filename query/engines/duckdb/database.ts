@@ -21,6 +21,8 @@ const SQL_TYPES = { string: 'VARCHAR', bigint: 'BIGINT', boolean: 'BOOLEAN', tim
 /** What Athena has under another name. */
 const MACROS = [
   'regexp_like(text, pattern) AS regexp_matches(text, pattern)',
+  'regexp_split(text, pattern) AS regexp_split_to_array(text, pattern)',
+  'array_join(list, separator) AS array_to_string(list, separator)',
   // For a key with dots in it, Athena has $["a.b"] and DuckDB $."a.b".
   String.raw`json_extract_scalar(text, path) AS json_extract_string(text, regexp_replace(path, '\[("[^"]*")\]', '.\1', 'g'))`,
 ];

@@ -1,6 +1,6 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
-import { columnNames } from '../../../lambda/catalog/views.js';
+import { sqlLineColumns } from '../../../lambda/catalog/views.js';
 import { messageOf } from '../../../lambda/errors.js';
 import { asWhole, type ChosenDay, chooseDays, daysBefore, daysInRange } from '../../plan/days.js';
 import {
@@ -62,7 +62,7 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
     await writeSegment(database, { cluster, day, read: () => [object], signal }, file.path);
 
     const own = sqlFiles([file]);
-    const raw = `SELECT ${columnNames(RAW_COLUMNS)} FROM ${own}`;
+    const raw = `SELECT ${sqlLineColumns(RAW_COLUMNS)} FROM ${own}`;
     let sources: RecordSources = { records: [{ kind: 'lines', from: own }] };
     if (isWider(needs, scope)) {
       const rows = `SELECT * EXCLUDE (raw) FROM ${own}`;

@@ -2,7 +2,7 @@
 
 import { writeFile } from 'node:fs/promises';
 import pMap from 'p-map';
-import { columnNames } from '../../../lambda/catalog/views.js';
+import { sqlLineColumns } from '../../../lambda/catalog/views.js';
 import { readDayFile, readIndex } from '../../../lambda/days/files.js';
 import { DamagedError, DeniedError, TransientError } from '../../../lambda/errors.js';
 import { groupBy } from '../../../lambda/lists.js';
@@ -144,6 +144,6 @@ export async function sqlRaw(fetcher: Fetcher, files: Fetched[], wanted?: Wanted
     return [{ cluster, day, objects: (await piece.list()).filter(isWanted) }];
   };
   const segments = await fetcher.fetch((await pMap(files, fromLog, { concurrency: PARALLEL_DAY_FILES })).flat());
-  const selects = segments.length > 0 ? [`SELECT ${columnNames(RAW_COLUMNS)} FROM ${sqlFiles(segments)}`] : [];
+  const selects = segments.length > 0 ? [`SELECT ${sqlLineColumns(RAW_COLUMNS)} FROM ${sqlFiles(segments)}`] : [];
   return sqlUnion(selects, RAW_COLUMNS);
 }

@@ -9,7 +9,7 @@ import * as keys from '../../../lambda/log/keys.js';
 import { listDays, listImports, listObjects } from '../../../lambda/log/listing.js';
 import type { Archive, StoredObject } from '../../../lambda/log/ports.js';
 import { batchesBefore } from '../../../lambda/log/seek.js';
-import { dayOf } from '../../../lambda/time.js';
+import { DAY, dayOf } from '../../../lambda/time.js';
 import * as plan from '../../plan/days.js';
 import { EARLIEST, LATEST, type Range } from '../../plan/range.js';
 import { trustedEntry } from '../../plan/snapshot.js';
@@ -69,6 +69,9 @@ async function sourcesOfDay(scope: Scope, chosen: plan.ChosenDay): Promise<Sourc
 /** Undefined where the index can be believed, and knows every import. */
 async function listUnlessTrusted(scope: Scope, { cluster, day }: plan.ChosenDay): Promise<StoredObject[] | undefined> {
   const entry = await trustedEntry(scope, cluster, day);
+  // For a month of baseline, one listing of the imports' marks will do.
+  const isBaseline = entry && Date.parse(day) + 2 * DAY < (scope.baselineEnd ?? EARLIEST);
+  if (isBaseline && (await scope.markedDays(cluster))?.includes(day) === false) return undefined;
   const imports = entry && (await listImports(scope.archive, cluster, day)).map(({ key }) => keys.nameOfKey(key));
   if (entry && isDeepStrictEqual(imports, entry.imports)) return undefined;
   return listObjects(scope.archive, keys.dayPrefix(cluster, day));
