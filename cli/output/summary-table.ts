@@ -8,9 +8,6 @@ import { hasColour, localTime, localZone } from '../terminal.js';
 import { Columns } from './columns.js';
 import * as wording from './summary-wording.js';
 
-/** Past so many incidents, one that goes on still has its rows, and no details. */
-const MAX_UNUSUAL = 8;
-const MAX_USUAL = 4;
 const MAX_CHANGES = 2;
 const MAX_BURSTS = 1;
 const MAX_GAPS = 3;
@@ -28,7 +25,7 @@ const COLOURS: Partial<Record<Finding['status'], string>> = {
 export function summaryTable(summary: Summary, view: wording.SummaryView): string {
   const { since, until, findings } = summary;
   const maxGaps = wording.limitIn(view, MAX_GAPS);
-  const { shown, hidden } = wording.splitFor(view, findings, MAX_UNUSUAL, MAX_USUAL);
+  const { shown, hidden } = wording.splitFor(view, findings, wording.MAX_UNUSUAL, wording.MAX_USUAL);
 
   const lines = [
     `Warnings of ${view.clusters.join(', ')} from ${localTime(since)} to ${localTime(until)} (${localZone()})`,
@@ -77,11 +74,15 @@ function rowsOf(incidents: wording.Incident[], view: wording.SummaryView): strin
     ...incidents.flatMap((incident, index) => {
       const [leader, ...others] = incident;
       const isPlain =
-        index >= MAX_UNUSUAL ||
+        index >= wording.MAX_UNUSUAL ||
         (leader.status === 'usual' && incident.every((it) => it.status === 'usual' && !it.bursts));
-      const details = isPlain && !view.showsAll ? [] : detailsOf(incident, view);
-      const indented = details.map((line) => cutToWidth(INDENT + printable(line), view));
-      return [lines.get(leader), ...indented, ...others.map((it) => lines.get(it))] as string[];
+      const below = (details: string[]): string[] =>
+        isPlain && !view.showsAll ? [] : details.map((line) => cutToWidth(INDENT + printable(line), view));
+      const own = others.flatMap((it) => [
+        lines.get(it),
+        ...below(it.workload === leader.workload ? [] : rolloutOf(it, view)),
+      ]);
+      return [lines.get(leader), ...below(detailsOf(incident, view)), ...own] as string[];
     }),
   ];
 }
@@ -89,6 +90,12 @@ function rowsOf(incidents: wording.Incident[], view: wording.SummaryView): strin
 function painted(row: string, { status, state }: Finding): string {
   const colour = hasColour() && state === 'ongoing' && COLOURS[status];
   return colour ? `${colour}${row}\x1b[0m` : row;
+}
+
+/** What may be the cause in place of the incident's. */
+function rolloutOf(finding: Finding, view: wording.SummaryView): string[] {
+  const before = finding.before.filter(({ kind }) => !['Node', 'NodeClaim', 'Pod'].includes(kind));
+  return changeLines({ time: wording.onsetOf(finding), before }, 'before', view);
 }
 
 /** Why, and what changed. */

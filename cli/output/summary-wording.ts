@@ -13,6 +13,10 @@ export interface SummaryView {
 
 const STATUSES: readonly Status[] = ['new', 'worse', 'recent', 'unknown', 'usual'];
 
+/** How many incidents one screen has room for. One that is still going on is shown all the same. */
+export const MAX_UNUSUAL = 8;
+export const MAX_USUAL = 4;
+
 /** Of an incident's findings that are over. */
 const MAX_MEMBERS = 4;
 

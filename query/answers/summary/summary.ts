@@ -8,7 +8,7 @@ import { filtersSchema } from '../filters.js';
 import { judge, type Verdict } from './baseline.js';
 import { withLeads } from './before.js';
 import type { Part } from './counts.js';
-import { aboutCovered, coveredIn } from './covered.js';
+import { aboutCovered, type Covered, coveredIn } from './covered.js';
 import { aboutFuture, aboutUndated, toDated } from './findings.js';
 import { readGroups } from './groups.js';
 import { inIncidents } from './incidents.js';
@@ -60,7 +60,10 @@ export async function summaryOf(
     ...known.spans.map((span): Part => ({ cluster, name: 'covered', ...span })),
   ]);
   const ask = askerFor(parts.flatMap(({ start, end }) => [start, end]));
-  const ends = new Map([...covered].map(([cluster, it]) => [cluster, Math.min(elapsed.end, it.until ?? since)]));
+  // Imports end with their newest record, unless the range says that they go further.
+  const endOf = ({ until, range }: Covered): number =>
+    Math.min(elapsed.end, Math.max(until ?? since, asked.until === undefined ? since : since + range.length));
+  const ends = new Map([...covered].map(([cluster, it]) => [cluster, endOf(it)]));
   const groups = await readGroups(ask, counting, { range, baselineStart: baseline.start, ends });
   const symptoms = groups.flat();
   const start = asked.since ?? symptoms.reduce((first, { first_ms }) => Math.min(first, first_ms), until);

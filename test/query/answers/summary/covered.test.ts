@@ -28,7 +28,7 @@ async function collected({ from = -WEEK - 120, to = 120, isDown = (_) => false }
   return archive;
 }
 
-const summaryOf = async (archive, options = {}, range = TWO_HOURS) =>
+const summaryOf = async (archive, options = { baseline: '7d' }, range = TWO_HOURS) =>
   (await openInTest({ archive, ...range })).summary(options);
 
 describe('a log', () => {
@@ -37,7 +37,7 @@ describe('a log', () => {
     expect([statuses(summary), summary.warnings]).toEqual([{ web: 'new', search: 'usual' }, []]);
   });
 
-  test('of two days cannot speak for a week, but can for a day', async () => {
+  test('of two days cannot speak for a week, but can for a day, and by default for what it has', async () => {
     const archive = await collected({ from: -2 * DAY_MINUTES });
     const summary = await summaryOf(archive);
     expect(summary.findings.map(({ workload, status, usual }) => [workload, status, usual])).toEqual([
@@ -45,7 +45,15 @@ describe('a log', () => {
       ['search', 'unknown', null],
     ]);
     expect(summary.warnings).toEqual([expect.stringMatching(/^prod: the archive covers 2d\w* of the 7d before/)]);
-    expect(statuses(await summaryOf(archive, { baseline: DAY }))).toEqual({ web: 'new', search: 'usual' });
+    for (const options of [{ baseline: DAY }, {}]) {
+      expect(statuses(await summaryOf(archive, options))).toEqual({ web: 'new', search: 'usual' });
+    }
+  });
+
+  test('of less than a day is by default no baseline', async () => {
+    const summary = await summaryOf(await collected({ from: -1320 }), {});
+    expect(statuses(summary)).toEqual({ web: 'unknown', search: 'unknown' });
+    expect(summary.warnings).toEqual([expect.stringContaining('less than a day before the range')]);
   });
 
   test('with a gap names it, and takes its rate from the rest', async () => {
@@ -76,7 +84,7 @@ describe('a log', () => {
   });
 
   test('that ends within the range is compared only as far as it goes', async () => {
-    const { findings, warnings } = await summaryOf(await collected(), {}, { since: TWO_HOURS.since });
+    const { findings, warnings } = await summaryOf(await collected(), { baseline: '7d' }, { since: TWO_HOURS.since });
     expect(warnings).toEqual([expect.stringContaining(`the archive ends at about ${minute(120)}`)]);
     expect(findings[1]).toMatchObject({ workload: 'search', occurrences: 4, usual: 4 });
   });
@@ -99,12 +107,12 @@ describe('imports', () => {
 
   test('are said to be taken on trust', async () => {
     const { warnings } = await (await readerOf(noise(), TWO_HOURS)).summary();
-    expect(warnings).toEqual([expect.stringMatching(/^prod: 7d of the baseline is .* from imports/)]);
+    expect(warnings).toEqual([expect.stringMatching(/^prod: 6d23h of the baseline is .* from imports/)]);
   });
 });
 
-test('with no baseline, what began in the range leads, and still has its rollout', async () => {
-  const old = happened(podOf('old'), 'BackOff', 100, { first: -WEEK, count: 9000 });
+test('with no baseline, of two that are alike, what began in the range leads, and still has its rollout', async () => {
+  const old = happened(podOf('old'), 'BackOff', 60, { first: -WEEK, count: 9000 });
   const events = [old, crash(), told('Deployment/web', 'ScalingReplicaSet', 59)];
   expect((await (await readerOf(events, TWO_HOURS)).summary()).findings).toMatchObject([
     { workload: 'web', status: 'unknown', before: [{ name: 'web' }] },

@@ -28,12 +28,20 @@ const brief = ({ status, workload, occurrences, usual }) => [status, workload, o
 
 test('the new and the worse come before the chronic, each with what changed just before', async () => {
   const summary = await summaryOf(incident());
-  expect(summary).toMatchObject({ since: minute(0), until: minute(120), gaps: [], baseline: { since: minute(-WEEK) } });
+  expect(summary).toMatchObject({
+    since: minute(0),
+    until: minute(120),
+    gaps: [],
+    baseline: { since: minute(-WEEK + 5) },
+  });
   expect(summary.findings).toEqual([
+    expect.objectContaining({ workload: 'node-b', status: 'new', state: 'ongoing', incident: 1 }),
     {
       ...{ cluster: 'prod', namespace: 'shop', workload: 'web', reason: 'BackOff', status: 'new' },
+      ...{ state: 'quiet', incident: 2, objects: 1 },
       ...{ occurrences: 41, usual: 0, firstSeen: minute(30), lastSeen: minute(70) },
       message: 'BackOff of web-64c966cf88-x2k8q',
+      messages: [{ message: 'BackOff of web-64c966cf88-x2k8q', occurrences: 41 }],
       before: [
         {
           ...{ time: minute(28), kind: 'Deployment', name: 'web', reason: 'ScalingReplicaSet' },
@@ -43,20 +51,20 @@ test('the new and the worse come before the chronic, each with what changed just
     },
     expect.objectContaining({
       ...{ workload: 'cart', status: 'worse', occurrences: 21, usual: 0.083, firstSeen: minute(10), began: minute(90) },
-      before: [expect.objectContaining({ kind: 'Node', name: 'node-b', time: minute(88) })],
+      ...{ incident: 1, before: [expect.objectContaining({ kind: 'Node', name: 'node-b', time: minute(88) })] },
     }),
     expect.objectContaining({ workload: 'search', status: 'usual', occurrences: 4, usual: 4, before: [] }),
   ]);
 });
 
-test('three times the usual rate is worse, and one occurrence fewer is not', async () => {
+test('ten more than twice the usual peak is worse, and one occurrence fewer is not', async () => {
   const raised = (name, more) => [
     ...every(30, [-WEEK + 5, 120], podOf(name), 'Unhealthy'),
     ...every(1, [50, 50 + more], podOf(name), 'Unhealthy'),
   ];
-  expect((await findingsOf([...raised('high', 8), ...raised('low', 7)])).map(brief)).toEqual([
-    ['worse', 'high', 12, 4],
-    ['usual', 'low', 11, 4],
+  expect((await findingsOf([...raised('high', 12), ...raised('low', 11)])).map(brief)).toEqual([
+    ['worse', 'high', 16, 4],
+    ['usual', 'low', 15, 4],
   ]);
 });
 
@@ -157,7 +165,7 @@ describe('what changed before', () => {
       told(podOf('web'), 'TaintManagerEviction', 55, { node: null }),
       happened(podOf('web', 'zzzzz'), 'FailedScheduling', 56, { node: null }),
     ];
-    expect(await beforeOf(events)).toEqual(['node-c NodeNotReady']);
+    expect(await beforeOf(events)).toEqual(['node-c NodeNotReady', 'web-64c966cf88-x2k8q TaintManagerEviction']);
   });
 
   test('is not trouble on a node that the workload left long ago', async () => {
@@ -201,7 +209,10 @@ describe('what changed before', () => {
 
   test("a node's own warning follows its other trouble, and not itself", async () => {
     const events = [told('Node/node-c', 'NodeHasDiskPressure', 50), happened('Node/node-c', 'ImageGCFailed', 52)];
-    expect(await beforeOf(events, 'node-c')).toEqual(['node-c NodeHasDiskPressure']);
+    expect((await findingsOf(events)).map(({ before }) => before.map(({ reason }) => reason))).toEqual([
+      [],
+      ['NodeHasDiskPressure'],
+    ]);
   });
 
   test('is found whatever the filters leave out', async () => {
@@ -220,8 +231,7 @@ test('a burst after a change is named, though the warning began earlier or is us
     told('Deployment/search', 'ScalingReplicaSet', 60),
     ...[happened(podOf('stray'), 'BackOff', 5), ...burst('stray', 25, 59)],
     ...[...burst('twice', 5, 11), ...burst('twice', 90, 30)],
-    ...[happened(podOf('masked'), 'BackOff', -6000, { first: -7400, count: 1400 }), ...burst('masked', 60, 41)],
-    ...[...every(5, [-WEEK, 120], podOf('diluted'), 'BackOff'), ...burst('diluted', 63, 30)],
+    ...[-9000, -6000, -3000, 60].flatMap((first) => burst('daily', first, 41)),
   ]);
   const times = (list = []) => list.map(({ time }) => (Date.parse(time) - START) / MINUTE);
   expect(
@@ -229,8 +239,7 @@ test('a burst after a change is named, though the warning began earlier or is us
   ).toEqual([
     ['stray', 'new', [], [25]],
     ['twice', 'new', [3], [90]],
-    ['diluted', 'usual', [], [63]],
-    ['masked', 'usual', [], [60]],
+    ['daily', 'usual', [], [60]],
     ['search', 'usual', [], []],
   ]);
 });
@@ -238,7 +247,7 @@ test('a burst after a change is named, though the warning began earlier or is us
 test('the filter for a node, and other types, choose what is counted', async () => {
   const reader = await readerOf(incident(), TWO_HOURS);
   const workloads = async (filters) => (await reader.summary(filters)).findings.map((it) => it.workload);
-  expect(await workloads({ for: 'node/node-b' })).toEqual(['cart']);
+  expect(await workloads({ for: 'node/node-b' })).toEqual(['node-b', 'cart']);
   expect(await workloads({ types: ['Normal'] })).toEqual(['web', 'node-b']);
 });
 
@@ -249,6 +258,7 @@ test('each cluster has its own baseline, and compaction changes nothing', async 
   const summary = async () => (await openInTest({ archive, ...TWO_HOURS })).summary();
   const plain = await summary();
   expect(plain.findings.map(({ cluster, status }) => `${cluster} ${status}`)).toEqual([
+    'prod new',
     'prod new',
     'prod worse',
     'young unknown',
