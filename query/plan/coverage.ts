@@ -115,8 +115,9 @@ function aboutEnd(checkpoint: Checkpoint | undefined, { until = LATEST }: Range,
     if (Date.parse(proven) >= until) return undefined;
     return `after ${proven}, no run has yet confirmed that the watch had sent everything, so Events may be missing.`;
   }
-  const ago = formatDuration(Math.max(0, lag));
-  return `covered until ${coveredUntil} (${ago} ago). The range runs past that, and later Events may be missing.`;
+  // Not "ago": a report keeps these words for weeks.
+  const behind = `${formatDuration(Math.max(0, lag))} before it was read`;
+  return `covered until ${coveredUntil} (${behind}). The range runs past that, and later Events may be missing.`;
 }
 
 /** Missing batches, which the log's numbers give away. The day of its `place` is that of the batch before it. */
@@ -149,7 +150,8 @@ async function aboutHoles(
     if (end !== undefined && Date.parse(end) < (range.since ?? EARLIEST)) continue;
     if (start !== undefined && Date.parse(start) - WRITE_DELAY > (range.until ?? LATEST)) continue;
     const which = batches === 1 ? `batch ${place.batch} is` : `batches ${place.batch} to ${next.batch - 1} are`;
-    warnings.push(`Events may be missing from ${start ?? place.day} to ${end ?? 'now'}: ${which} gone. ${ADVICE}`);
+    const until = end ?? (hole.endsLog ? 'the end of the log' : next.day);
+    warnings.push(`Events may be missing from ${start ?? place.day} to ${until}: ${which} gone. ${ADVICE}`);
     const days = daysAround(hole);
     spans.push({ start: start ? Date.parse(start) : days.start, end: end ? Date.parse(end) : days.end });
   }

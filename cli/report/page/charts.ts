@@ -1,8 +1,9 @@
 // The timeline, and the lanes that split it by workload or node.
 
+import { groupBy } from '../../../lambda/lists.js';
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatDuration, formatUtc } from '../../../lambda/time.js';
-import { keyOfChange } from '../data.js';
+import { keyOfChange, nodeKey, workloadKey } from '../data.js';
 import { type Axis, type Bar, barsOf, place, ticksTrack, track } from './axis.js';
 import { button, element, find, setText, withTitle } from './dom.js';
 import { changeLines, gapShades, gapTracks, markTracks } from './marks.js';
@@ -88,23 +89,32 @@ export function drawLanes(by: View['lanes'], axis: Axis, selection: Selection): 
 
 /** Those beyond the busiest share a lane, so that the lanes add up to the timeline. */
 function lanesOf(by: View['lanes'], axis: Axis, { versions, changes, gaps }: Selection): Lane[] {
+  const changesOf = groupBy(changes, by === 'node' ? keyOfChange : workloadKey);
+  const overlaysOf = (key: string, cluster: string): HTMLElement[] => {
+    const ownGaps = gaps.filter((gap) => gap.cluster === cluster);
+    return [...gapShades(ownGaps, axis), ...changeLines(changesOf.get(key) ?? [], axis)];
+  };
   const lanes: Lane[] = [];
-  const rest: Group[] = [];
+  const unplaced = new Map<string, Group>();
   for (const [index, group] of rank(versions, `${by}Key`).entries()) {
     const { key, latest } = group;
     const hasNoNode = by === 'node' && latest.node === '';
     if (index >= MAX_LANES && !hasNoNode) {
-      rest.push(group);
+      unplaced.set(key, group);
       continue;
     }
-    const ownGaps = gaps.filter(({ cluster }) => cluster === latest.cluster);
-    const ownChanges = changes.filter((change) => change.type === by && keyOfChange(change) === key);
-    lanes.push({
-      name: button(by === 'node' ? nodeName(latest) : workloadName(latest), () => pick({ [by]: key })),
-      groups: [group],
-      overlays: [...gapShades(ownGaps, axis), ...changeLines(ownChanges, axis)],
-    });
+    const name = button(by === 'node' ? nodeName(latest) : workloadName(latest), () => pick({ [by]: key }));
+    lanes.push({ name, groups: [group], overlays: overlaysOf(key, latest.cluster) });
+    changesOf.delete(key);
   }
+  // A lost node may have no warning at all: its own NodeNotReady is Normal.
+  const troubled = [...changesOf].flatMap(([key, [change]]) => (change?.type === 'node' ? { ...change, key } : []));
+  for (const { key, cluster, name: node } of troubled.slice(0, MAX_LANES)) {
+    const name = button(nodeName({ cluster, node }), () => pick({ node: nodeKey(cluster, node) }));
+    lanes.push({ name, groups: [unplaced.get(key) ?? []].flat(), overlays: overlaysOf(key, cluster) });
+    unplaced.delete(key);
+  }
+  const rest = [...unplaced.values()];
   if (rest.length === 0) return lanes;
   const restGaps = gaps.filter(({ cluster }) => rest.every(({ latest }) => latest.cluster === cluster));
   const name = element('span', counted(rest.length, `other ${by}`));

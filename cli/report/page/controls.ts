@@ -2,7 +2,8 @@
 
 import { formatUtc } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
-import { button, element, find, setAction, setText } from './dom.js';
+import { button, element, find, setAction, setText, withTitle } from './dom.js';
+import { afterClick } from './press.js';
 import {
   allVersions,
   EXTENT,
@@ -62,20 +63,27 @@ export function showControls(view: View): void {
   control('versions').checked = view.versions === 'all';
   control('order').checked = view.order === 'newest';
   setAction('#zoom-out', isZoomed(view) ? zoomOut : undefined);
-  find('#picked').replaceChildren(...pickedButtons(view));
+  const picks = picksOf(view);
+  find('#picked').replaceChildren(...picks.map(chipOf));
+  setText('#events-of', [...picks.map(({ name }) => name), view.reason].filter(Boolean).join(' · '));
 }
 
-function pickedButtons(view: View): HTMLElement[] {
-  return PICKS.filter(({ filter }) => view[filter]).map(({ filter, label, nameOf }) => {
-    const example = allVersions.find((it) => it[`${filter}Key`] === view[filter]);
-    const remove = (): void => {
-      go({ [filter]: '' });
-      find('#totals').focus();
-    };
-    const result = button(`${label} ${example ? nameOf(example) : view[filter]}`, remove, 'chip');
-    result.title = 'Remove this filter';
-    return result;
+type Picked = (typeof PICKS)[number] & { name: string };
+
+function picksOf(view: View): Picked[] {
+  return PICKS.filter(({ filter }) => view[filter]).map((pick) => {
+    const key = view[pick.filter];
+    const example = allVersions.find((it) => it[`${pick.filter}Key`] === key);
+    return { ...pick, name: example ? pick.nameOf(example) : key };
   });
+}
+
+function chipOf({ filter, label, name }: Picked): HTMLElement {
+  const remove = (): void => {
+    go({ [filter]: '' });
+    find('#totals').focus();
+  };
+  return withTitle(button(`${label} ${name}`, remove, 'chip'), 'Remove this filter');
 }
 
 /** An input that is emptied goes back to the report's own end. */
@@ -87,13 +95,14 @@ function applyTimes(): void {
     const shown = formatUtc(view[side] ?? EXTENT[side]);
     const time = text === '' ? EXTENT[side] : parseTyped(text, side, { ...view, ...zoom });
     if (time === undefined) {
-      showTimeFault({ side, message: `"${text}" is not a time. Write it in 24 hours, like ${shown}.` });
+      const message = `"${text}" is not a time. Write it in 24 hours, like ${shown}.`;
+      afterClick(() => showTimeFault({ side, message }));
       return;
     }
     zoom[side] = time === EXTENT[side] ? undefined : time;
   }
   const fault = faultOf(zoom);
-  if (fault) showTimeFault(fault);
+  if (fault) afterClick(() => showTimeFault(fault));
   else zoomTo(zoom);
 }
 

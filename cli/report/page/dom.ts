@@ -1,4 +1,5 @@
 import { printable } from '../../../lambda/text.js';
+import { formatUtc, normalizeTime } from '../../../lambda/time.js';
 
 export type Content = string | (HTMLElement | string)[];
 
@@ -38,6 +39,17 @@ export function withTitle<T extends HTMLElement>(target: T, title: string): T {
 export function setAction(selector: string, action: (() => void) | undefined): void {
   find(selector).ariaDisabled = String(!action);
   find(selector).onclick = action ?? null;
+}
+
+export function jumpTo(selector: string): void {
+  find(selector).focus({ preventScroll: true });
+  find(selector).scrollIntoView();
+}
+
+/** They are worded for a terminal, and here take the page's form of a time. */
+export function showNotices(selector: string, notices: string[]): void {
+  const readable = (time: string): string => (normalizeTime(time) ? formatUtc(time) : time);
+  find(selector).append(...notices.map((it) => element('li', it.replace(/\d{4}-\d\d-\d\dT[\d:.]+Z/g, readable))));
 }
 
 export function fillTable(selector: string, rows: HTMLElement[], otherwise: string): void {

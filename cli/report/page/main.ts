@@ -4,7 +4,8 @@ import { axisFor, barsOf, narrowScreen } from './axis.js';
 import { attachBrush } from './brush.js';
 import { drawLanes, drawTimeline } from './charts.js';
 import { setUpControls, showControls } from './controls.js';
-import { element, excerpt, find, setText } from './dom.js';
+import { excerpt, find, jumpTo, setText, showNotices } from './dom.js';
+import { afterClick } from './press.js';
 import { report } from './report.js';
 import { type Selection, select, total } from './selection.js';
 import { showSummary } from './summary.js';
@@ -24,7 +25,8 @@ function showHeader(): void {
   const range = [since !== undefined && `from ${formatUtc(since)}`, until !== undefined && `until ${formatUtc(until)}`];
   const about = [...range, ...filters, `made by kube-logbook at ${formatUtc(createdAt)}`, 'all times are UTC'];
   setText('#about', about.filter(Boolean).join(' · '));
-  find('#warnings').append(...warnings.map((warning) => element('li', warning)));
+  showNotices('#warnings', warnings);
+  find('#skip').onclick = () => jumpTo('#events-title');
 }
 
 function show(isTyped: boolean): void {
@@ -68,6 +70,6 @@ function drawCharts(view: View, selection: Selection): void {
 showHeader();
 showSummary();
 setUpControls();
-onNavigate(show);
+onNavigate((isTyped) => afterClick(() => show(isTyped)));
 narrowScreen.addEventListener('change', () => drawn && drawCharts(currentView(), drawn.selection));
 show(false);

@@ -4,14 +4,26 @@ import { counted, formatCount } from '../../../lambda/text.js';
 import { formatUtc } from '../../../lambda/time.js';
 import type { ReportChange, ReportGap } from '../data.js';
 import { type Axis, narrowScreen, place, track } from './axis.js';
-import { button, element, excerpt, find, withTitle } from './dom.js';
-import { hasManyClusters, objectName } from './report.js';
+import { button, element, excerpt, find, jumpTo, withTitle } from './dom.js';
+import { hasManyClusters, objectName, wholeSecond } from './report.js';
+import { go, NO_FILTERS } from './view.js';
 
 const MAX_LISTED = 20;
 const LABELS = { workload: 'Rollouts and scaling', node: 'Node trouble' } as const;
 const TYPES = ['workload', 'node'] as const;
 
 type Mark = [ReportChange, ...ReportChange[]];
+
+/** Its mark stays open while the charts are drawn again. */
+let opened: ReportChange | undefined;
+
+/** Drops the filters, which could hide it, and starts the time there, so that it heads its mark's list. */
+export function goToMark(change: ReportChange): void {
+  go({ ...NO_FILTERS, from: wholeSecond(change.time), to: undefined });
+  const mark = find(`.mark.${change.type}`);
+  if (mark.ariaExpanded === 'false') mark.click();
+  jumpTo('#timeline');
+}
 
 export function markTracks(changes: ReportChange[], axis: Axis): HTMLElement[] {
   find('#changes').replaceChildren();
@@ -44,7 +56,9 @@ function markButton(mark: Mark, axis: Axis): HTMLElement {
   const [first] = mark;
   const toggle = (): void => {
     const opens = result.ariaExpanded === 'false';
-    for (const other of document.querySelectorAll('.mark')) other.ariaExpanded = String(opens && other === result);
+    opened = opens ? first : undefined;
+    for (const other of document.querySelectorAll('.mark')) other.ariaExpanded = 'false';
+    result.ariaExpanded = String(opens);
     find('#changes').replaceChildren(...(opens ? listChanges(mark) : []));
   };
   const result = button(mark.length > 99 ? '99+' : String(mark.length), toggle, `mark ${first.type}`);
@@ -52,6 +66,7 @@ function markButton(mark: Mark, axis: Axis): HTMLElement {
   withTitle(result, `${formatUtc(first.time)} ${first.reason ?? ''} ${objectName(first)}${more}`);
   result.ariaLabel = result.title;
   result.ariaExpanded = 'false';
+  if (opened && mark.includes(opened)) toggle();
   return place(result, axis, first.time);
 }
 

@@ -1,6 +1,6 @@
 // The report's data: how the page names what is in it, and the time that it covers.
 
-import { DAY, dayOf, formatUtc, HOUR, normalizeTime, SECOND } from '../../../lambda/time.js';
+import { DAY, dayOf, formatUtc, HOUR, MINUTE, normalizeTime, SECOND } from '../../../lambda/time.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { decodeVersions, type ReportData, type Version, type Workload } from '../data.js';
 import { find } from './dom.js';
@@ -8,6 +8,11 @@ import { find } from './dom.js';
 export const report: ReportData = JSON.parse(find('#data').textContent ?? '');
 export const allVersions: Version[] = decodeVersions(report);
 export const hasManyClusters = report.clusters.length > 1;
+
+const newestVersions = new Map(allVersions.map((it) => [it.event, it]));
+
+/** The last version of its Event in the whole report. */
+export const newestOf = ({ event }: Version): Version => newestVersions.get(event) as Version;
 
 export const isWarning = ({ type }: Version): boolean => type.toLowerCase() === 'warning';
 
@@ -18,7 +23,8 @@ function qualified({ cluster, namespace }: Workload, name: string): string {
 
 export const workloadName = (it: Workload): string => qualified(it, it.workload || '(no workload)');
 
-export const nodeName = ({ cluster, node }: Version): string => qualified({ cluster }, node || '(no node)');
+export const nodeName = ({ cluster, node }: Pick<Version, 'cluster' | 'node'>): string =>
+  qualified({ cluster }, node || '(no node)');
 
 export const objectName = (it: Workload & Pick<Version, 'kind' | 'name'>): string =>
   `${it.kind} ${qualified(it, it.name)}`;
@@ -31,20 +37,25 @@ export interface Zoom {
 
 export const wholeSecond = (time: number): number => Math.floor(time / SECOND) * SECOND;
 
-/** What `formatUtc` prints, or RFC 3339. The seconds may be left out, and so may the time, or with `day` the date. */
+/**
+ * What `formatUtc` prints, or RFC 3339. The seconds may be left out, and so may the time, or with `day` the date. It
+ * then names a whole minute or day, which the report's own end may cut short.
+ */
 export function parseClock(text: string, side: keyof Zoom, day?: string): number | undefined {
   const match = /^(\d{4}-\d\d-\d\d)?[T ]*(?:(\d\d?:\d\d)(:\d\d)?(?:\.\d+)?(Z|[+-]\d\d:\d\d)?)?$/i.exec(text.trim());
   if (!match?.[0]) return undefined;
-  const [, date = day, minute, second = ':00', zone = 'Z'] = match;
-  const endOfDay = side === 'from' ? '00:00:00' : '23:59:59';
-  const time = normalizeTime(`${date}T${minute ? minute.padStart(5, '0') + second : endOfDay}${zone}`);
-  return time === undefined ? undefined : Date.parse(time);
+  const [, date = day, minute, second, zone = 'Z'] = match;
+  const time = normalizeTime(`${date}T${(minute ?? '0:00').padStart(5, '0')}${second ?? ':00'}${zone}`);
+  if (time === undefined) return undefined;
+  const from = Date.parse(time);
+  const to = second ? from : from + (minute ? MINUTE : DAY) - SECOND;
+  return from <= EXTENT[side] && EXTENT[side] <= to ? EXTENT[side] : { from, to }[side];
 }
 
 /**
  * The time that the charts show before any zoom. An end that was not given follows the records, less any time such as
  * 1970 that would squeeze the rest into one bar. It takes in the changes and gaps close to them, which may be why they
- * begin or end.
+ * begin or end. It runs on to the making of the report, unless nothing bounds it and its records are from long before.
  */
 function findExtent(): Required<Zoom> {
   const { since, until, gaps, changes, createdAt } = report;
@@ -60,7 +71,9 @@ function findExtent(): Required<Zoom> {
     ({ start, end }) => end >= oldest - HOUR && start <= newest + HOUR,
   );
   const first = since ?? closeBy.reduce((time, { start }) => Math.min(time, start), Math.min(oldest, until ?? oldest));
-  const last = until ?? closeBy.reduce((time, { end }) => Math.max(time, end), Math.max(newest, first));
+  const latest = closeBy.reduce((time, { end }) => Math.max(time, end), Math.max(newest, first));
+  const runsOn = since !== undefined || createdAt - latest <= Math.max(HOUR, latest - first);
+  const last = until ?? (runsOn ? Math.max(latest, createdAt) : latest);
   return { from: wholeSecond(first), to: wholeSecond(last) };
 }
 
@@ -71,9 +84,7 @@ export function parseTyped(text: string, side: keyof Zoom, zoom: Zoom): number |
   const near = zoom.from ?? zoom[side] ?? EXTENT[side];
   const earliest = side === 'to' ? (zoom.from ?? EXTENT.from) : EXTENT.from;
   const times = [0, DAY, -DAY].flatMap((shift) => parseClock(text, side, dayOf(near + shift)) ?? []);
-  const time = times.find((it) => it >= earliest && it <= EXTENT.to) ?? times[0];
-  const isOwnDay = text === dayOf(EXTENT[side]);
-  return isOwnDay ? EXTENT[side] : time;
+  return times.find((it) => it >= earliest && it <= EXTENT.to) ?? times[0];
 }
 
 /** The time whose occurrences count. It is endless on a side that neither the zoom nor the report bounds. */

@@ -4,7 +4,7 @@ import { groupBy } from '../../../lambda/lists.js';
 import { countBefore } from '../../../lambda/model/spread.js';
 import type { Span } from '../../../query/plan/spans.js';
 import { changesAbout, type ReportChange, type ReportGap, type Version } from '../data.js';
-import { allVersions, countedSpan, isWarning, nodeName, objectName, report, workloadName } from './report.js';
+import { allVersions, countedSpan, isWarning, newestOf, nodeName, objectName, report, workloadName } from './report.js';
 import { type Filters, isZoomed, type View } from './view.js';
 
 export interface Selection {
@@ -53,7 +53,7 @@ function isAboutCluster({ cluster: wanted, workload, node }: Filters, cluster: s
 
 /** Of any type, reason and time: a rollout stays on the timeline while only its warnings are shown. */
 function versionsAbout({ search, cluster, namespace, workload, node }: Filters): Version[] {
-  const words = [...search.toLowerCase().matchAll(/"([^"]+)"|\S+/g)].map(([word, phrase]) => phrase ?? word);
+  const words = termsOf(search);
   if (words.length > 0) searchTexts ??= allVersions.map(searchTextOf);
   return allVersions.filter(
     (it, index) =>
@@ -65,11 +65,25 @@ function versionsAbout({ search, cluster, namespace, workload, node }: Filters):
   );
 }
 
+const searchable = (text: string): string => text.toLowerCase().replace(/\s{2,}|[^\S ]/g, ' ');
+
+/**
+ * Words, and the phrases in quotes. A copied message is cut wherever the copy may differ from it: at its own quotes,
+ * at a line break that was spelt out, and at an ellipsis.
+ */
+function termsOf(search: string): string[] {
+  return searchable(search)
+    .split(/\\*["“”„]/)
+    .flatMap((part, index) => (index % 2 === 1 ? part : part.split(' ')))
+    .flatMap((term) => term.split(/\\[nrt]|[‘’…]|^'|'$/))
+    .filter((term) => term.trim() !== '');
+}
+
 /** Every name as the page prints it, and the object's as kubectl does. */
 function searchTextOf(it: Version): string {
   const names = [it.cluster, workloadName(it), objectName(it), `${it.kind}/${it.name}`, it.node && nodeName(it)];
   const details = [it.type, it.reason, it.message, it.container, it.source, it.owner, it.labels, it.exit];
-  return [...names, ...details].join(' ').toLowerCase();
+  return searchable([...names, ...details].filter(Boolean).join(' '));
 }
 
 /** A version, with as many of its occurrences as lie in the time shown. */
@@ -95,13 +109,9 @@ function occurrencesBefore({ time, span, occurrences }: Version, moment: number)
   return countBefore({ first: time - span, last: time, count: occurrences }, moment);
 }
 
-/** Of a count that went on past the end of the time shown, it is an estimate. */
-export function lastOccurrence(list: Counted[], { end }: Span): number {
-  const lastOf = ({ version }: Counted): number => {
-    const later = version.occurrences - occurrencesBefore(version, end);
-    return version.time - (later * version.span) / Math.max(1, version.occurrences - 1);
-  };
-  return list.reduce((last, it) => (it.occurrences > 0 ? Math.max(last, Math.round(lastOf(it))) : last), -Infinity);
+/** In the whole report, so that an Event that goes on past the time shown does not look ended. */
+export function lastSeen(list: Counted[]): number {
+  return list.reduce((last, { version }) => Math.max(last, newestOf(version).time), -Infinity);
 }
 
 export function total(list: { occurrences: number }[]): number {
@@ -117,13 +127,18 @@ export function rank(list: Counted[], field: 'workloadKey' | 'nodeKey' | 'reason
   return groups.sort((a, b) => b.warnings - a.warnings || b.occurrences - a.occurrences);
 }
 
-/** Each Event in its latest version, with the occurrences of all its versions. Oldest first. */
+/** Each Event in its latest version here, with their occurrences, and its last time and count of all. Oldest first. */
 function latestOfEach(list: Counted[]): Counted[] {
   const events = new Map<number, Counted>();
   for (const { version, occurrences } of list.toReversed()) {
     const latest = events.get(version.event);
     if (latest) latest.occurrences += occurrences;
-    else events.set(version.event, { version, occurrences });
+    else events.set(version.event, { version: upToDate(version), occurrences });
   }
-  return [...events.values()].reverse();
+  return [...events.values()].reverse().sort((a, b) => a.version.time - b.version.time);
+}
+
+function upToDate(version: Version): Version {
+  const newest = newestOf(version);
+  return newest === version ? version : { ...version, time: newest.time, count: newest.count };
 }

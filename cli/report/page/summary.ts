@@ -2,18 +2,21 @@
 
 import { counted, formatCount } from '../../../lambda/text.js';
 import { formatUtc } from '../../../lambda/time.js';
-import { type ReportFinding, workloadKey } from '../data.js';
-import { button, element, excerpt, find, setText } from './dom.js';
-import { allVersions, countedSpan, isWarning, report, workloadName } from './report.js';
+import { type ReportChange, type ReportFinding, type Version, type Workload, workloadKey } from '../data.js';
+import { button, element, excerpt, find, setText, showNotices } from './dom.js';
+import { goToMark } from './marks.js';
+import { allVersions, countedSpan, EXTENT, isWarning, report, workloadName } from './report.js';
 import { occurrencesIn, total } from './selection.js';
-import { NO_FILTERS, NO_ZOOM, pick } from './view.js';
+import { goToEvents } from './view.js';
 
 const MORE = 50;
+
+type Change = ReportFinding['before'][number];
 
 export function showSummary(): void {
   const { headline, warnings } = report.summary;
   setText('#verdict', headline);
-  find('#summary-warnings').append(...[...warnings, ...aboutUncharted()].map((warning) => element('li', warning)));
+  showNotices('#summary-warnings', [...warnings, ...aboutUncharted()]);
   showFindings(0);
 }
 
@@ -48,16 +51,17 @@ function showFindings(count: number): HTMLElement[] {
 function itemOf(finding: ReportFinding): HTMLElement {
   const { status, message, before, changeCount, bursts = [] } = finding;
   const reason = finding.reason ?? '';
-  const choose = (): void => pick({ ...NO_FILTERS, ...NO_ZOOM, workload: workloadKey(finding), reason });
+  const choose = (): void => goToEvents({ workload: workloadKey(finding), reason });
   const heading = [
-    button(`${workloadName(finding)} ${reason}`.trim(), choose),
+    button(`${workloadName(finding)} ${reason}`.trim(), choose, 'link subject'),
     ' ',
     element('span', describeFacts(finding), 'muted'),
   ];
-  const lines = [element('p', heading), element('p', excerpt(message)), ...linesOf('Just before:', before)];
+  const lines = [element('p', heading), element('p', excerpt(message)), ...linesOf('Just before:', before, finding)];
   const unlisted = changeCount - before.length;
   if (unlisted > 0) lines.push(element('p', `And ${counted(unlisted, 'more change')}.`, 'muted'));
-  for (const burst of bursts) lines.push(...linesOf(`Before a burst at ${formatUtc(burst.time)}:`, burst.before));
+  for (const burst of bursts)
+    lines.push(...linesOf(`Before a burst at ${formatUtc(burst.time)}:`, burst.before, finding));
   return element('li', [element('span', status, `status ${status}`), element('div', lines)]);
 }
 
@@ -76,9 +80,27 @@ function describeFacts(finding: ReportFinding): string {
   return facts.filter(Boolean).join(' · ');
 }
 
-function linesOf(heading: string, changes: ReportFinding['before']): HTMLElement[] {
-  return changes.map(({ time, kind, name, reason, message }) => {
-    const text = ` ${formatUtc(time)} ${kind} ${name}, ${reason ?? ''}: ${excerpt(message)}`;
-    return element('p', [element('b', heading), text], 'before');
+function linesOf(heading: string, changes: Change[], finding: Workload): HTMLElement[] {
+  return changes.map((change) => {
+    const { time, kind, name, reason, message } = change;
+    const title = `${formatUtc(time)} ${kind} ${name}, ${reason ?? ''}`;
+    const follow = wayTo(change, finding);
+    const link = follow ? button(title, follow) : `${title} (not in this report)`;
+    return element('p', [element('b', heading), ' ', link, `: ${excerpt(message)}`], 'before');
   });
+}
+
+/** The report's flags can leave out a change's Events, and its range even the mark. */
+function wayTo({ time, kind, name, reason }: Change, { cluster, namespace }: Workload): (() => void) | undefined {
+  const isOfIt = (it: Version | ReportChange): boolean =>
+    it.name === name &&
+    it.kind === kind &&
+    it.reason === reason &&
+    it.cluster === cluster &&
+    (kind === 'Node' || it.namespace === namespace);
+  const moment = Date.parse(time);
+  const version = allVersions.find((it) => (it.time === moment || it.firstSeen === time) && isOfIt(it));
+  if (version) return () => goToEvents({ workload: version.workloadKey, reason: version.reason });
+  const marked = report.changes.find((it) => it.time === moment && isOfIt(it));
+  return marked && moment >= EXTENT.from ? () => goToMark(marked) : undefined;
 }

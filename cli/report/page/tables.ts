@@ -1,15 +1,15 @@
 import { formatCount } from '../../../lambda/text.js';
 import { formatUtc } from '../../../lambda/time.js';
 import type { Version } from '../data.js';
-import { button, type Content, element, excerpt, fillTable, find, setAction, setText } from './dom.js';
+import { button, type Content, element, excerpt, fillTable, find, jumpTo, setAction, setText } from './dom.js';
 import { isWarning, nodeName, objectName, workloadName } from './report.js';
-import { type Counted, type Group, lastOccurrence, rank, type Selection } from './selection.js';
+import { type Counted, type Group, lastSeen, rank, type Selection } from './selection.js';
 import { go, pick, type View } from './view.js';
 
 const PAGE_SIZE = 100;
 
 /** A row stays open while the filters around it change. */
-const opened = new Set<Version>();
+const opened = new Set<string>();
 
 /** One page at a time, so that it is as quick with 200,000 records as with 100. */
 export function showEvents(view: View, selection: Selection): void {
@@ -20,12 +20,21 @@ export function showEvents(view: View, selection: Selection): void {
   const start = (page - 1) * PAGE_SIZE;
   const end = Math.min(rows.length, start + PAGE_SIZE);
   fillTable('#events', rows.slice(start, end).flatMap(rowsOf), 'No Events match.');
-  setText('#page', `${formatCount(Math.min(start + 1, end))}–${formatCount(end)} of ${formatCount(rows.length)}`);
-  setAction('#previous', page > 1 ? () => go({ page: page - 1 }) : undefined);
-  setAction('#next', page < pages ? () => go({ page: page + 1 }) : undefined);
+  const shown = `${formatCount(Math.min(start + 1, end))}–${formatCount(end)} of ${formatCount(rows.length)}`;
+  for (const nav of ['#pages-above', '#pages-below']) {
+    const turnTo = (next: number): void => {
+      go({ page: next });
+      if (nav === '#pages-below') jumpTo('#events-title');
+    };
+    setText(`${nav} span`, shown);
+    setAction(`${nav} .previous`, page > 1 ? () => turnTo(page - 1) : undefined);
+    setAction(`${nav} .next`, page < pages ? () => turnTo(page + 1) : undefined);
+  }
+  find('#pages-below').hidden = pages === 1;
 }
 
 function rowsOf({ version, occurrences }: Counted): HTMLElement[] {
+  const key = `${version.event} ${version.time} ${version.count}`;
   const toggle = element('button', formatUtc(version.time), 'link toggle');
   const ofAll = occurrences === version.count ? [] : [element('span', ` of ${formatCount(version.count)}`, 'muted')];
   const cells = [
@@ -37,20 +46,20 @@ function rowsOf({ version, occurrences }: Counted): HTMLElement[] {
     element('td', excerpt(version.message), 'message'),
   ];
   const row = element('tr', cells, 'event');
-  toggle.ariaExpanded = String(opened.has(version));
+  toggle.ariaExpanded = String(opened.has(key));
   row.addEventListener('click', ({ target }) => {
     const isSelectingText = target !== toggle && getSelection()?.isCollapsed === false;
     if (isSelectingText) return;
-    if (opened.has(version)) {
-      opened.delete(version);
+    if (opened.has(key)) {
+      opened.delete(key);
       row.nextElementSibling?.remove();
     } else {
-      opened.add(version);
+      opened.add(key);
       row.after(detailsOf(version));
     }
-    toggle.ariaExpanded = String(opened.has(version));
+    toggle.ariaExpanded = String(opened.has(key));
   });
-  return opened.has(version) ? [row, detailsOf(version)] : [row];
+  return opened.has(key) ? [row, detailsOf(version)] : [row];
 }
 
 function detailsOf(it: Version): HTMLElement {
@@ -86,19 +95,19 @@ function withBreak(line: string): (string | HTMLElement)[] {
 const MAX_WORKLOADS = 10;
 const MAX_REASONS = 6;
 
-export function showTopWarnings({ warnings, span }: Selection): void {
+export function showTopWarnings({ warnings }: Selection): void {
   const workloads = rank(warnings, 'workloadKey').filter(({ occurrences }) => occurrences > 0);
-  const rows = workloads
-    .slice(0, MAX_WORKLOADS)
-    .map(({ key, members, latest, occurrences }) =>
-      element('tr', [
-        element('td', formatCount(occurrences), 'number'),
-        element('td', [button(workloadName(latest), () => pick({ workload: key }))], 'name'),
-        element('td', listReasons(rank(members, 'reason')), 'reasons'),
-        element('td', formatUtc(lastOccurrence(members, span)), 'time'),
-        element('td', excerpt(latest.message), 'message'),
-      ]),
-    );
+  const rows = workloads.slice(0, MAX_WORKLOADS).map(({ key, members, latest, occurrences }) => {
+    const reasons = rank(members, 'reason');
+    const { reason, message } = (reasons[0] as Group).latest;
+    return element('tr', [
+      element('td', formatCount(occurrences), 'number'),
+      element('td', [button(workloadName(latest), () => pick({ workload: key }))], 'name'),
+      element('td', listReasons(reasons), 'reasons'),
+      element('td', formatUtc(lastSeen(members)), 'time'),
+      element('td', [element('span', reasons.length > 1 ? `${reason}: ` : '', 'muted'), excerpt(message)], 'message'),
+    ]);
+  });
   fillTable('#top', rows, 'No warnings match.');
   setText(
     '#top-shown',

@@ -2,7 +2,7 @@
 // disagree with what is shown.
 
 import { formatUtc } from '../../../lambda/time.js';
-import { find } from './dom.js';
+import { find, jumpTo } from './dom.js';
 import { faultOf, parseClock, report, type Zoom } from './report.js';
 
 const FILTERS = ['search', 'cluster', 'namespace', 'workload', 'node', 'type', 'reason'] as const;
@@ -23,7 +23,7 @@ export interface View extends Filters, Choices, Zoom {
 }
 
 export const NO_FILTERS = Object.fromEntries(FILTERS.map((name) => [name, ''])) as Filters;
-export const NO_ZOOM: Zoom = { from: undefined, to: undefined };
+const NO_ZOOM: Zoom = { from: undefined, to: undefined };
 
 export const FIRST_VIEW: View = {
   ...NO_FILTERS,
@@ -68,7 +68,8 @@ export function fromAddress(hash: string): { view: View; ignored: string[] } {
 }
 
 function parseValue(name: string, text: string): string | number | undefined {
-  if (name === 'from' || name === 'to') return parseClock(text, name);
+  // An address reads the plus of a zone as a space.
+  if (name === 'from' || name === 'to') return parseClock(text.replace(/(:[\d.]+) (?=\d\d:\d\d$)/, '$1+'), name);
   if (name === 'page') return /^[1-9]\d{0,8}$/.test(text) ? Number(text) : undefined;
   if (Object.hasOwn(CHOICES, name)) return CHOICES[name as keyof Choices].find((choice) => choice === text);
   return FILTERS.some((filter) => filter === name) ? text : undefined;
@@ -105,6 +106,12 @@ export function go(changes: Partial<View>, how: Partial<Step> = {}): void {
 export function pick(changes: Partial<View>): void {
   go(changes);
   find('#picked button:last-child').focus();
+}
+
+/** Drops every other filter and the zoom, which could hide them. */
+export function goToEvents(filters: Partial<Filters>): void {
+  go({ ...NO_FILTERS, ...NO_ZOOM, ...filters });
+  jumpTo('#events-title');
 }
 
 export function zoomTo(zoom: Zoom): void {

@@ -65,7 +65,9 @@ export async function incidentArchive() {
   const events = [
     rollout('shop', '10:00'),
     ofWeb('BackOff', { message: PANIC }),
-    ...['Unhealthy', 'Failed', 'FailedKillPod'].map((reason) => ofWeb(reason)),
+    ofWeb('Unhealthy'),
+    ofWeb('Failed', { message: 'Failed to pull image "web:2": it is not found' }),
+    ofWeb('FailedKillPod'),
     podWarning('db', 'postgres-0', 'ProbeWarning', 'node-d', during('06:30', '11:20', 30)),
     notReady('node-b', '07:55'),
     podWarning('shop', 'web-api-7d9c6b5f4-x2k8q', 'Unhealthy', 'node-b', during('08:00', '08:02', 3)),
@@ -101,7 +103,7 @@ function webObjects() {
   return { objects, pod: { name: metadata.name, uid: metadata.uid } };
 }
 
-/** 250 warnings of 25 workloads, one that is markup in every field, one on no node, and two far off in time. */
+/** 250 warnings of 25 workloads, one that is markup in every field, one on no node, a lost node, and two far off in time. */
 export async function oddArchive() {
   const archive = folderWorld();
   const { source } = archive.world;
@@ -114,6 +116,7 @@ export async function oddArchive() {
   const markup = { involvedObject, message: MARKUP, ...during('09:59', '09:59', 99) };
   source.create('markup', podWarning(MARKUP, MARKUP, MARKUP, MARKUP, markup));
   source.create('node', notReady(MARKUP, '09:59'));
+  source.create('lost', notReady('lost', '09:59'));
   source.create('pending', podWarning('shop', 'pending', 'FailedScheduling', undefined, during('10:00')));
   for (const year of [1970, 9999]) {
     const time = `${year}-01-01T00:00:00Z`;

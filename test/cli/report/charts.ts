@@ -32,18 +32,16 @@ export function chartsSuite({ open, openOdd }) {
     expect(sum((await rows('#events')).map((row) => Number.parseInt(row[4], 10)))).toBe(occurrences);
   });
 
-  test('what is said of a count that crosses the time shown agrees with its row', async () => {
+  test('an Event that goes on past the time shown has its whole count, and one last time in both tables', async () => {
     const { text, rows } = await open({ hash: '#workload=prod/batch/nightly&to=2026-03-04T08:59:59Z' });
-    expect([(await rows('#events'))[0][4], await text('#outside'), (await rows('#top'))[0][3]]).toEqual([
-      '20 of 1,320',
-      expect.stringContaining('about 1,300 more'),
-      '2026-03-04 08:59:00',
-    ]);
+    const [[event], [top]] = [await rows('#events'), await rows('#top')];
+    expect([event[4], event[0], top[3]]).toEqual(['20 of 1,320', '2026-03-04 11:59:00', '2026-03-04 11:59:00']);
+    expect(await text('#outside')).toContain('about 1,300 more');
   });
 
   test('a gap is drawn only for its own cluster', async () => {
     const { page, text, texts } = await open();
-    expect(await text('#warnings')).toContain('dev: Events may be missing in a gap');
+    expect(await text('#warnings')).toMatch(/dev: Events may be missing in a gap: .* to 2026-03-04 10:30:00$/m);
     const withGap = () => texts('#charts .track:has(.gap) .label > :first-child');
     expect(await withGap()).toEqual(['Gap in dev', 'dev: shop/web']);
     expect(await page.locator('.bars .gap').count()).toBe(0);
@@ -88,8 +86,14 @@ export function chartsSuite({ open, openOdd }) {
     const { page, text } = await openOdd({ hash: '#lanes=node' });
     expect(Object.entries(await lanes(page)).slice(20)).toEqual([
       ['(no node)', '1'],
+      ['lost', '1'],
       ['6 other nodes', '60'],
     ]);
     expect(await text('#step')).toBe('in bars of 1s, less 2 occurrences far off in time');
+  });
+
+  test.each(['', '#type=Warning', '#type=Warning&lanes=node'])('a lost node has a lane at "%s"', async (hash) => {
+    const { page } = await openOdd({ hash });
+    expect(await page.locator('.lane:has(button:text-is("lost")) .change.node').count()).toBe(1);
   });
 }

@@ -13,6 +13,12 @@ export function devicesSuite({ open }) {
     expect((await boxes('body *')).filter(({ left, right }) => left < 0 || right > 390)).toEqual([]);
   });
 
+  test('at 320 px a time shows its seconds', async () => {
+    const { page } = await open({ device: 'phone' });
+    await page.setViewportSize({ width: 320, height: 640 });
+    expect(await page.$$eval('html, input', (all) => all.filter((it) => it.scrollWidth > it.clientWidth))).toEqual([]);
+  });
+
   test('a finger reads a bar with a tap, zooms with a drag, and scrolls past a chart', async () => {
     const { page, text } = await open({ device: 'phone' });
     const session = await page.context().newCDPSession(page);

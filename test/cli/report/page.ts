@@ -48,3 +48,6 @@ export async function drag(page, from, to, plot?) {
   await page.mouse.move(end.x, end.y, { steps: 2 });
   await page.mouse.up();
 }
+
+export const isOnScreen = (page, selector) =>
+  page.$eval(selector, (it) => it.getBoundingClientRect().top >= 0 && it.getBoundingClientRect().bottom <= innerHeight);

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { batchKey } from '../../../lambda/log/keys.js';
 import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { importEvents } from '../../support/answers.js';
 import { commandsOn, folderWorld } from '../../support/archives.js';
 import { startBrowser } from '../../support/browser.js';
@@ -79,9 +80,11 @@ test('across midnight a time finds its day, and a lost node is marked though no 
 
   await typeTime(page, 'from', '02:00');
   await typeTime(page, 'to', '02:45');
-  expect(await times(page)).toEqual([960, 1005].map((it) => minute(it).slice(0, 19).replace('T', ' ')));
-  await typeTime(page, 'to', minute(1080).slice(0, 10));
-  expect(await text('#time-fault')).toBe('');
+  expect(await times(page)).toEqual([minute(960), minute(1005.99)].map(formatUtc));
+  for (const end of [minute(1080).slice(0, 10), '04:00']) {
+    await typeTime(page, 'to', end);
+    expect(await text('#time-fault')).toBe('');
+  }
   await page.fill('[name=search]', '"nodes available"');
   await soon(() => text('#totals')).toMatch(/^0 Events/);
   await page.fill('[name=search]', '"are available"');
@@ -94,10 +97,11 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   archive.world.source.create('long', anEvent('long', long));
   const lost = { involvedObject: { kind: 'Pod', name: 'db-0' }, source: {}, ...long };
   archive.world.source.create('lost', anEvent('lost', lost));
-  const later = { reason: 'Failed', firstTimestamp: '2026-03-04T02:30:00Z', lastTimestamp: '2026-03-04T02:30:00Z' };
+  const began = '2026-03-04T02:45:00Z';
+  const later = { reason: 'Failed', action: 'Pulling', firstTimestamp: began, lastTimestamp: began };
   archive.world.source.create('later', anEvent('later', later));
   await archive.world.run();
-  archive.world.source.rewrite('later', { count: 4, lastTimestamp: '2026-03-04T03:30:00Z' });
+  archive.world.source.rewrite('later', { count: 4, lastTimestamp: '2026-03-04T03:15:00Z' });
   await archive.world.run();
   const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
   const { page, text } = await (await report(archive, '--for', 'node/node-a', ...range))();
@@ -107,6 +111,18 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   expect(await text('#summary')).toMatch(/102 occurrences.*The charts and tables lack 1 of these/s);
   expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(101);
   expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
+});
+
+test('a range with no end runs to when the report was made, and a zoom does not end an Event of many versions', async () => {
+  const folder = scratchFolder();
+  const version = (last, count) => happened(podOf('web'), 'BackOff', last, { id: 'web', first: 1, count });
+  await importEvents(new FolderArchive(folder), 'prod', [version(5, 5), version(60, 341)]);
+  const { page, rows, text } = await (await report(commandsOn(folder), '--since', minute(0)))();
+  expect(await text('#about')).toContain(`at ${await page.inputValue('[name=to]')}`);
+  await typeTime(page, 'to', '10:02');
+  const [[event], [top]] = [await rows('#events'), await rows('#top')];
+  expect([event[4], event[0], top[3]]).toEqual(['2 of 341', formatUtc(minute(60)), formatUtc(minute(60))]);
+  expect(await text('#outside')).toContain('339 more');
 });
 
 test('a report that cannot be written says why', async () => {

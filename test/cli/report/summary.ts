@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { named, pointAt } from './page.js';
+import { isOnScreen, named, pointAt } from './page.js';
 
 const marks = (page) => page.$$eval('.mark', (all) => all.map(({ title }) => title.slice(11)));
 
@@ -25,6 +25,21 @@ export function summarySuite({ open, openShop, openOdd }) {
     const { page, text } = await open({ hash: '#namespace=db&from=2026-03-04T11:00:00Z' });
     await named(page, '#findings', 'prod: shop/web BackOff').click();
     expect(await text('#totals')).toBe('1 Event, 20 occurrences, of which 20 warnings');
+    expect([await text(':focus'), await isOnScreen(page, '.event')]).toEqual(['Events prod: shop/web · BackOff', true]);
+  });
+
+  test('a change leads to its Events, or to its mark where the report has only warnings', async () => {
+    const follow = (page) =>
+      page.locator('.before button', { hasText: 'Deployment web' }).first().click({ timeout: 5000 });
+    const whole = await open({ hash: '#type=Warning&search=postgres' });
+    await follow(whole.page);
+    expect((await whole.rows('#events')).map((row) => row.at(-1))).toEqual(['Scaled up web in shop']);
+    expect(await isOnScreen(whole.page, '.event')).toBe(true);
+
+    const { page, text } = await openShop({ hash: '#search=api' });
+    await follow(page);
+    expect(await text('#changes')).toContain('Scaled up web in shop');
+    expect(await isOnScreen(page, '#changes')).toBe(true);
   });
 
   test('with no start it says why nothing is called new', async () => {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { PANIC } from './archives.js';
-import { lanes, named, soon, WHOLE } from './page.js';
+import { isOnScreen, lanes, named, soon, WHOLE } from './page.js';
 
 export function tablesSuite({ open, openOdd }) {
   test('workloads are ranked by their total, over all their reasons', async () => {
@@ -12,6 +12,7 @@ export function tablesSuite({ open, openOdd }) {
       ['30', 'prod: db/postgres'],
     ]);
     expect(top[0][2].match(/\w+ 20/g).sort()).toEqual(['BackOff 20', 'Failed 20', 'FailedKillPod 20', 'Unhealthy 20']);
+    expect(top[0][4].split(':')[0]).toBe(top[0][2].split(' ')[0]);
     await named(page, '#top tbody tr:first-child', 'Unhealthy').click();
     expect(await text('#totals')).toBe('1 Event, 20 occurrences, of which 20 warnings');
   });
@@ -29,7 +30,7 @@ export function tablesSuite({ open, openOdd }) {
   test('search finds names as the page prints them', async () => {
     const { page } = await open();
     for (const [search, expected] of Object.entries({
-      'shop/web': { 'prod: shop/web': '81', 'dev: shop/web': '5', 'prod: shop/web-api': '3' },
+      'shop/web': { 'prod: shop/web': '81', 'dev: shop/web': '5', 'prod: shop/web-api': '3', 'prod: node-b': '0' },
       'dev: shop/web': { 'dev: shop/web': '5' },
       'Pod prod: db/postgres-0': { 'prod: db/postgres': '30' },
       'deployment/WEB payroll': { 'prod: payroll/web': '1' },
@@ -38,6 +39,30 @@ export function tablesSuite({ open, openOdd }) {
       await page.fill('[name=search]', search);
       await soon(() => lanes(page)).toEqual(expected);
     }
+  });
+
+  test('search finds a message however it was copied and quoted', async () => {
+    const { page, rows } = await open();
+    for (const [search, reasons] of [
+      ['"Failed to pull image "web:2": it is not found"', ['Failed']],
+      ['"container app panic: out of memory at main.go:42"', ['BackOff']],
+      ['“pull image \\"web:2\\": it is”', ['Failed']],
+      ['"container app\\npanic: out of…"', ['BackOff']],
+      ['"is not found', ['Failed']],
+      ['“found not', [undefined]],
+    ]) {
+      await page.fill('[name=search]', search as string);
+      await soon(async () => (await rows('#events')).map((row) => row[2])).toEqual(reasons);
+    }
+  });
+
+  test('the first key skips to the table, and the buttons below it lead to the top of the next page', async () => {
+    const { page, text } = await openOdd();
+    await page.keyboard.press('Tab');
+    await page.keyboard.press('Enter');
+    expect([await text(':focus'), await isOnScreen(page, '.event')]).toEqual(['Events', true]);
+    await page.click('#events + nav .next', { timeout: 5000 });
+    expect([await text('#events + nav span'), await isOnScreen(page, '.event')]).toEqual(['101–200 of 256', true]);
   });
 
   test('a row opens to the whole Event, with the line breaks of its message', async () => {
@@ -64,13 +89,13 @@ export function tablesSuite({ open, openOdd }) {
 
   test('the table holds one page, and keeps it and its open row on a resize', async () => {
     const { page, rows, text } = await openOdd();
-    expect([(await rows('#events')).length, await text('#page')]).toEqual([100, '1–100 of 255']);
-    await page.click('#next');
+    expect([(await rows('#events')).length, await text('#page')]).toEqual([100, '1–100 of 256']);
+    await page.click('.next');
     await page.locator('.toggle').first().click();
     const [before, step] = [await rows('#events'), await text('#step')];
     await page.setViewportSize({ width: 390, height: 844 });
     await soon(() => text('#step')).not.toBe(step);
-    expect([await text('#page'), await rows('#events')]).toEqual(['101–200 of 255', before]);
+    expect([await text('#page'), await rows('#events')]).toEqual(['101–200 of 256', before]);
     await page.fill('[name=search]', 'pending');
     await soon(() => text('#page')).toBe('1–1 of 1');
   });

@@ -50,7 +50,7 @@ describe('a missing batch', () => {
 
 test.each([
   [40_000, []],
-  [10 * MINUTE, [expect.stringMatching(/covered until .*\(10m\w* ago\)/)]],
+  [10 * MINUTE, [expect.stringMatching(/covered until .*\(10m\w* before it was read\)/)]],
   [-DAY, [expect.stringContaining('a clock is wrong')]],
 ])('an archive that is %i ms behind says %j', async (lag, expected) => {
   const world = new World({ now: Date.now() - lag - MINUTE });
