@@ -69,12 +69,12 @@ async function readSummary(reader: ArchiveReader, filters: Filters, baseline?: n
   try {
     const summary = await reader.summary({ ...filters, baseline });
     for (const warning of summary.warnings) note(warning);
-    return toSummary(summary, filters);
+    return toSummary(summary);
   } catch (error) {
     if (!(error instanceof DamagedError)) throw error;
     note(`The report has no summary: ${error.message}`);
     const headline = 'None: the baseline cannot be read.';
-    return { headline, isOfWarnings: true, warnings: [error.message], findings: [] };
+    return { headline, warnings: [error.message], incidents: [] };
   }
 }
 

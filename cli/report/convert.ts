@@ -1,10 +1,11 @@
 // The library's answers, in the shapes that the page reads.
 
-import type { ClusterChange, Filters, Gap, Occurrence, Summary } from '../../query/index.js';
-import { headline, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
+import type { ClusterChange, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
+import { headline, incidentsOf, isStillBroken, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
 import {
   nodeKey,
   type ReportChange,
+  type ReportFinding,
   type ReportGap,
   type ReportSummary,
   type Version,
@@ -12,8 +13,8 @@ import {
   workloadKey,
 } from './data.js';
 
-const LEADING_UNUSUAL = 5;
-const LEADING_USUAL = 1;
+const LEADING_UNUSUAL = 8;
+const LEADING_USUAL = 4;
 const MAX_CHANGES = 3;
 
 export function toVersion(row: Occurrence): Partial<Version> & WorkloadOnNode {
@@ -34,18 +35,25 @@ export function toWorkloadOnNode(row: Pick<Occurrence, 'cluster' | 'namespace' |
   return { workloadKey: workloadKey(row), nodeKey: nodeKey(row.cluster, row.node ?? '') };
 }
 
-export function toSummary(summary: Summary, { types }: Filters): ReportSummary {
+export function toSummary(summary: Summary): ReportSummary {
   const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
-  const findings = summary.findings.map((finding) => ({
+  const incidents = incidentsOf(summary.findings).map((findings) => ({
+    state: findings.some(isStillBroken) ? 'ongoing' : findings[0].state,
+    findings: findings.map((finding) => toFinding(finding, leading.has(finding))),
+  }));
+  return { headline: headline(summary), warnings: summary.warnings, incidents };
+}
+
+function toFinding(finding: Finding, isLeading: boolean): ReportFinding {
+  return {
     ...finding,
-    isLeading: leading.has(finding),
+    isLeading,
     usual: usualOf(finding),
     exit: describeExit(finding.exitReason, finding.exitCode),
     before: keyChanges(finding, MAX_CHANGES),
     changeCount: finding.before.length,
     bursts: finding.bursts?.map((burst) => ({ ...burst, before: keyChanges(burst, MAX_CHANGES) })),
-  }));
-  return { headline: headline(summary), isOfWarnings: types === undefined, warnings: summary.warnings, findings };
+  };
 }
 
 export function toGap({ cluster, gap_start, gap_end, reason }: Gap): ReportGap {

@@ -35,10 +35,15 @@ export type ReportChange = Omit<ClusterChange, 'time'> & { time: number };
 
 export interface ReportSummary {
   headline: string;
-  /** With `--types`, it is of those types. */
-  isOfWarnings: boolean;
   warnings: string[];
   /** Worst first. */
+  incidents: ReportIncident[];
+}
+
+export interface ReportIncident {
+  /** That of its cause, unless anything that followed is still broken. */
+  state: Finding['state'];
+  /** Its cause first. */
   findings: ReportFinding[];
 }
 

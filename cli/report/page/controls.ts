@@ -64,7 +64,9 @@ export function showControls(view: View): void {
   control('order').checked = view.order === 'newest';
   setAction('#zoom-out', isZoomed(view) ? zoomOut : undefined);
   const picks = picksOf(view);
-  find('#picked').replaceChildren(...picks.map(chipOf));
+  const chips = element('div', picks.map(chipOf));
+  // Tab may be on its way from a time to one of them.
+  if (chips.textContent !== find('#picked').textContent) find('#picked').replaceChildren(...chips.children);
   setText('#events-of', [...picks.map(({ name }) => name), view.reason].filter(Boolean).join(' · '));
 }
 

@@ -85,7 +85,7 @@ export function addressSuite({ open, openOdd }) {
     const { page, text, rows } = await openOdd();
     await page.click('.mark');
     expect(await text('#changes')).toContain(MARKUP);
-    await page.locator('#findings button').first().click();
+    await page.locator('#findings .subject', { hasText: `${MARKUP}/` }).click();
     await page.fill('[name=search]', MARKUP);
     await page.reload();
     expect(await text('#totals')).toBe('1 Event, 99 occurrences, of which 99 warnings');

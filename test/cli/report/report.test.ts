@@ -54,6 +54,7 @@ test('an empty report says so, and markup in a flag stays text', async () => {
   expect([await rows('#events'), await rows('#top')]).toEqual([[['No Events match.']], [['No warnings match.']]]);
   expect(await text('#verdict')).toBe('No archived warning matches.');
   expect(await text('#about')).toContain(markup);
+  expect(await text('#warnings')).toMatch(/covered until 2026-03-04 12:01:00 \(\w+ before it was read\)/);
 });
 
 test('a damaged batch in the baseline costs only the summary, and the page says so', async () => {
@@ -123,6 +124,36 @@ test('a range with no end runs to when the report was made, and a zoom does not 
   const [[event], [top]] = [await rows('#events'), await rows('#top')];
   expect([event[4], event[0], top[3]]).toEqual(['2 of 341', formatUtc(minute(60)), formatUtc(minute(60))]);
   expect(await text('#outside')).toContain('339 more');
+});
+
+test('an incident is one entry under its cause, as in the summary, and none that goes on is left out', async () => {
+  const folder = scratchFolder();
+  const lost = (name) => happened(podOf(name), 'NodeNotReady', 50, { node: 'node-c' });
+  const crashes = (name) => happened(podOf(name), 'BackOff', 119, { first: 100, count: 9 });
+  await importEvents(new FolderArchive(folder), 'prod', [
+    told('Node/node-c', 'NodeNotReady', 50),
+    told('Node/node-c', 'NodeReady', 65),
+    ...[...'abcde'].map(lost),
+    ...[...'fghijklmn'].map(crashes),
+    happened(podOf('f', 'zzzzz'), 'BackOff', 119, { message: 'Back-off pulling image' }),
+  ]);
+  const [commands, range] = [commandsOn(folder), ['--since', minute(0), '--until', minute(120)]];
+  const [{ stdout }, opener] = await Promise.all([
+    commands.run('summary', '-o', 'json', ...range),
+    report(commands, ...range),
+  ]);
+  const { page, text, texts } = await opener();
+  expect(await texts('.state')).toEqual(Array(9).fill('ongoing'));
+  expect(await text('#findings > li')).toMatch(/2 objects.*1 × Back-off pulling image/s);
+
+  await page.click('#more-findings');
+  expect([await text(':focus'), (await texts('.state')).slice(9)]).toEqual(['node-c NodeNotReady', ['recovered']]);
+  await page.click('.members button:text("Show 5 more findings")');
+  expect([await text(':focus'), (await texts('.members .subject')).length]).toEqual(['shop/a NodeNotReady', 5]);
+  const { findings } = JSON.parse(stdout);
+  expect(await texts('.subject')).toEqual(
+    findings.map(({ namespace, workload, reason }) => `${namespace ? `${namespace}/` : ''}${workload} ${reason}`),
+  );
 });
 
 test('a report that cannot be written says why', async () => {

@@ -6,18 +6,13 @@ const marks = (page) => page.$$eval('.mark', (all) => all.map(({ title }) => tit
 export function summarySuite({ open, openShop, openOdd }) {
   test('it opens with what is new and what changed just before, and the chronic comes last', async () => {
     const { page, text, texts } = await open();
-    expect(await text('main > :first-child #verdict')).toBe(
-      '161 occurrences in 10 groups: 9 new, 1 usual, against the 7d before.',
+    expect(await text('main > :first-child #verdict')).toMatch(/^Still going on: 2 incidents. 163 occurrences/);
+    const entries = await texts('#findings > li');
+    expect(entries.find((it) => it.includes('shop/web BackOff'))).toMatch(
+      /new · 20 times · 2026-03-04 10:02:00 to 10:21:00 · OOMKilled, exit code 137 · team checkout/,
     );
-    expect(await texts('#findings .status')).toEqual([...Array(5).fill('new'), 'usual']);
-    expect((await texts('#findings li')).find((it) => it.includes('shop/web BackOff'))).toMatch(
-      /^new.*20 times · 2026-03-04 10:02:00 to 10:21:00 · OOMKilled, exit code 137 · team checkout.*Just before: 2026-03-04 10:00:00 Deployment web, ScalingReplicaSet/s,
-    );
-    await page.click('#more-findings');
-    expect([(await texts('#findings li')).length, await text(':focus')]).toEqual([10, 'prod: shop/web Unhealthy']);
-    expect((await texts('#findings li')).at(-1)).toMatch(
-      /^usual.*prod: batch\/nightly FailedMount 40 times, usually 40/s,
-    );
+    expect(entries.join().match(/Just before: 2026-03-04 10:00:00 Deployment web, ScalingReplicaSet/g)).toHaveLength(1);
+    expect(entries.at(-1)).toMatch(/^ongoing.*prod: batch\/nightly FailedMount usual · 40 times, usually 40/s);
     expect([await page.isVisible('#more-findings'), await text('#summary-warnings')]).toEqual([false, '']);
   });
 
