@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { batchKey } from '../../../lambda/log/keys.js';
 import { FolderArchive } from '../../../lambda/stores/folder/archive.js';
+import { formatUtc } from '../../../lambda/time.js';
 import { importEvents } from '../../support/answers.js';
 import { commandsOn, folderWorld } from '../../support/archives.js';
 import { startBrowser } from '../../support/browser.js';
@@ -53,6 +54,7 @@ test('an empty report says so, and markup in a flag stays text', async () => {
   expect([await rows('#events'), await rows('#top')]).toEqual([[['No Events match.']], [['No warnings match.']]]);
   expect(await text('#verdict')).toBe('No archived warning matches.');
   expect(await text('#about')).toContain(markup);
+  expect(await text('#warnings')).toMatch(/covered until 2026-03-04 12:01:00 \(\w+ before it was read\)/);
 });
 
 test('a damaged batch in the baseline costs only the summary, and the page says so', async () => {
@@ -79,9 +81,11 @@ test('across midnight a time finds its day, and a lost node is marked though no 
 
   await typeTime(page, 'from', '02:00');
   await typeTime(page, 'to', '02:45');
-  expect(await times(page)).toEqual([960, 1005].map((it) => minute(it).slice(0, 19).replace('T', ' ')));
-  await typeTime(page, 'to', minute(1080).slice(0, 10));
-  expect(await text('#time-fault')).toBe('');
+  expect(await times(page)).toEqual([minute(960), minute(1005.99)].map(formatUtc));
+  for (const end of [minute(1080).slice(0, 10), '04:00']) {
+    await typeTime(page, 'to', end);
+    expect(await text('#time-fault')).toBe('');
+  }
   await page.fill('[name=search]', '"nodes available"');
   await soon(() => text('#totals')).toMatch(/^0 Events/);
   await page.fill('[name=search]', '"are available"');
@@ -94,10 +98,11 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   archive.world.source.create('long', anEvent('long', long));
   const lost = { involvedObject: { kind: 'Pod', name: 'db-0' }, source: {}, ...long };
   archive.world.source.create('lost', anEvent('lost', lost));
-  const later = { reason: 'Failed', firstTimestamp: '2026-03-04T02:30:00Z', lastTimestamp: '2026-03-04T02:30:00Z' };
+  const began = '2026-03-04T02:45:00Z';
+  const later = { reason: 'Failed', action: 'Pulling', firstTimestamp: began, lastTimestamp: began };
   archive.world.source.create('later', anEvent('later', later));
   await archive.world.run();
-  archive.world.source.rewrite('later', { count: 4, lastTimestamp: '2026-03-04T03:30:00Z' });
+  archive.world.source.rewrite('later', { count: 4, lastTimestamp: '2026-03-04T03:15:00Z' });
   await archive.world.run();
   const range = ['--since', '2026-03-04 02:00', '--until', '2026-03-04 02:59:59'];
   const { page, text } = await (await report(archive, '--for', 'node/node-a', ...range))();
@@ -107,6 +112,48 @@ test('only the part of a count that lies in the range is counted, and a Pod that
   expect(await text('#summary')).toMatch(/102 occurrences.*The charts and tables lack 1 of these/s);
   expect(sum((await bars(page, '#timeline')).map(({ warnings }) => warnings))).toBe(101);
   expect(await text('#warnings')).toMatch(/1 Pod could not be placed.*db-0/);
+});
+
+test('a range with no end runs to when the report was made, and a zoom does not end an Event of many versions', async () => {
+  const folder = scratchFolder();
+  const version = (last, count) => happened(podOf('web'), 'BackOff', last, { id: 'web', first: 1, count });
+  await importEvents(new FolderArchive(folder), 'prod', [version(5, 5), version(60, 341)]);
+  const { page, rows, text } = await (await report(commandsOn(folder), '--since', minute(0)))();
+  expect(await text('#about')).toContain(`at ${await page.inputValue('[name=to]')}`);
+  await typeTime(page, 'to', '10:02');
+  const [[event], [top]] = [await rows('#events'), await rows('#top')];
+  expect([event[4], event[0], top[3]]).toEqual(['2 of 341', formatUtc(minute(60)), formatUtc(minute(60))]);
+  expect(await text('#outside')).toContain('339 more');
+});
+
+test('an incident is one entry under its cause, as in the summary, and none that goes on is left out', async () => {
+  const folder = scratchFolder();
+  const lost = (name) => happened(podOf(name), 'NodeNotReady', 50, { node: 'node-c' });
+  const crashes = (name) => happened(podOf(name), 'BackOff', 119, { first: 100, count: 9 });
+  await importEvents(new FolderArchive(folder), 'prod', [
+    told('Node/node-c', 'NodeNotReady', 50),
+    told('Node/node-c', 'NodeReady', 65),
+    ...[...'abcde'].map(lost),
+    ...[...'fghijklmn'].map(crashes),
+    happened(podOf('f', 'zzzzz'), 'BackOff', 119, { message: 'Back-off pulling image' }),
+  ]);
+  const [commands, range] = [commandsOn(folder), ['--since', minute(0), '--until', minute(120)]];
+  const [{ stdout }, opener] = await Promise.all([
+    commands.run('summary', '-o', 'json', ...range),
+    report(commands, ...range),
+  ]);
+  const { page, text, texts } = await opener();
+  expect(await texts('.state')).toEqual(Array(9).fill('ongoing'));
+  expect(await text('#findings > li')).toMatch(/2 objects.*1 × Back-off pulling image/s);
+
+  await page.click('#more-findings');
+  expect([await text(':focus'), (await texts('.state')).slice(9)]).toEqual(['node-c NodeNotReady', ['recovered']]);
+  await page.click('.members button:text("Show 5 more findings")');
+  expect([await text(':focus'), (await texts('.members .subject')).length]).toEqual(['shop/a NodeNotReady', 5]);
+  const { findings } = JSON.parse(stdout);
+  expect(await texts('.subject')).toEqual(
+    findings.map(({ namespace, workload, reason }) => `${namespace ? `${namespace}/` : ''}${workload} ${reason}`),
+  );
 });
 
 test('a report that cannot be written says why', async () => {

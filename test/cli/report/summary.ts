@@ -1,23 +1,18 @@
 import { expect, test } from 'vitest';
-import { named, pointAt } from './page.js';
+import { isOnScreen, named, pointAt } from './page.js';
 
 const marks = (page) => page.$$eval('.mark', (all) => all.map(({ title }) => title.slice(11)));
 
 export function summarySuite({ open, openShop, openOdd }) {
   test('it opens with what is new and what changed just before, and the chronic comes last', async () => {
     const { page, text, texts } = await open();
-    expect(await text('main > :first-child #verdict')).toBe(
-      '161 occurrences in 10 groups: 9 new, 1 usual, against the 7d before.',
+    expect(await text('main > :first-child #verdict')).toMatch(/^Still going on: 2 incidents. 163 occurrences/);
+    const entries = await texts('#findings > li');
+    expect(entries.find((it) => it.includes('shop/web BackOff'))).toMatch(
+      /new · 20 times · 2026-03-04 10:02:00 to 10:21:00 · OOMKilled, exit code 137 · team checkout/,
     );
-    expect(await texts('#findings .status')).toEqual([...Array(5).fill('new'), 'usual']);
-    expect((await texts('#findings li')).find((it) => it.includes('shop/web BackOff'))).toMatch(
-      /^new.*20 times · 2026-03-04 10:02:00 to 10:21:00 · OOMKilled, exit code 137 · team checkout.*Just before: 2026-03-04 10:00:00 Deployment web, ScalingReplicaSet/s,
-    );
-    await page.click('#more-findings');
-    expect([(await texts('#findings li')).length, await text(':focus')]).toEqual([10, 'prod: shop/web Unhealthy']);
-    expect((await texts('#findings li')).at(-1)).toMatch(
-      /^usual.*prod: batch\/nightly FailedMount 40 times, usually 40/s,
-    );
+    expect(entries.join().match(/Just before: 2026-03-04 10:00:00 Deployment web, ScalingReplicaSet/g)).toHaveLength(1);
+    expect(entries.at(-1)).toMatch(/^ongoing.*prod: batch\/nightly FailedMount usual · 40 times, usually 40/s);
     expect([await page.isVisible('#more-findings'), await text('#summary-warnings')]).toEqual([false, '']);
   });
 
@@ -25,6 +20,21 @@ export function summarySuite({ open, openShop, openOdd }) {
     const { page, text } = await open({ hash: '#namespace=db&from=2026-03-04T11:00:00Z' });
     await named(page, '#findings', 'prod: shop/web BackOff').click();
     expect(await text('#totals')).toBe('1 Event, 20 occurrences, of which 20 warnings');
+    expect([await text(':focus'), await isOnScreen(page, '.event')]).toEqual(['Events prod: shop/web · BackOff', true]);
+  });
+
+  test('a change leads to its Events, or to its mark where the report has only warnings', async () => {
+    const follow = (page) =>
+      page.locator('.before button', { hasText: 'Deployment web' }).first().click({ timeout: 5000 });
+    const whole = await open({ hash: '#type=Warning&search=postgres' });
+    await follow(whole.page);
+    expect((await whole.rows('#events')).map((row) => row.at(-1))).toEqual(['Scaled up web in shop']);
+    expect(await isOnScreen(whole.page, '.event')).toBe(true);
+
+    const { page, text } = await openShop({ hash: '#search=api' });
+    await follow(page);
+    expect(await text('#changes')).toContain('Scaled up web in shop');
+    expect(await isOnScreen(page, '#changes')).toBe(true);
   });
 
   test('with no start it says why nothing is called new', async () => {
