@@ -1,6 +1,6 @@
 // `riseOf` of `model/fold.ts` in SQL, for the records that no day file has counted. A property test holds it to that.
 
-import { FIRST_REAL_TIME, SERIES_SILENCE } from '../model/fold.js';
+import { FALLEN, FIRST_REAL_TIME, SERIES_SILENCE } from '../model/fold.js';
 import { EVENT_IDENTITY, EVENT_KEY, STANDS_ALONE, VERSION_ORDER } from '../model/identity.js';
 import { LOOK_BACK_DAYS } from '../model/node.js';
 import { RECORD_TIME, sqlEpochMs, sqlTime } from '../model/sql.js';
@@ -53,7 +53,7 @@ export function sqlCounted(records: string, history: string): string {
   return `SELECT *,
   CASE WHEN previous_count IS NULL THEN count
     WHEN count > previous_count THEN count - previous_count
-    WHEN ${RECORD_TIME} > previous_time AND (count < previous_count OR ${STANDS_ALONE}) THEN count
+    WHEN ${RECORD_TIME} > previous_time AND (count < ${FALLEN}e0 * previous_count OR ${STANDS_ALONE}) THEN count
     ELSE 0 END AS occurrences,
   CASE WHEN previous_count IS NULL THEN first_seen ELSE least(previous_time, ${RECORD_TIME}) END AS counted_from
 FROM (

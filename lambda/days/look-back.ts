@@ -22,7 +22,7 @@ const MAX_KEPT_VERSIONS = 1_000_000;
 /** The log alone gives the same versions, so a role needs no right to `days/`. */
 const withoutDays = ignoringErrors(DeniedError, NewerFormatError);
 
-type Take = (versions: Versions, isImport?: boolean) => void;
+type Take = (versions: Versions, mayBeImported?: boolean) => boolean;
 
 /** Adds an object's records to `versions`. */
 export async function readVersions(object: LogObject, versions: Versions): Promise<void> {
@@ -67,22 +67,26 @@ export class LookBack {
       lookedBack.from = searched;
       if (!logDays.includes(searched)) continue;
 
-      const take: Take = (versions, isImport) => {
+      // For a batch, an import may hold this very version, or a later one. Gives whether it took all.
+      const take: Take = (versions, mayBeImported) => {
+        let tookAll = true;
         for (let index = 0; index < versions.length; index++) {
           const version = versions.at(index);
           const row = events.find(version);
           if (row === undefined || !reaches(row, start)) continue;
-          // An import into the same day may hold this very version, or a later one.
-          const isTooLate = isImport && start === own && laterOf(version, events.at(row)) === version;
-          if (!isTooLate) found.set(row, laterOf(found.at(row), version));
+          if (mayBeImported && batch !== undefined && laterOf(version, events.at(row)) === version) tookAll = false;
+          else found.set(row, laterOf(found.at(row), version));
         }
+        return tookAll;
       };
       const entry = start < own ? folded(files?.index.get(searched)) : undefined;
       const areAllOlder = events.at(open.at(-1) as number).firstSeen < start;
       const key = entry && besideDayFileKey(this.#cluster, searched, 'counts', entry.fold.counts.sha256);
       const counts = key && (await this.#readCounts(key, areAllOlder ? entry.fold.counts.olderBytes : undefined));
-      if (counts) take(counts);
-      const sources = counts ? entry.sources : await this.#searchLog(searched, start < own ? undefined : batch, take);
+      const isSettled = counts && take(counts, entry.imports.length > 0);
+      const sources = isSettled
+        ? entry.sources
+        : await this.#searchLog(searched, start < own ? undefined : batch, take);
       lookedBack.days[searched] = shortened(sources);
       if (!(await this.#mayGoOn())) return { found, lookedBack };
     }

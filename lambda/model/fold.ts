@@ -16,6 +16,9 @@ export const FIRST_REAL_TIME = Date.parse('2014-01-01');
 /** client-go holds an ongoing series back for 30 minutes, and notices its end within 6. */
 export const SERIES_SILENCE = 36 * MINUTE;
 
+/** A count that is only a little lower has not begun again: a clock stepped back, or etcd was restored. */
+export const FALLEN = 0.9;
+
 /** All that counting needs of an earlier record. */
 export interface Version {
   time: number;
@@ -70,7 +73,7 @@ export function riseOf(record: RecordColumns, previous: Version | undefined, pre
 
 function addedBy(record: RecordColumns, time: number, previous: Version): number {
   if (record.count > previous.count) return record.count - previous.count;
-  const hasBegunAgain = time > previous.time && (record.count < previous.count || standsAlone(record));
+  const hasBegunAgain = time > previous.time && (record.count < FALLEN * previous.count || standsAlone(record));
   // Otherwise it is a rewrite, or a copy that a resync or an import has brought.
   return hasBegunAgain ? record.count : 0;
 }

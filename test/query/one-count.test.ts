@@ -13,6 +13,7 @@ import { FolderArchive } from '../../lambda/stores/folder/archive.js';
 import { FileCheckpointStore } from '../../lambda/stores/folder/checkpoints.js';
 import { DAY, HOUR, MINUTE } from '../../lambda/time.js';
 import { openArchive } from '../../query/index.js';
+import { importEvents } from '../support/answers.js';
 import { compactFolder, rowsOfDayFile } from '../support/compaction.js';
 import { routesOf } from '../support/fakes/forward.js';
 import { anyHistory, boundsOf, liveHistory, tally, trueCounts, WORKLOADS } from '../support/histories.js';
@@ -129,5 +130,31 @@ test.each([
     await prepare();
     expect(await answers(folder, runs.at(-1) - HOUR)).toMatchObject({ query: { web: 17 }, summary: { web: 17 } });
     expect([...(await countedByAlerts(feed)).values()].at(-1)).toEqual({ web: 57 });
+  }
+});
+
+test('a clock that steps back does not count an Event all over again', async () => {
+  const { folder, feed } = await inFolder({ before: [], steps: [] });
+  feed.now = START + 11 * HOUR;
+  await feed.collect([feed.happen('web', 500)]);
+  await feed.collect([feed.happen('web', 1, {}, feed.now - 3000)]);
+  await feed.collect([], DAY);
+  for (const prepare of [() => {}, () => compactFolder(folder)]) {
+    await prepare();
+    expect((await answers(folder)).query).toEqual({ web: 501 });
+  }
+});
+
+test('a copy that is imported into the day before takes nothing from a backtest', async () => {
+  const { folder, feed } = await inFolder({ before: [], steps: [] });
+  feed.now = START + 11 * HOUR;
+  await feed.collect([feed.happen('web', 3)]);
+  await feed.collect([], 3 * DAY - 11 * HOUR - 90_000);
+  const late = feed.happen('web', 5, {}, feed.now + 20_000);
+  await feed.collect([late]);
+  await importEvents(feed.archive, 'prod', [late]);
+  for (const prepare of [() => {}, () => compactFolder(folder)]) {
+    await prepare();
+    expect([...(await countedByAlerts(feed)).values()].at(-1)).toEqual({ web: 8 });
   }
 });
