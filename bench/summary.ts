@@ -6,11 +6,12 @@ import { atLeast, atMost, printTable } from './results.js';
 
 const RANGE_RUNS = 120;
 
-/** The month's last two hours against the two weeks before them. */
+/** The month's last two hours against the four weeks before them, or two. */
 export async function benchSummary(rounds: number, folder?: string): Promise<void> {
   const { bucket, log } = await openMonth(folder);
   const since = log.start + log.runs * MINUTE - 2 * HOUR;
-  const args = ['summary', '--since', formatTime(since), '--baseline', '14d', '-o', 'json'];
+  const args = ['summary', '--since', formatTime(since), '-o', 'json'];
+  const twoWeeks = [...args, '--baseline', '14d'];
   const findsAll = (stdout: string): boolean => {
     const findings: { status: string; occurrences: number }[] = JSON.parse(stdout).findings;
     const total = totalOf(findings.map(({ occurrences }) => ({ n: occurrences })));
@@ -19,13 +20,14 @@ export async function benchSummary(rounds: number, folder?: string): Promise<voi
   const results = await interleave(
     [
       { name: '`summary`', run: () => bucket.command(args, findsAll) },
-      { name: '`summary`, 0.2.0', run: () => bucket.command(args, findsAll, { isReleased: true }) },
+      { name: '`summary`, two weeks', run: () => bucket.command(twoWeeks, findsAll) },
+      { name: '`summary`, two weeks, 0.2.0', run: () => bucket.command(twoWeeks, findsAll, { isReleased: true }) },
     ],
     rounds,
   );
   await bucket.stop();
-  printTable('Two hours against two weeks, cold', results);
-  const [summary, released] = Object.values(results);
-  atLeast(3, 'summary, times as fast as 0.2.0', released.wall / summary.wall);
-  atMost(60, 'summary, requests', summary.requests);
+  printTable('Two hours, cold', results);
+  const [summary, shorter, released] = Object.values(results);
+  atLeast(3, 'summary, times as fast as 0.2.0', released.wall / Math.max(summary.wall, shorter.wall));
+  atMost(60, 'summary, requests', Math.max(summary.requests, shorter.requests));
 }

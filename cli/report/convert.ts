@@ -1,7 +1,16 @@
 // The library's answers, in the shapes that the page reads.
 
 import type { ClusterChange, Finding, Gap, Occurrence, Summary } from '../../query/index.js';
-import { headline, incidentsOf, isStillBroken, keyChanges, usualOf, worstOf } from '../output/summary-wording.js';
+import {
+  headline,
+  incidentsOf,
+  isStillBroken,
+  keyChanges,
+  MAX_UNUSUAL,
+  MAX_USUAL,
+  usualOf,
+  worstOf,
+} from '../output/summary-wording.js';
 import {
   nodeKey,
   type ReportChange,
@@ -13,8 +22,6 @@ import {
   workloadKey,
 } from './data.js';
 
-const LEADING_UNUSUAL = 8;
-const LEADING_USUAL = 4;
 const MAX_CHANGES = 3;
 
 export function toVersion(row: Occurrence): Partial<Version> & WorkloadOnNode {
@@ -36,7 +43,7 @@ export function toWorkloadOnNode(row: Pick<Occurrence, 'cluster' | 'namespace' |
 }
 
 export function toSummary(summary: Summary): ReportSummary {
-  const leading = new Set(worstOf(summary.findings, LEADING_UNUSUAL, LEADING_USUAL));
+  const leading = new Set(worstOf(summary.findings, MAX_UNUSUAL, MAX_USUAL));
   const incidents = incidentsOf(summary.findings).map((findings) => ({
     state: findings.some(isStillBroken) ? 'ongoing' : findings[0].state,
     findings: findings.map((finding) => toFinding(finding, leading.has(finding))),

@@ -16,7 +16,14 @@ test("a static Pod loses its node's name, also in an Event that has no host", ()
   expect(workloadOf({ kind: 'Pod', name: 'kube-scheduler-master-0', namespace: 'kube-system' })).toBe('kube-scheduler');
 });
 
+test("an owner that was looked up loses a run's id, and nothing else", () => {
+  const ownedBy = (owner_kind, owner_name) => workloadOf({ kind: 'Pod', name: 'x', owner_kind, owner_name });
+  expect([ownedBy('Workflow', 'reindex-hp7kw'), ownedBy('Pod', 'load-oa5lqsaa')]).toEqual(['reindex', 'load']);
+  expect([ownedBy('Pod', 'web-1'), ownedBy('Deployment', 'web-x2k8q')]).toEqual(['web-1', 'web-x2k8q']);
+});
+
 const part = fc.oneof(
+  fc.constantFrom('exec', 'driver', 'pod', 'runner', 'oa5lqsaa', 'broker01', 'a4c123b1612dd272'),
   fc.constantFrom(
     'web',
     'etcd',
@@ -38,13 +45,24 @@ const part = fc.oneof(
 const joined = fc.array(part, { minLength: 1, maxLength: 5 }).map((parts) => parts.join('-'));
 const aRecord = fc.record(
   {
-    kind: fc.constantFrom('Pod', 'Pod', 'Pod', 'Job', 'ReplicaSet', 'DaemonSet', 'ReplicationController', 'Service'),
+    kind: fc.constantFrom(
+      'Pod',
+      'Pod',
+      'Pod',
+      'Job',
+      'ReplicaSet',
+      'DaemonSet',
+      'ReplicationController',
+      'Service',
+      'TaskRun',
+    ),
     namespace: fc.constantFrom('shop', 'kube-system'),
     name: fc.oneof(
       joined,
       joined.map((name) => 'a'.repeat(Math.max(0, 63 - [...name].length)) + name),
     ),
     host: part,
+    owner_kind: fc.constantFrom(undefined, undefined, 'Pod', 'Workflow'),
     owner_name: fc.oneof(fc.constant(undefined), joined),
   },
   { requiredKeys: ['kind'] },
@@ -52,7 +70,7 @@ const aRecord = fc.record(
 
 test('SQL and JavaScript give any record the same workload', async () => {
   const records = fc.sample(aRecord, 10_000);
-  const shape = `'[{"kind":"VARCHAR","namespace":"VARCHAR","name":"VARCHAR","host":"VARCHAR","owner_name":"VARCHAR"}]'`;
+  const shape = `'[{"kind":"VARCHAR","namespace":"VARCHAR","name":"VARCHAR","host":"VARCHAR","owner_kind":"VARCHAR","owner_name":"VARCHAR"}]'`;
   const database = await Database.open(scratchFolder());
   const { blocks } = await database.run(`SELECT *, ${WORKLOAD} AS workload
     FROM (SELECT unnest(from_json(${sqlText(JSON.stringify(records))}, ${shape}), recursive := true))`);
