@@ -1,4 +1,4 @@
-# What enrichment may do in a cluster, beside rbac.yaml. It only reads, and no Secret or ConfigMap.
+# What enrichment may do in a cluster, beside rbac.yaml. It only gets single objects, and no Secret or ConfigMap.
 # RBAC cannot limit a read to metadata, so this also shows the literal environment values of Pods and their templates,
 # and the user data of Karpenter's EC2NodeClasses.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -10,10 +10,6 @@ rules:
     resources:
       [pods, namespaces, nodes, services, endpoints, persistentvolumes, persistentvolumeclaims, replicationcontrollers]
     verbs: [get]
-  # To find out how a failed Job's Pod ended.
-  - apiGroups: [""]
-    resources: [pods]
-    verbs: [list]
   - apiGroups: [apps]
     resources: [deployments, replicasets, statefulsets, daemonsets]
     verbs: [get]

@@ -73,7 +73,7 @@ test("events gives the latest version, in the manual's columns and their types",
 
 test('summary finds the five occurrences', async () => {
   const summary = await jsonOf('summary --since 2026-03-03 -o json');
-  expectShape(summary, 'docs/summary.md', 'since, until, gaps');
+  expectShape(summary, 'docs/summary.md', 'since, until, coveredUntil');
   expect(summary).toMatchObject({
     gaps: [GAP],
     findings: [{ ...GROUP, occurrences: 5, status: 'unknown', usual: null }],

@@ -5,7 +5,6 @@ import {
   KNOWN_KINDS,
   type KnownKind,
   type Lookup,
-  lastFailureOf,
   type ObjectFacts,
   type ObjectReference,
   type ObjectSource,
@@ -23,9 +22,7 @@ const NEVER = ['Secret', 'ConfigMap'];
 const API_VERSION = /^(?:[a-z0-9][a-z0-9.-]*\/)?v[a-z0-9]+$/;
 const PATH_SEGMENT = /^(?!\.\.?$)[^/%\\\p{Cs}]{1,512}$/u;
 
-const LABEL_VALUE = /^[\w.-]{1,63}$/;
-
-const podList = z.object({ items: z.array(z.unknown()) });
+const OBJECT_NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
 
 const resourceList = z.object({
   resources: z.array(z.object({ name: z.string(), kind: z.string(), namespaced: z.boolean() })),
@@ -53,9 +50,9 @@ export class KubernetesObjects implements ObjectSource {
       if (!resource || (resource.isNamespaced && !PATH_SEGMENT.test(namespace))) return { kind: 'skipped' };
 
       const scope = resource.isNamespaced ? `/namespaces/${encodeURIComponent(namespace)}` : '';
-      const all = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}`;
-      if (reference.ofJob) return await this.#failedPodOf(reference, all, signal);
-      const path = `${all}/${encodeURIComponent(name)}`;
+      const own = reference.ofJob ? await this.#lastPodOf(reference, scope, signal) : name;
+      if (own === undefined) return { kind: 'missing' };
+      const path = `${rootOf(resource.apiVersion)}${scope}/${resource.resource}/${encodeURIComponent(own)}`;
       const accept = resource.apiVersion === 'v1' && kind === 'Pod' ? undefined : METADATA_ONLY;
       const object = await this.#client.get(path, {}, json, { signal, accept, attempts: 1 });
       return { kind: 'found', object: factsOf(kind, object) };
@@ -68,16 +65,17 @@ export class KubernetesObjects implements ObjectSource {
     }
   }
 
-  async #failedPodOf({ name, uid }: ObjectReference, path: string, signal: AbortSignal): Promise<Lookup> {
-    if (!LABEL_VALUE.test(name)) return { kind: 'skipped' };
-    const query = { labelSelector: `job-name=${name}`, fieldSelector: 'status.phase!=Succeeded', limit: '20' };
-    const { items } = podList.parse(await this.#client.get(path, query, json, { signal, attempts: 1 }));
-    const pods = items
-      .map((it) => factsOf('Pod', it))
-      .filter(({ controller }) => controller?.uid === (uid ?? controller?.uid));
-    const failedAt = (pod: ObjectFacts): number => lastFailureOf(pod)?.at ?? 0;
-    const [object] = pods.sort((a, b) => failedAt(b) - failedAt(a));
-    return object ? { kind: 'found', object } : { kind: 'missing' };
+  /** The Job's own Events name its Pods, so this needs no right to list Pods. */
+  async #lastPodOf({ name }: ObjectReference, scope: string, signal: AbortSignal): Promise<string | undefined> {
+    if (!OBJECT_NAME.test(name)) return undefined;
+    const fieldSelector = `involvedObject.kind=Job,involvedObject.name=${name},reason=SuccessfulCreate`;
+    const list = await this.#client.get(`/api/v1${scope}/events`, { fieldSelector }, json, { signal, attempts: 1 });
+    const newest = eventList
+      .parse(list)
+      .items.sort((a, b) => (a.lastTimestamp ?? 0) - (b.lastTimestamp ?? 0))
+      .at(-1);
+    const pod = newest?.message?.split('Created pod: ')[1];
+    return pod !== undefined && OBJECT_NAME.test(pod) ? pod : undefined;
   }
 
   async #resourceOf({ apiVersion, kind }: ObjectReference, signal: AbortSignal): Promise<KnownKind | undefined> {
@@ -117,6 +115,8 @@ const state = lenient(
   z.object({ terminated: lenient(z.object({ reason: text, exitCode: lenient(z.int()), finishedAt: time })) }),
 );
 const statuses = lenient(z.array(z.object({ name: z.string(), state, lastState: state })));
+
+const eventList = z.object({ items: z.array(z.object({ message: text, lastTimestamp: time })) });
 
 const objectSchema = z.object({
   metadata: z.object({

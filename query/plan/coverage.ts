@@ -1,5 +1,5 @@
 import pMap from 'p-map';
-import { type Checkpoint, MAX_CLOCK_SKEW, nextPlace } from '../../lambda/log/checkpoint.js';
+import { type Checkpoint, MAX_CLOCK_SKEW, nextPlace, provenTime } from '../../lambda/log/checkpoint.js';
 import { describeGap, type Gap } from '../../lambda/log/gap.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listDays, nearestBatches, newestBatch, readableHeader, readGaps } from '../../lambda/log/listing.js';
@@ -33,6 +33,8 @@ export interface Coverage {
 export interface LogCoverage extends Coverage {
   /** By cluster, the time that its log is known to hold. Only what lies in the range is looked into. */
   logged: Map<string, Span[]>;
+  /** By cluster, if a run has read it: until when nothing is still to come. */
+  provenUntil: Map<string, number>;
 }
 
 export async function coverageOf(snapshot: Snapshot, clusters: string[], range: Range): Promise<LogCoverage> {
@@ -41,6 +43,7 @@ export async function coverageOf(snapshot: Snapshot, clusters: string[], range: 
     gaps: all.flatMap(({ gaps }) => gaps),
     warnings: all.flatMap(({ warnings }) => warnings),
     logged: new Map(all.flatMap(({ logged }) => [...logged])),
+    provenUntil: new Map(all.flatMap(({ provenUntil }) => [...provenUntil])),
   };
 }
 
@@ -67,6 +70,7 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
     gaps,
     warnings: warnings.flatMap((warning) => (warning ? `${cluster}: ${warning}` : [])),
     logged: new Map([[cluster, without(log, [...missing, ...holes.spans])]]),
+    provenUntil: new Map(checkpoint?.coveredUntil ? [[cluster, provenTime(checkpoint)]] : []),
   };
 }
 

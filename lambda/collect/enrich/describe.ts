@@ -5,7 +5,7 @@ import { type Rules, redactName } from '../../rules/apply.js';
 import { labelsColumn } from '../../rules/labels.js';
 import { SECOND } from '../../time.js';
 import type { Lookups } from './lookups.js';
-import { type Exit, lastFailureOf, type ObjectFacts, type ObjectReference } from './object-source.js';
+import type { Exit, ObjectFacts, ObjectReference } from './object-source.js';
 import { type Ancestry, ancestryOf, type Find, type Link, orLikelyOwner } from './owners.js';
 
 /** The kubelet and the container runtime each cut their times to the second. */
@@ -120,6 +120,8 @@ async function exitOfJob(
   { namespace, name = '', object_uid: uid }: EventRecord,
   { lookups, timeLeft }: Describer,
 ): Promise<Exit | undefined> {
-  const answer = await lookups.get({ kind: 'Pod', namespace, name, uid, ofJob: true }, timeLeft(), () => false);
-  return answer.kind === 'found' ? lastFailureOf(answer.object) : undefined;
+  const answer = await lookups.get({ kind: 'Pod', namespace, name, ofJob: true }, timeLeft(), () => false);
+  if (answer.kind !== 'found' || (uid !== undefined && answer.object.controller?.uid !== uid)) return undefined;
+  const failures = answer.object.containers?.flatMap(({ exits }) => exits).filter(({ code }) => code !== 0);
+  return failures?.sort((a, b) => (b.at ?? 0) - (a.at ?? 0))[0];
 }

@@ -12,7 +12,7 @@ export interface ObjectReference {
   namespace?: string;
   name: string;
   uid?: string;
-  /** Of a Pod: `name` and `uid` are those of a Job, and the Pod of it that failed last is meant. */
+  /** Of a Pod: `name` is that of a Job, whose newest Pod is meant. */
   ofJob?: true;
 }
 
@@ -38,12 +38,6 @@ export interface Exit {
   reason?: string;
   code?: number;
   at?: number;
-}
-
-/** The latest of a Pod's exits that was no success. */
-export function lastFailureOf({ containers = [] }: ObjectFacts): Exit | undefined {
-  const failures = containers.flatMap(({ exits }) => exits).filter(({ code }) => code !== 0);
-  return failures.sort((a, b) => (b.at ?? 0) - (a.at ?? 0))[0];
 }
 
 export interface KnownKind {

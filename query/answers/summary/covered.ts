@@ -43,7 +43,7 @@ export interface Covered {
 export async function coveredIn(
   ask: AskAll,
   { baseline, elapsed, isChosen }: { baseline: Span; elapsed: Span; isChosen: boolean },
-  { logged, gaps }: Pick<LogCoverage, 'logged' | 'gaps'>,
+  { logged, provenUntil, gaps }: LogCoverage,
 ): Promise<Map<string, Covered>> {
   const whole = { start: baseline.start, end: elapsed.end };
   const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
@@ -62,7 +62,7 @@ export async function coveredIn(
     // The archive goes on to the end of its last gap, though it does not cover that.
     const ends = [...spans, ...proven, ...lost].map(({ end }) => end);
     const reached = { start: elapsed.start, end: Math.min(elapsed.end, Math.max(elapsed.start, ...ends)) };
-    const until = proven.at(-1)?.end ?? silences[0]?.newest_ms;
+    const until = provenUntil.get(cluster) ?? silences[0]?.newest_ms;
     const isWhole = lengthOf(without(elapsed, spans)) === 0 && until !== undefined && until >= elapsed.end;
     const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end, isWhole };
     // A baseline that nobody chose is what the archive covers of it.

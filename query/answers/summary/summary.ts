@@ -34,7 +34,7 @@ export function withBaseline({ since, until }: Range, baseline = DEFAULT_BASELIN
 
 /** `ask` and the coverage reach from the start of the baseline to the end of the range. */
 export async function summaryOf(
-  { ask: askOfRecords, gaps, logged }: LogCoverage & { ask: AskAll },
+  { ask: askOfRecords, ...coverage }: LogCoverage & { ask: AskAll },
   { range: asked, selector, now }: { range: Range; selector: Selector; now: number },
   { baseline: length, ...filters }: z.output<typeof summaryOptions>,
 ): Promise<Summary> {
@@ -51,7 +51,7 @@ export async function summaryOf(
     return (statement) => askOfRecords({ rollups, ...statement });
   };
   const times = { baseline, elapsed, isChosen: length !== undefined };
-  const covered = await coveredIn(askerFor([baseline.start]), times, { logged, gaps });
+  const covered = await coveredIn(askerFor([baseline.start]), times, coverage);
 
   const counting = { filters, selector };
   const parts = [...covered].flatMap(([cluster, { baseline: known }]): Part[] => [
@@ -79,7 +79,7 @@ export async function summaryOf(
   return {
     since: formatTime(start),
     until: formatTime(Math.max(last, until)),
-    gaps,
+    gaps: coverage.gaps,
     findings,
     baseline: {
       since: formatTime(asked.since === undefined ? start : Math.min(...all.map((it) => it.baseline.start))),

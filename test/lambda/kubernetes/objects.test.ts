@@ -1,5 +1,5 @@
 // needs: kubernetes
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { KNOWN_KINDS } from '../../../lambda/collect/enrich/object-source.js';
 import { KubernetesObjects } from '../../../lambda/kubernetes/objects.js';
 import { objectsContract } from '../../contract/objects.js';
@@ -146,4 +146,28 @@ describe("Karpenter's kinds", () => {
       KINDS.map(([group, , plural]) => `${plural}.${group}`).join(', '),
     );
   });
+});
+
+test("a Job that the real controller fails gets its Pod's exit reason", async () => {
+  const controllers = await cluster.startControllers();
+  onTestFinished(() => controllers.stop());
+  const spec = { restartPolicy: 'Never', containers: [{ name: 'app', image: 'app' }] };
+  const job = { metadata: { name: 'migrate' }, spec: { backoffLimit: 0, template: { spec } } };
+  await cluster.request('POST', '/apis/batch/v1/namespaces/shop/jobs', job);
+  const pods = '/api/v1/namespaces/shop/pods';
+  const pod = await waitFor(
+    'the Pod',
+    async () => (await cluster.request('GET', `${pods}?labelSelector=job-name`)).items[0],
+  );
+  const terminated = { reason: 'OOMKilled', exitCode: 137 };
+  const status = { phase: 'Failed', containerStatuses: [{ name: 'app', image: 'app', state: { terminated } }] };
+  const patch = ['--subresource=status', '--type=merge', '-p', JSON.stringify({ status })];
+  cluster.kubectl('patch', 'pod', pod.metadata.name, '--namespace=shop', ...patch);
+  const isFailure = ({ reason }) => reason === 'BackoffLimitExceeded';
+  await waitFor('the failure', async () => (await cluster.live()).some(isFailure));
+
+  const archive = ['--archive', scratchFolder()];
+  await cliJson(['collect', '--json', '--enrich', ...archive, '--kubeconfig', cluster.kubeconfig()]);
+  const { findings } = await cliJson(['summary', ...archive, '-o', 'json']);
+  expect(findings.find(isFailure)).toMatchObject({ workload: 'migrate', exitReason: 'OOMKilled', exitCode: 137 });
 });

@@ -17,11 +17,12 @@ export class FakeObjects {
     return stored;
   }
 
-  async get({ kind, name }) {
+  async get({ kind, name, ofJob }) {
     if (kind === 'Secret' || kind === 'ConfigMap' || name.includes('/')) return { kind: 'skipped' };
     this.asked.push(`${kind}/${name}`);
     if (this.answers[kind]) return { kind: this.answers[kind] };
-    const object = this.objects.get(`${kind}/${name}`);
+    const isOfJob = (it) => it.kind === 'Pod' && it.metadata.ownerReferences?.[0].name === name;
+    const object = ofJob ? [...this.objects.values()].findLast(isOfJob) : this.objects.get(`${kind}/${name}`);
     return object ? { kind: 'found', object: factsOf(kind, object) } : { kind: 'missing' };
   }
 }

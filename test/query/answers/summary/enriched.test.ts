@@ -59,3 +59,12 @@ test('a watch selects a version whose Pod is gone by the labels of an earlier on
     [['a', 2, false]],
   ]);
 });
+
+test("a failed Job whose Pod is gone has the exit reason of that Pod's crash loop", async () => {
+  const { folder, world, crash } = twoTeams();
+  crash('a', 1);
+  world.source.create('job', happened('Job/a', 'BackoffLimitExceeded', 1));
+  await world.run();
+  const { findings } = await (await openInTest({ archive: folder, since: new Date(START) })).summary();
+  expect(findings.find(({ reason }) => reason === 'BackoffLimitExceeded')).toMatchObject({ exitReason: 'OOMKilled' });
+});

@@ -20,7 +20,7 @@ import { commandsOn } from '../../../support/archives.js';
 import { cli, cliJson, startCli } from '../../../support/cli.js';
 import { eventAt, importLate, liveDays } from '../../../support/compaction.js';
 import { anyHistory, HISTORY_DAYS, liveHistory, tally, trueCounts } from '../../../support/histories.js';
-import { collectRises, incident, TWO_HOURS } from '../../../support/incidents.js';
+import { collectRises, happened, incident, podOf, TWO_HOURS, told } from '../../../support/incidents.js';
 import { blocksOf } from '../../../support/manual.js';
 import { all, openInTest } from '../../../support/reader.js';
 import { scratchFolder } from '../../../support/scratch.js';
@@ -47,7 +47,9 @@ const { signal } = new AbortController();
 const [archive, days] = [S3Archive, S3DayStore].map((Port) => new Port(minio.client, { bucket, prefix: '' }, signal));
 await writeStory(archive);
 await writeAnswers(archive, 'answers');
-await importEvents(archive, 'incident', incident());
+const stopped = { message: 'Stopping container app' };
+const planned = [told(podOf('db'), 'Killing', 50, stopped), happened(podOf('db'), 'Unhealthy', 50.1)];
+await importEvents(archive, 'incident', [...incident(), ...planned]);
 await collectRises(archive, 'rises');
 await liveDays(new World({ archive, request: { cluster: 'week' } }), MIDNIGHT - 7 * DAY, 7);
 const histories = [];
@@ -118,6 +120,7 @@ describe('Athena answers as DuckDB does', () => {
       (await openInTest({ archive: url, cluster: 'incident', ...TWO_HOURS, ...engine })).summary();
     const expected = await summaryOf({});
     expect(expected.findings.map(({ status, before }) => [status, before.length])).toEqual([
+      ['new', 0],
       ['new', 1],
       ['worse', 1],
       ['usual', 0],

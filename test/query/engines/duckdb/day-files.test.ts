@@ -8,7 +8,9 @@ import { writeLog } from '../../../../bench/log.js';
 import { compact } from '../../../../lambda/compact/run.js';
 import { DeniedError } from '../../../../lambda/errors.js';
 import { decodeHeader, encodeBatch } from '../../../../lambda/log/header.js';
-import { batchKey, dayFileKey, dayIndexKey } from '../../../../lambda/log/keys.js';
+import { batchKey, dayFileKey, dayIndexKey, importKey } from '../../../../lambda/log/keys.js';
+import { lineOf } from '../../../../lambda/log/record-lines.js';
+import { identityOf, importHash, toLine, toRecord } from '../../../../lambda/model/record.js';
 import { FolderArchive, FolderDayStore } from '../../../../lambda/stores/folder/archive.js';
 import { DAY, dayOf, formatTime, HOUR, MINUTE } from '../../../../lambda/time.js';
 import { importEvents } from '../../../support/answers.js';
@@ -117,6 +119,31 @@ test.each([{}, { allVersions: true }, { tail: 5500 }])(
     );
   },
 );
+
+test('a Node that was stored with a namespace has none, in each table and for a route', async () => {
+  const folder = scratchFolder();
+  const archive = new FolderArchive(folder);
+  const nodes = ['v1', 'longhorn.io/v1beta2'].map((apiVersion) => {
+    const event = eventAt(apiVersion, START, { involvedObject: { kind: 'Node', name: 'n1', apiVersion } });
+    return {
+      ...toRecord(event, { cluster: 'prod', origin: 'import', collectedAt: formatTime(START) }),
+      namespace: 'default',
+    };
+  });
+  await archive.putIfAbsent(
+    importKey('prod', day(0), importHash(nodes.map(identityOf))),
+    gzipSync(nodes.map(toLine).join('')),
+  );
+  expect(nodes.map((it) => lineOf(it).record.namespace)).toEqual([undefined, 'default']);
+  for (const prepare of [() => {}, () => compactFolder(folder)]) {
+    await prepare();
+    const reader = await openInTest({ archive: folder });
+    const tables = ['events', 'occurrences', 'events_raw'].map((it) => reader.query(`SELECT * FROM ${it}`));
+    for (const rows of await Promise.all([...tables, reader.events()].map(all))) {
+      expect(rows.filter(({ namespace }) => !namespace).map(({ api_version }) => api_version)).toEqual(['v1']);
+    }
+  }
+});
 
 describe('a reader fetches', () => {
   const closedBatches = (keys) => keys.filter((key) => key.startsWith('events/') && !key.includes(day(4)));
