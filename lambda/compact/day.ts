@@ -80,15 +80,17 @@ async function makeParts(
   run: Run,
   listed: PartedDay,
   { hidden }: StoredDay,
-): Promise<{ counted: CountedDay; parts?: DayPart[] }> {
+): Promise<{ counted: Pick<CountedDay, 'counts' | 'lookedBack'>; parts?: DayPart[] }> {
   const { objects } = listed;
   const readFrom = await readerOf(run, objects);
-  const counted = await countDay(run.archive, listed, readFrom(0));
+  // What is for each record takes tens of megabytes, which joining the parts will need.
+  const { counts, lookedBack, ...forRecords } = await countDay(run.archive, listed, readFrom(0));
+  const counted = { counts, lookedBack };
   const day = { ...listed, basis: JSON.stringify([FILE_VERSION, listed.basis, counted.lookedBack]) };
 
   const parts: DayPart[] = findParts(hidden, objects, day.basis);
   for (let start = parts.at(-1)?.end ?? 0; start < objects.length; ) {
-    const { bytes, ...part } = await makeCountedPart(run, day, counted, start, readFrom);
+    const { bytes, ...part } = await makeCountedPart(run, day, forRecords, start, readFrom);
     if (start === 0 && part.end === objects.length) return { counted, parts: [{ ...part, bytes }] };
     await run.days.replace(part.key, [bytes], undefined);
     parts.push(part);
@@ -110,7 +112,7 @@ async function readerOf({ archive }: Run, objects: StoredObject[]): Promise<Read
 function makeCountedPart(
   run: Run,
   day: PartedDay,
-  { previous, offsets, stops }: CountedDay,
+  { previous, offsets, stops }: Omit<CountedDay, 'counts' | 'lookedBack'>,
   start: number,
   readFrom: ReadFrom,
 ): ReturnType<typeof makePart> {

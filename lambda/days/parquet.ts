@@ -141,7 +141,8 @@ export class PartJoiner {
     let offset = MAGIC.length;
     yield MAGIC;
     for await (const part of parts) {
-      const metadata = parquetMetadata(new Uint8Array(part).buffer);
+      const footer = part.subarray(-(part.readUInt32LE(part.length - TRAILER_BYTES) + TRAILER_BYTES + MAGIC.length));
+      const metadata = parquetMetadata(new Uint8Array(footer).buffer);
       this.#count(metadata);
       moveBy(metadata, BigInt(offset - MAGIC.length));
       whole.row_groups.push(...metadata.row_groups);

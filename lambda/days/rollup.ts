@@ -1,6 +1,5 @@
-// A day in few rows: its changes and its Nodes' Events as they are, and all else as occurrences by group, shape
-// of message and hour. The rows have a day file's
-// columns, so a statement that needs no more than that runs on either, and gives the same answer.
+// A day in few rows: its changes and its Nodes' Events as they are, other trouble by group, shape of message and hour, and
+// the rest by group. The rows have a day file's columns, so a statement that needs no more gives the same answer on either.
 
 import type { Rise, Subject } from '../model/fold.js';
 import { PLANNED, type Stops } from '../model/planned.js';
@@ -28,7 +27,7 @@ export class Rollup {
   }
 
   add(record: RecordColumns, derived: Subject & Rise): void {
-    const { namespace, kind, type, reason, message } = record;
+    const { namespace, kind, type, reason } = record;
     const { workload, occurrences, span_ms } = derived;
     const last = recordTime(record);
     const first = last - span_ms;
@@ -39,9 +38,12 @@ export class Rollup {
     }
     // Only their records' minutes tell what time an import or a first read covers.
     const origin = record.origin === 'import' || record.origin === 'initial' ? record.origin : 'list';
-    const bins = [Math.floor(first / HOUR), Math.floor(last / (origin === 'list' ? HOUR : MINUTE))];
+    const isTrouble = type?.toLowerCase() === 'warning' || known.harm !== undefined;
+    const hours = isTrouble ? [Math.floor(first / HOUR), Math.floor(last / HOUR)] : [];
+    const bins = [...hours, origin === 'list' ? 0 : Math.floor(last / MINUTE)];
     const action = known.followsStop && this.#stops.isStopping(record, first) ? PLANNED : undefined;
     const group = { namespace, kind, workload, type, reason, action, origin } as const;
+    const message = isTrouble ? record.message : undefined;
     const key = JSON.stringify([Object.values(group), shapeOf(message), occurrences > 0, bins]);
     const sum = this.#sums.get(key) ?? { ...group, message, occurrences: 0, first, last };
     this.#sums.set(key, sum);

@@ -45,9 +45,9 @@ export function sqlMayBe(has: (known: KnownEvent) => unknown): string {
 
 const WITH_HARM = KNOWN_EVENTS.filter(({ harm }) => harm !== undefined);
 
-/** Each warning, and the trouble that is typed Normal. */
-export const IS_TROUBLE = `(lower(type) = 'warning' OR ${sqlMayBe((it) => WITH_HARM.includes(it))}
-  AND (${WITH_HARM.map(sqlFits).join(' OR ')}))`;
+/** Each warning, and the trouble that is typed Normal. Its first half reaches the scan under a window. */
+export const IS_TROUBLE = `(lower(type) = 'warning' OR ${sqlMayBe((it) => WITH_HARM.includes(it))})
+  AND CASE WHEN lower(type) = 'warning' THEN true ELSE ${WITH_HARM.map(sqlFits).join(' OR ')} END`;
 
 export const harmOf = ({ harm = HARM.other }: KnownEvent): number => harm;
 

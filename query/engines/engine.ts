@@ -46,6 +46,13 @@ export interface Latest {
 
 export interface Statement extends Needs {
   sql: string;
+  /** A table of its own, which a later statement with the same needs will read too. */
+  shared?: TableDefinition;
+}
+
+export interface TableDefinition {
+  name: string;
+  sql: string;
 }
 
 /** All the rows of a small answer, less their NULLs. */

@@ -6,7 +6,7 @@ import type { Gap } from '../../lambda/log/gap.js';
 import type { Column } from '../../lambda/model/columns.js';
 import { RECORD_TIME, sqlEpochMs, sqlText, sqlTime } from '../../lambda/model/sql.js';
 import { sqlInRange } from '../plan/range.js';
-import type { Needs, Scope } from './engine.js';
+import type { Needs, Scope, TableDefinition } from './engine.js';
 import { sqlSelected } from './selector.js';
 
 /** These also hold the rest of the days around the range, and pay the selector no heed. */
@@ -46,11 +46,6 @@ export interface RecordSources {
   history?: Scan[];
   /** A SELECT of the columns of `events_raw`. */
   raw?: string;
-}
-
-export interface TableDefinition {
-  name: string;
-  sql: string;
 }
 
 /** Each after those that it reads. A table whose records were not fetched is left out, so it cannot answer in part. */

@@ -18,11 +18,14 @@ const MAX_BINS_IN_RANGE = 500;
 /** It keeps a statement well within the length that Athena takes. */
 const MAX_LISTED = 500;
 
-/** Some of a group's occurrences in one part, with one shape of message. */
-interface Bin extends Group, EvenlySpread {
+/** A group's occurrences in one part, with one shape of message. */
+interface Tally extends Group {
   kind?: string;
   part: Part['name'];
   message?: string;
+  total: number;
+  /** The first time, the last and the count of each bin, all in one text, since there can be thousands. */
+  bins: string;
 }
 
 export interface Verdict {
@@ -40,7 +43,17 @@ export interface Verdict {
 /** Nodes come and go, so each is held against all. */
 const peersOf = (it: Group & { kind?: string }): string => keyOf(it.kind === 'Node' ? { ...it, workload: null } : it);
 
-const totalOf = (bins: Bin[]): number => bins.reduce((sum, { count }) => sum + count, 0);
+const totalOf = (tallies: Tally[]): number => tallies.reduce((sum, { total }) => sum + total, 0);
+
+function seriesOf(tallies: Tally[]): EvenlySpread[] {
+  const series = tallies
+    .flatMap(({ bins }) => bins.split(','))
+    .map((bin) => {
+      const [first = 0, last = 0, count = 0] = bin.split(' ').map(Number);
+      return { first, last, count };
+    });
+  return series.sort((a, b) => a.first - b.first || a.last - b.last || a.count - b.count);
+}
 
 export async function judge(
   ask: AskAll,
@@ -49,17 +62,17 @@ export async function judge(
   { parts, range, covered }: { parts: Part[]; range: Span; covered: Map<string, Covered> },
 ): Promise<Verdict[]> {
   if (groups.length === 0) return [];
-  const bins = (await askOfShares(ask, counting, sqlBins(counting, groups, parts, range))) as unknown as Bin[];
-  const byPeers = groupBy(bins, peersOf);
+  const tallies = (await askOfShares(ask, counting, sqlTallies(groups, parts, range))) as unknown as Tally[];
+  const byPeers = groupBy(tallies, peersOf);
   return groups.map((symptoms) => {
     const group = symptoms[0] as Symptom;
     return verdictOf(group, byPeers.get(peersOf(group)) ?? [], covered.get(group.cluster) as Covered);
   });
 }
 
-function verdictOf(group: Symptom, bins: Bin[], { baseline, range }: Covered): Verdict {
-  const of = (part: Part['name']): Bin[] => bins.filter((it) => it.part === part);
-  const own = (part: Part['name']): Bin[] => of(part).filter((it) => it.workload === group.workload);
+function verdictOf(group: Symptom, tallies: Tally[], { baseline, range }: Covered): Verdict {
+  const of = (part: Part['name']): Tally[] => tallies.filter((it) => it.part === part);
+  const own = (part: Part['name']): EvenlySpread[] => seriesOf(of(part).filter((it) => it.workload === group.workload));
   const unknown = { status: 'unknown', usual: null, rate: 0, range: own('range'), baseline: own('baseline') } as const;
   if (!baseline.isEnough) return { ...unknown, newShapes: [] };
 
@@ -75,27 +88,29 @@ function verdictOf(group: Symptom, bins: Bin[], { baseline, range }: Covered): V
   return { ...unknown, status, usual, rate, newShapes: newShapesOf(now, before) };
 }
 
-function countedIn(span: Span, series: Bin[]): Counted {
-  const shapes = new Map<string, number>();
-  for (const [message, bins] of groupBy(series, (it) => it.message ?? '')) {
-    const shape = shapeOf(message);
-    shapes.set(shape, (shapes.get(shape) ?? 0) + totalOf(bins));
-  }
-  return { ...span, series, shapes };
+function countedIn(span: Span, tallies: Tally[]): Counted {
+  const shapes = [...groupBy(tallies, ({ message }) => shapeOf(message))];
+  return { ...span, series: seriesOf(tallies), shapes: new Map(shapes.map(([shape, own]) => [shape, totalOf(own)])) };
 }
 
 /** A baseline comes hour by hour only for the groups that have enough in the range to be worse. */
-function sqlBins(counting: Counting, groups: Symptom[][], parts: Part[], range: Span): string {
+function sqlTallies(groups: Symptom[][], parts: Part[], range: Span): string {
   const width = Math.max(MINUTE, Math.ceil((range.end - range.start) / MAX_BINS_IN_RANGE));
   const large = groups.filter((it) => it.reduce((sum, { in_range }) => sum + in_range, 0) >= WORSE_MARGIN);
   const bin = (time: string): string => `CASE WHEN part = 'range' OR part = 'baseline' AND ${sqlAmong(large)} THEN
     CASE WHEN ${time} < ${range.start - DAY} THEN -floor(${time} / ${HOUR}) ELSE floor(${time} / ${width}) END END`;
-  const key = `${GROUP}, CASE WHEN kind = 'Node' THEN kind END, part`;
-  return `SELECT ${GROUP}, CASE WHEN kind = 'Node' THEN kind END AS kind, part, min(message) AS message,
-      min(share_first_ms) AS "first", max(share_last_ms) AS "last", sum(share) AS "count"
-    FROM (${sqlShares(counting, parts, sqlAmong(groups))}) AS shares WHERE share > 0
-    GROUP BY ${key}, CASE WHEN part <> 'covered' THEN ${SHAPE} END, ${bin('share_first_ms')}, ${bin('share_last_ms')}
-    ORDER BY 8, 9, 10`;
+  const text = (value: string): string => `CAST(CAST(${value} AS bigint) AS varchar)`;
+  return `SELECT ${GROUP}, kind, part, min(message) AS message, sum(total) AS total, array_join(array_agg(bin), ',') AS bins
+    FROM (
+      SELECT ${GROUP}, node_kind AS kind, part, shape, min(message) AS message, sum(share) AS total,
+        concat_ws(' ', ${['min(share_first_ms)', 'max(share_last_ms)', 'sum(share)'].map(text)}) AS bin
+      FROM (
+        SELECT *, CASE WHEN kind = 'Node' THEN kind END AS node_kind, CASE WHEN part <> 'covered' THEN ${SHAPE} END AS shape
+        FROM (${sqlShares(parts, sqlAmong(groups))}) AS shares WHERE share > 0
+      ) AS shaped
+      GROUP BY ${GROUP}, node_kind, part, shape, ${bin('share_first_ms')}, ${bin('share_last_ms')}
+    ) AS binned
+    GROUP BY ${GROUP}, kind, part, shape`;
 }
 
 /** A condition that these groups meet, and every Node. */

@@ -33,33 +33,36 @@ export interface Part extends Span {
   name: 'range' | 'baseline' | 'covered';
 }
 
+const VERSIONS = 'trouble';
+
 /** For SQL on `sqlShares`. */
-export function askOfShares(ask: AskAll, { filters }: Counting, sql: string): Promise<Row[]> {
-  return ask({ ...widerOccurrences(filters.for), sql });
+export function askOfShares(ask: AskAll, { filters, selector }: Counting, sql: string): Promise<Row[]> {
+  const source = widerOccurrences(filters.for);
+  const versions = `SELECT ${GROUP}, kind, name, action, count, origin, ${SPREAD}, ${KNOWN} AS known,
+      message, labels, exit_reason, exit_code,
+      CASE WHEN ${sqlIsRealTime('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
+    FROM ${source.sql}
+    WHERE occurrences > 0 AND ${filters.types ? 'true' : IS_TROUBLE} AND ${sqlFilters(filters)}
+      AND ${sqlSelected(selector, WIDER_EVENTS)}`;
+  const unplanned = `SELECT versions.* FROM (${versions}) AS versions ${sqlJoinStops(WIDER_EVENTS)} WHERE NOT (${IS_PLANNED})`;
+  return ask({ ...source, sql, shared: { name: VERSIONS, sql: unplanned } });
 }
 
 /**
  * For each version and each part: its `share` of the occurrences, and the times of the first and the last of those. With
- * no share, `share_last_ms` is that of its last occurrence before the part. `where` may read `first_ms` and `last_ms`.
+ * no share, `share_last_ms` is that of its last occurrence before the part.
  */
-export function sqlShares({ filters, selector }: Counting, parts: Part[], where = 'true'): string {
+export function sqlShares(parts: Part[], where: string): string {
   const listed = parts.map(
     ({ cluster, name, start, end }) =>
       `(${sqlText(cluster)}, '${name}', CAST(${start} AS double), CAST(${end} AS double))`,
   );
-  const versions = `SELECT ${GROUP}, kind, name, object_uid, type, action, count, origin, ${SPREAD}, ${KNOWN} AS known,
-      message, labels, exit_reason, exit_code,
-      CASE WHEN ${sqlIsRealTime('first_seen')} THEN ${sqlEpochMs('first_seen')} END AS event_first_ms
-    FROM ${widerOccurrences(filters.for).sql}
-    WHERE occurrences > 0 AND ${filters.types ? 'true' : IS_TROUBLE} AND ${sqlFilters(filters)}
-      AND ${sqlSelected(selector, WIDER_EVENTS)}`;
   return `SELECT *, upto - skipped AS share,
       ${sqlTimeOfOccurrence('skipped')} AS share_first_ms, ${sqlTimeOfOccurrence('upto - 1')} AS share_last_ms
     FROM (
-      SELECT *, ${sqlCountBefore('part_start')} AS skipped, ${sqlCountBefore('part_end')} AS upto
-      FROM (${versions}) AS versions ${sqlJoinStops(WIDER_EVENTS)}
+      SELECT *, ${sqlCountBefore('part_start')} AS skipped, ${sqlCountBefore('part_end')} AS upto FROM ${VERSIONS}
       JOIN (VALUES ${listed.join(', ')}) AS parts (part_cluster, part, part_start, part_end) ON cluster = part_cluster
-      WHERE ${where} AND NOT (${IS_PLANNED})
+      WHERE ${where}
     ) AS cut
     WHERE upto > 0`;
 }

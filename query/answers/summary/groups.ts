@@ -66,7 +66,7 @@ export async function readGroups(ask: AskAll, counting: Counting, asked: Asked):
   const lasts = `coalesce(${sqlOfKnown(({ endedBy }) => endedBy && 'true')}, count >= ${RETRIES})`;
   const judged = `SELECT *, is_unended AND (share_last_ms + ${silence} > ${end} OR upto < n) AS is_ongoing FROM (
       SELECT *, ${sqlLatest([endedAt, 'removed_ms'])} < share_last_ms AS is_unended
-      FROM (${sqlShares(counting, parts, mayLast)}) AS shares LEFT JOIN (${sqlEndings(range)}) AS endings
+      FROM (${sqlShares(parts, mayLast)}) AS shares LEFT JOIN (${sqlEndings(range)}) AS endings
         ON cluster = ended_cluster AND coalesce(namespace, '') = ended_namespace AND name = ended_name
     ) AS with_endings`;
 

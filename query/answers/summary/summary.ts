@@ -44,8 +44,9 @@ export async function summaryOf(
   // With no end, the range also holds what a fast clock has dated ahead.
   const range = { start: since, end: (asked.until ?? LATEST) + 1 };
   const elapsed = { start: since, end: Math.max(since, Math.min(until, now)) };
-  // A rollup has no object, message or label to filter by, and no more than hours to tell an onset by.
-  const mayRollUp = filters.for === undefined && filters.grep === undefined && selector.length === 0;
+  // A rollup has only trouble, no object, text or label to filter by, and no more than hours to tell an onset by.
+  const isOfTrouble = filters.types?.every((it) => it.toLowerCase() === 'warning') ?? true;
+  const mayRollUp = isOfTrouble && filters.for === undefined && filters.grep === undefined && selector.length === 0;
   const askerFor = (cuts: number[]): AskAll => {
     const rollups = mayRollUp ? { before: since - DAY, cuts } : undefined;
     return (statement) => askOfRecords({ rollups, ...statement });

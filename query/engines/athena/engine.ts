@@ -14,8 +14,9 @@ import {
   type Result,
   type Scope,
   type Statement,
+  type TableDefinition,
 } from '../engine.js';
-import { defineTables, type RecordSources, type Scan, type TableDefinition } from '../tables.js';
+import { defineTables, type RecordSources, type Scan } from '../tables.js';
 import { Athena, UnstoppedError } from './api.js';
 import { type AthenaTables, findTables } from './find-tables.js';
 import { type Partition, scansOf, sqlRaw, toPartitions } from './partitions.js';
@@ -85,7 +86,7 @@ export async function openAthena(
     return { records, earlier: scansOf(database, partitionsOf(earlier)) };
   }
 
-  async function ask({ sql, ...needs }: Statement): Promise<Result> {
+  async function ask({ sql, shared, ...needs }: Statement): Promise<Result> {
     if (needs.parquet) {
       throw new QueryError(`${EVENTS_PARQUET.name} would not be held to the range. Ask events, which reads it.`);
     }
@@ -95,7 +96,7 @@ export async function openAthena(
       history: older && scansOf(database, [...older, ...partitions]),
       raw: needs.raw ? sqlRaw(await rawScans(needs)) : undefined,
     });
-    const { text, relocate } = toStatement(sql, tables);
+    const { text, relocate } = toStatement(sql, shared ? [...tables, shared] : tables);
     const query = athena.run(text);
     running.add(query);
     try {

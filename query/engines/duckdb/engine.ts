@@ -43,6 +43,8 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   const fetcher = createFetcher(scope, database, cache);
   /** By what they were made for. */
   const made = new Map<string, Promise<Tables>>();
+  /** The names of the statements' shared tables, by their schema and SQL. */
+  const kept = new Map<string, string>();
   let nameCount = 0;
   let days: ChosenDay[] = [];
   let wider: Source[] = [];
@@ -50,7 +52,14 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   /** By the files that they are earlier than. */
   const lookedBack = new Map<string, Fetched[]>();
 
-  async function ask({ sql, rawOf, spans, ...needs }: Statement): Promise<Result> {
+  async function ask({ sql, rawOf, spans, shared, ...needs }: Statement): Promise<Result> {
+    if (shared) {
+      const { schema } = await tablesFor(needs);
+      const table = kept.get(schema + shared.sql) ?? newName();
+      if (!kept.has(schema + shared.sql)) await run(`CREATE TABLE ${table} AS ${shared.sql}`, schema);
+      kept.set(schema + shared.sql, table);
+      return run(`WITH ${shared.name} AS (FROM ${table}) ${sql}`, schema);
+    }
     if (!rawOf) return run(sql, (await tablesFor(needs)).schema);
     const { schema, files } = await tablesFor({ ...needs, raw: false });
     const fetchRaw = (wanted: Wanted): Promise<string> => sqlRaw(fetcher, files, wanted);
