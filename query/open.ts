@@ -57,14 +57,17 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
   try {
     signal?.throwIfAborted();
     const openedAt = Date.now();
-    const clusters = await selectClusters(storage, cluster);
+    // Each engine's code is loaded only where it is used, and while the first requests are under way.
+    const [clusters, duckDb] = await Promise.all([
+      selectClusters(storage, cluster),
+      athena ? undefined : import('./engines/duckdb/engine.js'),
+    ]);
     if (clusters.length === 0) throw new LogbookError(emptyArchiveMessage(storage));
     const snapshot = await takeSnapshot(storage, clusters, onWarning);
     const scope = { ...observers, ...snapshot, clusters, selector, signal: closed, onWarning };
-    // Each engine's code is loaded only where it is used.
-    const openEngine = athena
-      ? await (await import('./engines/athena/engine.js')).prepareAthena(storage, athena, scope)
-      : async (it: Scope) => (await import('./engines/duckdb/engine.js')).openDuckDb(it);
+    const openEngine =
+      duckDb?.openDuckDb ??
+      (await (await import('./engines/athena/engine.js')).prepareAthena(storage, athena || true, scope));
 
     const open = async (range: Range, baselineEnd?: number): Promise<OpenRange> => {
       const coverage = await coverageOf(snapshot, clusters, range);

@@ -19,7 +19,7 @@ import { segmentName, segmentsOfDay, writeSegment } from './segments.js';
 import { type FileSource, isFile, type Source } from './sources.js';
 
 const PARALLEL_SEGMENTS = 3;
-const PARALLEL_DAY_FILES = 8;
+const PARALLEL_DAY_FILES = 16;
 const READ_AHEAD = 12;
 
 /** A source as a Parquet file on this machine. Only a segment has `raw`. */
