@@ -38,7 +38,7 @@ export async function gate(
 
 function doubtAbout({ isCovered, coveredUntil, until, findings }: Summary): string | undefined {
   if (coveredUntil !== null && coveredUntil < until && !isCovered) {
-    return `the archive ends at ${coveredUntil}, before the range does. Add --wait 3m, and for a bucket --from or --table.`;
+    return `the archive ends at ${coveredUntil}, before the range does. Give it time with --wait, and for a bucket pass --from or --table.`;
   }
   if (!isCovered) return 'the archive does not cover all of the range.';
   const unknown = findings.filter(({ status }) => status === 'unknown');

@@ -14,7 +14,7 @@ import {
 import { aboutUnlabelled } from './answers/hints.js';
 import { askerOf } from './answers/rows.js';
 import type { ArchiveReader, OpenOptions } from './answers/types.js';
-import { callback, type Engine, type Scope } from './engines/engine.js';
+import { callback, type Engine } from './engines/engine.js';
 import { parseSelector, selectorText } from './engines/selector.js';
 import { coverageOf } from './plan/coverage.js';
 import { checkRange, EARLIEST, LATEST, type Range } from './plan/range.js';

@@ -113,6 +113,7 @@ function titleOf(finding: Finding, view: wording.SummaryView): string {
 }
 
 function countOf(finding: Finding): string {
+  if (finding.occurrences === 0) return 'no new Event in the range';
   const times = counted(finding.occurrences, 'time');
   return finding.usual ? `${times} where ${wording.usualOf(finding).replace('<', 'under ')} is usual` : times;
 }

@@ -29,9 +29,11 @@ export function incidentsOf(findings: Finding[]): Incident[] {
 
 export const isStillBroken = ({ state, status }: Finding): boolean => state === 'ongoing' && status !== 'usual';
 
-/** What the other findings of the first one's workload say, such as the probe that a crash loop fails. */
+/** What the other findings add, such as the probe that a crash loop fails, or why a Pod's claim is not bound. */
 export function otherMessages([leader, ...others]: Incident): string[] {
-  const own = others.filter(({ workload, reason }) => workload === leader.workload && reason !== 'BackOff');
+  const own = others.filter(
+    ({ namespace, reason }) => namespace === leader.namespace && reason !== leader.reason && reason !== 'BackOff',
+  );
   return own.flatMap(({ message }) => message?.trim() || []);
 }
 
@@ -105,10 +107,9 @@ export function splitFor(
 export function worstOf(findings: Finding[], maxUnusual: number, maxUsual: number): Finding[] {
   const incidents = incidentsOf(findings);
   const isUsual = (incident: Incident): boolean => incident.every(({ status }) => status === 'usual');
-  const first = [
-    ...incidents.filter((it) => !isUsual(it)).slice(0, maxUnusual),
-    ...incidents.filter(isUsual).slice(0, maxUsual),
-  ];
+  const unusual = incidents.filter((it) => !isUsual(it));
+  const usual = unusual.length > maxUnusual ? [] : incidents.filter(isUsual);
+  const first = [...unusual.slice(0, maxUnusual), ...usual.slice(0, maxUsual)];
   const leaders = incidents.filter((it) => it.some(isStillBroken)).map(([leader]) => leader);
   const chosen = new Set([...leaders, ...first.flatMap((it) => it.slice(0, MAX_MEMBERS))]);
   return findings.filter((it) => chosen.has(it) || isStillBroken(it));

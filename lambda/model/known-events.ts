@@ -28,6 +28,8 @@ export interface KnownEvent {
 
   /** It is a lead for what follows it: in its workload, or in the Pods of its node. */
   change?: 'workload' | 'node';
+  /** For so long only. @default - half an hour */
+  leadsFor?: number;
   /** What follows it on its node is one incident with it. */
   disrupts?: true;
   /** It is a lead for a Pod with no node too, if the scheduler says this. */
@@ -84,10 +86,8 @@ export const KNOWN_EVENTS: readonly KnownEvent[] = [
   ofPods(['Started'], { stop: 'over' }),
   ofPods(['Evicted'], { warningsOnly: true, harm: HARM.retrying, change: 'workload', stop: 'forced' }),
   ofPods(['TaintManagerEviction'], { message: '^Cancelling' }),
-  ofPods(['Preempted', 'TaintManagerEviction', 'PodEviction', 'SpotInterrupted'], {
-    change: 'workload',
-    stop: 'forced',
-  }),
+  ofPods(['Preempted', 'TaintManagerEviction'], { change: 'workload', stop: 'forced', removes: true }),
+  ofPods(['PodEviction', 'SpotInterrupted'], { change: 'workload', stop: 'forced' }),
   changes(POD, 'Evicted', 'Disrupted', 'ScaleDown', 'EvictedByVPA', 'InPlaceResizedByVPA'),
 
   ofNodes(['NodeNotReady'], {
@@ -105,6 +105,9 @@ export const KNOWN_EVENTS: readonly KnownEvent[] = [
   ofNodes(['InstanceUnhealthy', 'TerminatingOnInterruption', 'SQSTermination', 'ASGLifecycle'], { disrupts: true }),
   ofNodes(['Shutdown', 'ScheduledEvent', 'EvictionThresholdMet'], { disrupts: true }),
   ofNodes(['SpotRebalanceRecommendation', 'RebalanceRecommendation'], {}),
+  // It is one container's trouble, and which is not said.
+  ofNodes(['OOMKilling'], { message: 'cgroup', leadsFor: MINUTE, harm: HARM.probe }),
+  ofNodes(['FailedDraining'], { followsStop: true }),
   ofNodes(['Rebooted'], { silence: 0 }),
   // A healthy kubelet says these of its own set-up.
   {
@@ -127,6 +130,12 @@ export const KNOWN_EVENTS: readonly KnownEvent[] = [
     reasons: ['ProvisioningFailed', 'FailedBinding'],
     ...{ harm: HARM.retrying, endedBy: ['ProvisioningSucceeded'], silence: KUBELET },
   },
+  {
+    kinds: ['HorizontalPodAutoscaler'],
+    reasons: ['FailedGetResourceMetric', 'FailedComputeMetricsReplicas'],
+    harm: HARM.probe,
+  },
+  { reasons: ['ReconciliationFailed', 'BuildFailed', 'HealthCheckFailed'], endedBy: ['ReconciliationSucceeded'] },
 
   // A StatefulSet and a DaemonSet tell of a rollout only by the Pods that they replace.
   { ...changes(['StatefulSet', 'DaemonSet'], 'SuccessfulDelete'), removes: '[Pp]od:? ([^ ]+)' },
@@ -140,7 +149,8 @@ export const KNOWN_EVENTS: readonly KnownEvent[] = [
   changes(['ScaledObject'], 'KEDAScaleTargetActivated', 'KEDAScaleTargetDeactivated'),
   changes(['Application'], 'OperationStarted'),
   { ...changes(['Kustomization'], 'Progressing'), message: ' (?:configured|created|deleted)' },
-  changes(['HelmRelease'], 'InstallSucceeded', 'UpgradeSucceeded', 'UpgradeFailed', 'RollbackSucceeded'),
+  { ...changes(['HelmRelease'], 'UpgradeFailed'), endedBy: ['UpgradeSucceeded', 'RollbackSucceeded'] },
+  changes(['HelmRelease'], 'InstallSucceeded', 'UpgradeSucceeded', 'RollbackSucceeded'),
   // Database operators, whose kinds are many.
   { reasons: ['FailingOver', 'FailoverTarget', 'Failover', 'SwitchingOver', 'Switchover'], change: 'workload' },
 ];

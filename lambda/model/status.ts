@@ -14,7 +14,7 @@ export interface Counted {
 }
 
 /** A peak is worse from so many more than twice the baseline's. */
-export const WORSE_MARGIN = 10;
+const WORSE_MARGIN = 10;
 
 const RECENT = 7 * DAY;
 const STEP = 5 * MINUTE;
@@ -30,13 +30,16 @@ const VARIED = 10;
 
 const sum = (counts: Iterable<number>): number => [...counts].reduce((total, count) => total + count, 0);
 
-/** The baseline runs from the first time that the archive covers. */
-export function statusOf(range: Counted, baseline: Counted): Status {
+/** The baseline runs from the first time that the archive covers. `isDown`: a workload still cannot run. */
+export function statusOf(range: Counted, baseline: Counted, isDown: boolean): Status {
   if (baseline.shapes.size === 0 || newShapesOf(range, baseline).length > 0) return 'new';
   if (isWorse(range, baseline)) return 'worse';
   const first = baseline.series.reduce((earliest, it) => Math.min(earliest, it.first), range.start);
   const age = range.start - first;
-  return age <= RECENT && first - baseline.start >= age ? 'recent' : 'usual';
+  if (age <= RECENT && first - baseline.start >= age) return 'recent';
+  // One Pod that cannot run says too little to have a peak.
+  const cameOnce = baseline.series.every(({ last }) => last - first <= DAY);
+  return isDown && cameOnce && baseline.end - baseline.start >= SPARES_A_DAY ? 'worse' : 'usual';
 }
 
 /** Those that the baseline lacks, if they make up much of the range. */

@@ -89,7 +89,7 @@ test('a storm fits one screen, says what it leaves out, and --all shows it', asy
   expect(stdout.split('\n').length).toBeLessThanOrEqual(45);
   expect(stdout).toMatch(/worse +shop\/cart/);
   expect(stdout).toMatch(/^ongoing +new +node-c/m);
-  expect(stdout).toContain('Not shown: 45 new. Add --all');
+  expect(stdout).toContain('Not shown: 45 new, 1 usual. Add --all');
   expect((await run('summary', ...RANGE, '--all')).stdout.match(/ new {2}/g)).toHaveLength(54);
 });
 

@@ -1,16 +1,18 @@
 // Holds each group against the time before the range.
 
 import { groupBy } from '../../../lambda/lists.js';
+import { HARM } from '../../../lambda/model/known-events.js';
 import { SHAPE, shapeOf } from '../../../lambda/model/shapes.js';
 import type { EvenlySpread } from '../../../lambda/model/spread.js';
 import { sqlList } from '../../../lambda/model/sql.js';
-import { type Counted, newShapesOf, statusOf, WORSE_MARGIN } from '../../../lambda/model/status.js';
+import { type Counted, newShapesOf, statusOf } from '../../../lambda/model/status.js';
+import { harmOf } from '../../../lambda/model/trouble.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import type { Span } from '../../plan/spans.js';
 import { askOfShares, type Counting, GROUP, type Group, keyOf, type Part, sqlShares } from './counts.js';
 import type { Covered } from './covered.js';
-import type { Symptom } from './groups.js';
+import { rowOf, type Symptom } from './groups.js';
 import type { Status } from './types.js';
 
 const MAX_BINS_IN_RANGE = 500;
@@ -66,11 +68,12 @@ export async function judge(
   const byPeers = groupBy(tallies, peersOf);
   return groups.map((symptoms) => {
     const group = symptoms[0] as Symptom;
-    return verdictOf(group, byPeers.get(peersOf(group)) ?? [], covered.get(group.cluster) as Covered);
+    return verdictOf(symptoms, byPeers.get(peersOf(group)) ?? [], covered.get(group.cluster) as Covered);
   });
 }
 
-function verdictOf(group: Symptom, tallies: Tally[], { baseline, range }: Covered): Verdict {
+function verdictOf(symptoms: Symptom[], tallies: Tally[], { baseline, range }: Covered): Verdict {
+  const group = symptoms[0] as Symptom;
   const of = (part: Part['name']): Tally[] => tallies.filter((it) => it.part === part);
   const own = (part: Part['name']): EvenlySpread[] => seriesOf(of(part).filter((it) => it.workload === group.workload));
   const unknown = { status: 'unknown', usual: null, rate: 0, range: own('range'), baseline: own('baseline') } as const;
@@ -79,7 +82,7 @@ function verdictOf(group: Symptom, tallies: Tally[], { baseline, range }: Covere
   const length = Math.max(SECOND, range.length, Math.min(group.last_ms, range.latestEnd) - range.start);
   const now = countedIn({ start: range.start, end: range.start + length }, of('range'));
   const before = countedIn({ start: baseline.spans[0]?.start ?? range.start, end: range.start }, of('baseline'));
-  const status = statusOf(now, before);
+  const status = statusOf(now, before, symptoms.some(isDown));
   if (status === 'usual' && !range.isEnough) return { ...unknown, newShapes: [] };
 
   // What is known only from a stretch that is not covered still shows that it is not new.
@@ -88,16 +91,18 @@ function verdictOf(group: Symptom, tallies: Tally[], { baseline, range }: Covere
   return { ...unknown, status, usual, rate, newShapes: newShapesOf(now, before) };
 }
 
+const isDown = (symptom: Symptom): boolean =>
+  symptom.ongoing > 0 && symptom.kind !== 'Node' && harmOf(rowOf(symptom)) >= HARM.cannotRun;
+
 function countedIn(span: Span, tallies: Tally[]): Counted {
   const shapes = [...groupBy(tallies, ({ message }) => shapeOf(message))];
   return { ...span, series: seriesOf(tallies), shapes: new Map(shapes.map(([shape, own]) => [shape, totalOf(own)])) };
 }
 
-/** A baseline comes hour by hour only for the groups that have enough in the range to be worse. */
+/** Up to a day before the range, a bin is an hour, as in a rollup. */
 function sqlTallies(groups: Symptom[][], parts: Part[], range: Span): string {
   const width = Math.max(MINUTE, Math.ceil((range.end - range.start) / MAX_BINS_IN_RANGE));
-  const large = groups.filter((it) => it.reduce((sum, { in_range }) => sum + in_range, 0) >= WORSE_MARGIN);
-  const bin = (time: string): string => `CASE WHEN part = 'range' OR part = 'baseline' AND ${sqlAmong(large)} THEN
+  const bin = (time: string): string => `CASE WHEN part <> 'covered' THEN
     CASE WHEN ${time} < ${range.start - DAY} THEN -floor(${time} / ${HOUR}) ELSE floor(${time} / ${width}) END END`;
   const text = (value: string): string => `CAST(CAST(${value} AS bigint) AS varchar)`;
   return `SELECT ${GROUP}, kind, part, min(message) AS message, sum(total) AS total, array_join(array_agg(bin), ',') AS bins

@@ -6,6 +6,7 @@ import { workloadOf } from '../../../lambda/model/workload.js';
 import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
+import { LATEST } from '../../plan/range.js';
 import type { Span } from '../../plan/spans.js';
 import { type Lead, readLeads } from './changes.js';
 import type { Dated } from './findings.js';
@@ -41,7 +42,9 @@ export async function withLeads(
   );
   const onsets: Onset[] = onsetsOf.flat().sort((a, b) => a.time - b.time);
   const leads =
-    onsets.length > 0 ? await readLeads(ask, { since: onsets[0]?.start, until: until + REPORTING_DELAY }) : [];
+    onsets.length > 0
+      ? await readLeads(ask, { since: onsets[0]?.start, until: Math.min(LATEST, until + REPORTING_DELAY) })
+      : [];
   const bySubject = groupBy(leads, subjectsOf);
   const troubles = leads.filter(({ change }) => change.type === 'node');
   const suspects = onsets.filter(
@@ -106,16 +109,17 @@ function keepsWaiting({ change, known, endedAt = Infinity }: Lead, { finding, ti
 }
 
 /** A verdict, such as an aborted rollout, is written at once, and so is no cause of what came before it. */
-function isJustBefore({ change, time }: Lead, onset: Onset): boolean {
-  const delay = /Aborted|Failed/.test(change.reason ?? '') ? 0 : REPORTING_DELAY;
+function isJustBefore({ change, known, time }: Lead, onset: Onset): boolean {
+  const delay = /Aborted|Failed/.test(change.reason ?? '') ? -1 : REPORTING_DELAY;
   const latest = onset.time + (change.kind === 'NodeClaim' ? JUST_AFTER : delay);
-  return time >= onset.time - JUST_BEFORE && time <= latest;
+  return time >= onset.time - (known.leadsFor ?? JUST_BEFORE) && time <= latest;
 }
 
 /** Oldest first. Of a change that repeats, the last time is enough. */
 function lastOfEach(leads: Lead[]): Lead[] {
   const sorted = [...new Set(leads)].sort((a, b) => a.time - b.time);
-  const keyOf = ({ change }: Lead): string => JSON.stringify([change.kind, change.name, change.reason, change.message]);
+  const keyOf = ({ change }: Lead): string =>
+    JSON.stringify([change.kind, change.name, change.reason, change.type === 'node' ? '' : change.message]);
   const last = new Map(sorted.map((it) => [keyOf(it), it]));
   return sorted.filter((it) => last.get(keyOf(it)) === it);
 }

@@ -1,8 +1,11 @@
 // Puts the findings in order, and tells which have one cause.
 
 import { groupBy } from '../../../lambda/lists.js';
+import { HARM } from '../../../lambda/model/known-events.js';
+import { SECOND } from '../../../lambda/time.js';
 import { keyOf } from './counts.js';
 import { compareRanks, type Dated } from './findings.js';
+import { rowOf } from './groups.js';
 import { PAUSE } from './onset.js';
 import type { Finding } from './types.js';
 
@@ -23,7 +26,7 @@ export function inIncidents(all: Dated[], since: number): Finding[] {
 
   const withLeaders = sorted.flatMap((dated) => {
     const members = incidents.get(causes.get(dated) as string) ?? [];
-    return dated === members[0] ? [members.find(isOfNode) ?? dated, dated] : [dated];
+    return dated === members[0] ? [nodesCause(members) ?? dated, dated] : [dated];
   });
   return [...new Set(withLeaders)].map((dated) => {
     const cause = causes.get(dated) as string;
@@ -36,10 +39,34 @@ export function inIncidents(all: Dated[], since: number): Finding[] {
 function rankOf({ finding, harm, began }: Dated, since: number): number[] {
   const { status, state, objects, occurrences, bursts } = finding;
   const isOld = status === 'usual' ? !bursts : status === 'unknown' && (began ?? since) < since;
-  return [Number(status === 'usual'), STATES.indexOf(state), -harm, Number(isOld), -objects, -occurrences];
+  return [
+    Number(status === 'usual'),
+    Number(harm === HARM.none),
+    STATES.indexOf(state),
+    -harm,
+    Number(isOld),
+    -objects,
+    -occurrences,
+  ];
 }
 
-const isOfNode = ({ symptom }: Dated): boolean => symptom.kind === 'Node' || symptom.kind === 'NodeClaim';
+/** What first disrupted the node, unless that is over and other trouble is not. Else its worst finding, or its claim's. */
+function nodesCause(members: Dated[]): Dated | undefined {
+  const own = members.filter(({ symptom }) => symptom.kind === 'Node');
+  const isPast = ({ finding }: Dated): boolean => finding.state === 'recovered' && own[0]?.finding.state === 'ongoing';
+  const disruptions = own.filter((it) => rowOf(it.symptom).disrupts && !isPast(it));
+  const [first] = disruptions.sort((a, b) => a.finding.firstSeen.localeCompare(b.finding.firstSeen));
+  return first ?? own[0] ?? members.find(({ symptom }) => symptom.kind === 'NodeClaim');
+}
+
+/** Karpenter writes the same Event about a node and its claim. */
+function twinOf({ symptom, finding }: Dated, neighbours: Dated[]): Dated | undefined {
+  const isTwin = (other: Dated): boolean =>
+    other.symptom.kind === 'Node' &&
+    other.finding.reason === finding.reason &&
+    Math.abs(Date.parse(other.finding.firstSeen) - Date.parse(finding.firstSeen)) <= 2 * SECOND;
+  return symptom.kind === 'NodeClaim' ? neighbours.find(isTwin) : undefined;
+}
 
 /** A finding with no cause of its own joins another of its workload that went on at about the same time. */
 function causesOf(sorted: Dated[]): Map<Dated, string> {
@@ -57,7 +84,8 @@ function causesOf(sorted: Dated[]): Map<Dated, string> {
         ? neighbours.filter((it) => `-${workload}-`.includes(`-${it.finding.workload}-`))
         : (byWorkload.get(workload ?? '') ?? []);
       const joined = related.find((other) => causes.has(other) && wentTogether(dated.finding, other.finding));
-      const own = dated.cause === undefined ? undefined : `${cluster} ${dated.cause}`;
+      const { cause } = twinOf(dated, neighbours) ?? dated;
+      const own = cause === undefined ? undefined : `${cluster} ${cause}`;
       causes.set(dated, own ?? (joined && causes.get(joined)) ?? keyOf(dated.finding));
     }
   }

@@ -1,5 +1,6 @@
 // When within a range a group of warnings began, got worse, or came back.
 
+import { SERIES_SILENCE } from '../../../lambda/model/fold.js';
 import { shapeOf } from '../../../lambda/model/shapes.js';
 import { countBefore, type EvenlySpread } from '../../../lambda/model/spread.js';
 import { MINUTE } from '../../../lambda/time.js';
@@ -25,7 +26,7 @@ export function onsetsOf(symptoms: Symptom[], first: number, verdict: Verdict): 
   const began = {
     new: () => (ofNewShape.length > 0 ? earliest(ofNewShape.map(({ first_ms }) => first_ms)) : first),
     worse: () => (range.length > 0 ? riseOf(range, baseline, rate) : first),
-    recent: () => firstBefore,
+    recent: () => startOfRecent([...baseline, { first, last: first, count: 0 }]),
     unknown: () => {
       // If it ran on into the range: when its oldest Event began, or else the first of the Events before those.
       const ofVersions = Math.min(first, earliest(symptoms.map((it) => it.version_first_ms)));
@@ -37,6 +38,17 @@ export function onsetsOf(symptoms: Symptom[], first: number, verdict: Verdict): 
   const starts = burstsOf(range, rate || 1 / PAUSE, rate > 0 ? BURST_SIZE.aboveUsual : BURST_SIZE.alone);
   // What was going on as the range began did not start then.
   return { began, bursts: starts.filter((start) => start !== began && !(start === first && wasGoingOn)) };
+}
+
+/** What keeps coming back, as a nightly job's failure does, began with its first time. One earlier spell is another incident. */
+function startOfRecent(series: EvenlySpread[]): number {
+  const starts: number[] = [];
+  let end = -Infinity;
+  for (const { first, last } of series.toSorted((a, b) => a.first - b.first)) {
+    if (first - end > SERIES_SILENCE) starts.push(first);
+    end = Math.max(end, last);
+  }
+  return starts[starts.length === 2 ? 1 : 0] as number;
 }
 
 /** Where the rate rose above the usual one, which is in occurrences a millisecond. That can be before the range. */

@@ -143,3 +143,17 @@ test("a deployer's or an autoscaler's Event is a lead for the workload that it n
     ...{ web: ['apps'], worker: ['queue'], 'web-api': [], batch: ['n9'] },
   });
 });
+
+test("a spot interruption leads its node's loss and its claim, and a container's OOM is no lead for its neighbour", async () => {
+  const findings = await findingsOf([
+    ...['Node/n1', 'NodeClaim/pool-x2k8q'].map((it) => happened(it, 'SpotInterrupted', 100)),
+    told('Node/n1', 'NodeNotReady', 102),
+    happened('Node/n2', 'InvalidDiskCapacity', 103),
+    happened('Node/node-a', 'OOMKilling', 10, { message: 'Memory cgroup out of memory: Killed process 7 (redis)' }),
+    happened(podOf('web'), 'BackOff', 30),
+  ]);
+  expect(findings.map(({ incident, reason, before }) => `${incident} ${reason} ${before.length}`)).toEqual([
+    ...['1 SpotInterrupted 0', '1 NodeNotReady 1', '1 SpotInterrupted 0'],
+    ...['2 BackOff 0', '3 OOMKilling 0', '4 InvalidDiskCapacity 0'],
+  ]);
+});

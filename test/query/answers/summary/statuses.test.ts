@@ -117,3 +117,17 @@ test('probes that failed only as Pods were stopped do not make a failing probe u
     expect(findings[0]).toMatchObject({ workload: 'web', status: 'new', occurrences: 1 });
   }
 });
+
+test('a crash loop after a rollout is neither hidden nor explained by one earlier outage', async () => {
+  const outage = (name, first, count) => [
+    told(`Deployment/${name}`, 'ScalingReplicaSet', first - 1),
+    happened(podOf(name), 'BackOff', first + 8, { first, count }),
+  ];
+  const past = [...outage('web', -12 * A_DAY, 40), ...outage('db', -A_DAY / 2, 40)];
+  const events = [...noise(-20 * A_DAY), ...past, ...['web', 'db'].flatMap((name) => outage(name, 110, 8))];
+  const { findings } = await (await readerOf(events, TWO_HOURS)).summary();
+  expect(findings.slice(0, 2)).toMatchObject([
+    { workload: 'db', status: 'recent', before: [{ time: minute(109) }] },
+    { workload: 'web', status: 'worse', before: [{ time: minute(109) }] },
+  ]);
+});
