@@ -49,5 +49,6 @@ export async function countDay(
     if (!goesOn) event += 1;
     previous.set(row, laterOf(goesOn ? versions.at(before as number) : undefined, found.at(event)));
   }
+  found.free();
   return { previous, offsets, lookedBack, stops, counts: events.encode(Date.parse(day)) };
 }

@@ -28,6 +28,13 @@ const MAX_HELD_BYTES = 32 * MIB;
 /** `bytes` is there for a part that was never stored. */
 type DayPart = Part & { bytes?: Buffer };
 
+interface Beside {
+  key: string;
+  object: Pick<DayFile, 'tag' | 'size' | 'sha256'>;
+}
+
+type Counted = Omit<CountedDay, 'counts'> & { counts: Beside & { olderBytes: number } };
+
 type ReadFrom = (start: number) => AsyncIterable<LogObject> | Iterable<LogObject>;
 
 /**
@@ -45,25 +52,31 @@ export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> 
   if (objects.length === 0) return true;
   const entry = { day, ...sourcesOf(objects), checkedAt: formatTime(run.clock()) };
 
-  const { counted, parts } = await makeParts(run, { ...place, objects, basis: entry.sources }, stored).catch(
-    async (error: unknown) => {
-      if (error instanceof DamagedError || error instanceof NewerFormatError) {
-        await saveEntry(run, cluster, { ...entry, problem: error.message }, stored.file?.tag);
-      }
-      throw error;
-    },
-  );
+  const make = async (): Promise<{ counted: Counted; parts?: DayPart[] }> => {
+    const readFrom = await readerOf(run, objects);
+    const counted = await countAndStore(run, place, stored, readFrom);
+    const basis = JSON.stringify([FILE_VERSION, entry.sources, counted.lookedBack]);
+    const parts = await makeParts(run, { ...place, objects, basis }, stored, counted, readFrom);
+    counted.previous.free();
+    return { counted, parts };
+  };
+  const { counted, parts } = await make().catch(async (error: unknown) => {
+    if (error instanceof DamagedError || error instanceof NewerFormatError) {
+      await saveEntry(run, cluster, { ...entry, problem: error.message }, stored.file?.tag);
+    }
+    throw error;
+  });
   const written = parts && (await writeFile(run, place, parts, stored.file?.tag));
   if (!parts || !written) return readyEntry(await readDayFiles(archive, days, cluster), day) !== undefined;
 
   const joiner = new PartJoiner();
   const rollup = await putBeside(run, place, stored, 'rollup', await buffer(joiner.join(written.rollups)));
-  const counts = await putBeside(run, place, stored, 'counts', counted.counts.bytes);
+  const { counts } = counted;
   const fold = {
     version: FILE_VERSION,
     lookedBack: counted.lookedBack,
     rollup: { ...rollup.object, records: joiner.records, times: joiner.times },
-    counts: { ...counts.object, olderBytes: counted.counts.olderBytes },
+    counts: { ...counts.object, olderBytes: counts.olderBytes },
   };
   const { file } = written;
   await saveEntry(run, cluster, { ...entry, file, fold }, file.tag);
@@ -75,29 +88,32 @@ export async function compactDay(run: Run, place: ClusterDay): Promise<boolean> 
   return true;
 }
 
+/** A large day's counts are tens of megabytes, so they are not held while its parts are made. */
+async function countAndStore(run: Run, place: ClusterDay, stored: StoredDay, readFrom: ReadFrom): Promise<Counted> {
+  const { counts, ...counted } = await countDay(run.archive, place, readFrom(0));
+  const put = await putBeside(run, place, stored, 'counts', counts.bytes);
+  return { ...counted, counts: { ...put, olderBytes: counts.olderBytes } };
+}
+
 /** The parts that hold the day's objects, in order: stored ones where they fit, else new ones. None if time ran out. */
 async function makeParts(
   run: Run,
-  listed: PartedDay,
+  day: PartedDay,
   { hidden }: StoredDay,
-): Promise<{ counted: Pick<CountedDay, 'counts' | 'lookedBack'>; parts?: DayPart[] }> {
-  const { objects } = listed;
-  const readFrom = await readerOf(run, objects);
-  // What is for each record takes tens of megabytes, which joining the parts will need.
-  const { counts, lookedBack, ...forRecords } = await countDay(run.archive, listed, readFrom(0));
-  const counted = { counts, lookedBack };
-  const day = { ...listed, basis: JSON.stringify([FILE_VERSION, listed.basis, counted.lookedBack]) };
-
+  counted: Counted,
+  readFrom: ReadFrom,
+): Promise<DayPart[] | undefined> {
+  const { objects } = day;
   const parts: DayPart[] = findParts(hidden, objects, day.basis);
   for (let start = parts.at(-1)?.end ?? 0; start < objects.length; ) {
-    const { bytes, ...part } = await makeCountedPart(run, day, forRecords, start, readFrom);
-    if (start === 0 && part.end === objects.length) return { counted, parts: [{ ...part, bytes }] };
+    const { bytes, ...part } = await makeCountedPart(run, day, counted, start, readFrom);
+    if (start === 0 && part.end === objects.length) return [{ ...part, bytes }];
     await run.days.replace(part.key, [bytes], undefined);
     parts.push(part);
     start = part.end;
-    if (start < objects.length && run.timeLeft() <= 0) return { counted };
+    if (start < objects.length && run.timeLeft() <= 0) return undefined;
   }
-  return { counted, parts };
+  return parts;
 }
 
 async function readerOf({ archive }: Run, objects: StoredObject[]): Promise<ReadFrom> {
@@ -112,7 +128,7 @@ async function readerOf({ archive }: Run, objects: StoredObject[]): Promise<Read
 function makeCountedPart(
   run: Run,
   day: PartedDay,
-  { previous, offsets, stops }: Omit<CountedDay, 'counts' | 'lookedBack'>,
+  { previous, offsets, stops }: Counted,
   start: number,
   readFrom: ReadFrom,
 ): ReturnType<typeof makePart> {
@@ -174,7 +190,7 @@ async function putBeside(
   { hidden }: StoredDay,
   kind: 'rollup' | 'counts',
   bytes: Buffer,
-): Promise<{ key: string; object: Pick<DayFile, 'tag' | 'size' | 'sha256'> }> {
+): Promise<Beside> {
   const hash = sha256(bytes);
   const key = besideDayFileKey(cluster, day, kind, hash);
   const tag = await days.replace(key, [bytes], hidden.find((it) => it.key === key)?.tag);

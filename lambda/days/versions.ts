@@ -107,10 +107,16 @@ export class Versions {
 
 /** One version, or none, for each row of a list. */
 export class VersionOfEach {
-  readonly #cells: Float64Array;
+  readonly #cells: Float64Array<ArrayBuffer>;
 
   constructor(rows: number) {
-    this.#cells = new Float64Array(rows * 2);
+    const maxByteLength = rows * 2 * Float64Array.BYTES_PER_ELEMENT;
+    this.#cells = new Float64Array(new ArrayBuffer(maxByteLength, { maxByteLength }));
+  }
+
+  /** Gives its memory back now, and not at some later collection. */
+  free(): void {
+    this.#cells.buffer.resize(0);
   }
 
   /** A count is at least 1. */

@@ -107,7 +107,7 @@ describe('with too little time', () => {
 
   test('a part that is damaged is named, and made again', async () => {
     const { objects, run, under, expectAthenaRight } = await withOnePart();
-    objects.set(under('days/')[0], Buffer.from('PAR1 damaged PAR1'));
+    objects.set(under(`days/cluster=prod/dt=${day(0)}/_part`)[0], Buffer.from('PAR1 damaged PAR1'));
     expect((await run()).problems).toMatchObject([{ day: day(0), message: expect.stringContaining('was damaged') }]);
     expect(await run()).toMatchObject({ problems: [], waiting: 0 });
     await expectAthenaRight();
