@@ -1,7 +1,7 @@
 // Writes the tables that the manual takes from the code, between <!-- generated: name --> and <!-- end -->.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
-import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS } from '../lambda/catalog/views.js';
+import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS, TIMING_COLUMNS } from '../lambda/catalog/views.js';
 import { type Column, RECORD_COLUMNS } from '../lambda/model/columns.js';
 
 const PAGE = 'docs/querying.md';
@@ -22,6 +22,7 @@ const TABLES: Record<string, string> = {
   ),
   record: columns(RECORD_COLUMNS),
   derived: columns([...DERIVED_COLUMNS, ...COUNTING_COLUMNS]),
+  timing: columns(TIMING_COLUMNS),
   gaps: columns(GAPS.columns),
 };
 

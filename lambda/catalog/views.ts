@@ -57,7 +57,7 @@ export const COUNTING_COLUMNS: readonly Column[] = [
 ];
 
 /** No view has these: they come from a batch's header, which Athena cannot read. */
-const TIMING_COLUMNS: readonly Column[] = [
+export const TIMING_COLUMNS: readonly Column[] = [
   { name: 'span_ms', type: 'bigint', about: 'The likeliest time from the first of the occurrences to the last' },
   { name: 'previous_run_ms', type: 'bigint', about: 'When the collector last looked before this batch' },
 ];

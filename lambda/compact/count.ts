@@ -50,5 +50,8 @@ export async function countDay(
     previous.set(row, laterOf(goesOn ? versions.at(before as number) : undefined, found.at(event)));
   }
   found.free();
-  return { previous, offsets, lookedBack, stops, counts: events.encode(Date.parse(day)) };
+  versions.free();
+  const counts = events.encode(Date.parse(day));
+  events.free();
+  return { previous, offsets, lookedBack, stops, counts };
 }

@@ -12,7 +12,7 @@ import { MIB } from '../sizes.js';
 import type { Run } from './context.js';
 import type { ClusterDay } from './result.js';
 
-const DEFAULT_PART_BYTES = 8 * MIB;
+const DEFAULT_PART_BYTES = 4 * MIB;
 
 export const READ_AHEAD = 16;
 

@@ -4,6 +4,7 @@ import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Version } from '../model/fold.js';
 import { eventKey } from '../model/identity.js';
 import { type RecordColumns, recordTime } from '../model/record.js';
+import { MIB } from '../sizes.js';
 
 /** `firstSeen`, which is 0 where there is none, and 52 bits of its key tell an Event from any other. */
 export interface EventVersion extends Version {
@@ -19,11 +20,23 @@ export function eventVersionOf(record: RecordColumns): EventVersion {
 
 const [FIRST_SEEN, EVENT, TIME, COUNT, FIELDS] = [0, 1, 2, 3, 4];
 
+type Cells = Float64Array<ArrayBuffer>;
+
+/** A large array is one that `free` can give back at once, and not at some later collection. */
+function newCells(count: number): Cells {
+  const bytes = count * Float64Array.BYTES_PER_ELEMENT;
+  return new Float64Array(new ArrayBuffer(bytes, bytes > MIB ? { maxByteLength: bytes } : undefined));
+}
+
+function free({ buffer }: Cells): void {
+  if (buffer.resizable) buffer.resize(0);
+}
+
 export class Versions {
   length: number;
-  #cells: Float64Array;
+  #cells: Cells;
 
-  constructor(cells = new Float64Array()) {
+  constructor(cells = newCells(0)) {
     this.#cells = cells;
     this.length = cells.length / FIELDS;
   }
@@ -36,8 +49,9 @@ export class Versions {
 
   add({ firstSeen, event, time, count }: EventVersion): void {
     if (this.#cells.length === this.length * FIELDS) {
-      const larger = new Float64Array(Math.ceil(16 + this.length * 1.5) * FIELDS);
+      const larger = newCells(Math.ceil(16 + this.length * 1.5) * FIELDS);
       larger.set(this.#cells);
+      free(this.#cells);
       this.#cells = larger;
     }
     this.#cells.set([firstSeen, event, time, count], this.length * FIELDS);
@@ -63,7 +77,7 @@ export class Versions {
   /** Each Event's latest version, in `order`. */
   latest(order = this.order()): Versions {
     const rows = order.filter((row, place) => !this.isSameEvent(row, order[place + 1]));
-    const cells = new Float64Array(rows.length * FIELDS);
+    const cells = newCells(rows.length * FIELDS);
     for (const [place, row] of rows.entries()) {
       cells.set(this.#cells.subarray(row * FIELDS, (row + 1) * FIELDS), place * FIELDS);
     }
@@ -90,6 +104,10 @@ export class Versions {
     return { bytes: Buffer.concat([older, newer]), olderBytes: older.length };
   }
 
+  free(): void {
+    free(this.#cells);
+  }
+
   #rowsBefore(firstSeen: number, event: number): number {
     let [low, high] = [0, this.length];
     while (low < high) {
@@ -107,16 +125,14 @@ export class Versions {
 
 /** One version, or none, for each row of a list. */
 export class VersionOfEach {
-  readonly #cells: Float64Array<ArrayBuffer>;
+  readonly #cells: Cells;
 
   constructor(rows: number) {
-    const maxByteLength = rows * 2 * Float64Array.BYTES_PER_ELEMENT;
-    this.#cells = new Float64Array(new ArrayBuffer(maxByteLength, { maxByteLength }));
+    this.#cells = newCells(rows * 2);
   }
 
-  /** Gives its memory back now, and not at some later collection. */
   free(): void {
-    this.#cells.buffer.resize(0);
+    free(this.#cells);
   }
 
   /** A count is at least 1. */

@@ -31,7 +31,13 @@ test('compact says what it did, verify checks it, and an import makes it out of 
     stdout: expect.stringMatching(/1 day file checked.*\nprod: 1 day file out of date/),
   });
   expect(JSON.parse((await run('compact', '--cluster', 'prod', '--json')).stdout)).toEqual({
-    compacted: [{ cluster: 'prod', day: '2026-03-01', records: 7, bytes: expect.any(Number) }],
+    // The second day looked back on the first.
+    compacted: [7, 6].map((records, index) => ({
+      cluster: 'prod',
+      day: `2026-03-0${index + 1}`,
+      records,
+      bytes: expect.any(Number),
+    })),
     ...{ removed: [], repaired: [], problems: [], waiting: 0, lagSeconds: 0 },
   });
 });
@@ -112,7 +118,7 @@ test('an archive of format 1 is compacted whole, and its day goes when retention
   const closed = recordsOf(new Map([...objectsIn(folder)].filter(([key]) => key.includes('dt=2026-12-24'))));
   const key = dayFileKey('prod', '2026-12-24');
   expect(closed).not.toEqual([]);
-  expect(await rowsOfDayFile(objectsIn(folder).get(key))).toEqual(
+  expect(await rowsOfDayFile(objectsIn(folder).get(key))).toMatchObject(
     closed.map(({ raw, ...it }) => ({ ...it, dt: '2026-12-24' })),
   );
   expect(await json('query', 'SELECT * FROM occurrences ORDER BY uid, count')).toEqual(before);

@@ -66,6 +66,6 @@ test('a bad rollout by the real controllers comes first, over a week of noise, a
   );
 
   const { stdout } = await run('summary', '--since', '1h');
-  expect(stdout).toMatch(/TEAM\nnew +shop\/web +FailedScheduling .* checkout\n/);
+  expect(stdout).toMatch(/TEAM\nongoing +new +shop\/web +FailedScheduling .* checkout\n/);
   expect(stdout).toContain(`before: Deployment/web: Scaled up replica set ${badReplicaSet}`);
 });

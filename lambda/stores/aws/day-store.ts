@@ -11,7 +11,7 @@ import { metadataOf, nameOf } from './call.js';
 import { S3Objects } from './s3.js';
 
 /** S3 takes 10,000 such parts. A smaller object is a single put. */
-const PART_BYTES = 8 * MIB;
+const PART_BYTES = 5 * MIB;
 
 /** Half of what a run that has ended keeps back for its log line. */
 const ABORT_MS = SECOND;
@@ -38,7 +38,7 @@ export class S3DayStore implements DayStore {
       client: this.#s3.client,
       params,
       partSize: PART_BYTES,
-      queueSize: 2,
+      queueSize: 1,
       leavePartsOnError: true,
     });
     let tag: string | undefined;

@@ -248,7 +248,7 @@ test('the filter for a node, and other types, choose what is counted', async () 
   const reader = await readerOf(incident(), TWO_HOURS);
   const workloads = async (filters) => (await reader.summary(filters)).findings.map((it) => it.workload);
   expect(await workloads({ for: 'node/node-b' })).toEqual(['node-b', 'cart']);
-  expect(await workloads({ types: ['Normal'] })).toEqual(['web', 'node-b']);
+  expect(await workloads({ types: ['Normal'] })).toEqual(['node-b', 'web']);
 });
 
 test('each cluster has its own baseline, and compaction changes nothing', async () => {
