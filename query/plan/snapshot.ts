@@ -23,11 +23,8 @@ export interface Snapshot {
   markedDays(cluster: string): Promise<string[] | undefined>;
 }
 
-export async function takeSnapshot(
-  { archive, checkpoints, openDays }: Storage,
-  clusters: string[],
-  onWarning?: OnWarning,
-): Promise<Snapshot> {
+export async function takeSnapshot(storage: Storage, clusters: string[], onWarning?: OnWarning): Promise<Snapshot> {
+  const { archive, checkpoints, openDays } = storage;
   const loaded = await Promise.all(
     clusters.map(async (cluster) => [cluster, await checkpoints?.load(cluster)] as const),
   );

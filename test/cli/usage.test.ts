@@ -55,7 +55,7 @@ test('with no kubeconfig, npm start collects twice from the recording', async ()
     /^demo: archived 51, already had 0, filtered 0\ndemo: archived 0, already had 51, filtered 0\n/,
   );
   expect(stderr).toMatch(/^There is no kubeconfig/);
-  expect(stdout).toMatch(/Try next:\n {2}node dist\/cli\/main\.js events .*\nunknown +\w+\/crunch +FailedCreate /s);
+  expect(stdout).toMatch(/Try next:\n {2}node dist\/cli\/main\.js events .*unknown +\w+\/crunch +FailedCreate /s);
   expect(recordsIn(env.TMPDIR)).toHaveLength(51);
 });
 

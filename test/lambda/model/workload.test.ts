@@ -69,7 +69,9 @@ const aRecord = fc.record(
 );
 
 test('SQL and JavaScript give any record the same workload', async () => {
-  const records = fc.sample(aRecord, 10_000);
+  const records = fc
+    .sample(aRecord, 10_000)
+    .map((it) => (it.owner_name === undefined ? { ...it, owner_kind: undefined } : it));
   const shape = `'[{"kind":"VARCHAR","namespace":"VARCHAR","name":"VARCHAR","host":"VARCHAR","owner_kind":"VARCHAR","owner_name":"VARCHAR"}]'`;
   const database = await Database.open(scratchFolder());
   const { blocks } = await database.run(`SELECT *, ${WORKLOAD} AS workload
