@@ -16,6 +16,7 @@ const COMMANDS = {
   query: () => import('./commands/query.js'),
   report: () => import('./commands/report.js'),
   forward: () => import('./commands/forward.js'),
+  silence: () => import('./commands/silence.js'),
   import: () => import('./commands/import.js'),
   doctor: () => import('./commands/doctor.js'),
   use: () => import('./commands/use.js'),
@@ -91,6 +92,20 @@ export function createProgram(): Command {
     .requiredOption('--out <file>', 'the file to write, such as incident.html');
 
   withArchiveFlags(withForwardFlags(add('forward', 'send alerts and Events from the archive, as a routes file says')));
+
+  const ofNewSilence = ['namespace', 'for', 'reason', 'duration', 'comment'];
+  add('silence', 'hold alerts back for a while, as during an upgrade')
+    .option('--cluster <name>', 'the cluster (default: the only one, or for --list and --end every one)')
+    .option('-n, --namespace <names>', 'only these namespaces, such as shop,pay')
+    .option('--for <kind/name>', 'only this object and what it made or ran, such as deploy/web or node/node-a')
+    .option('--reason <reasons>', 'only these reasons, such as BackOff,Unhealthy')
+    .option('--duration <duration>', 'for how long from now, such as 2h')
+    .option('--comment <text>', 'why, for others to read')
+    .addOption(new Option('--list', 'show the silences that are in force').conflicts([...ofNewSilence, 'end']))
+    .addOption(new Option('--end <id>', 'end this silence now').conflicts(ofNewSilence))
+    .addOption(archive())
+    .addOption(table())
+    .addOption(json());
 
   add('import', "archive Events from kubectl's output or another exporter's log")
     .argument('<file...>', 'JSON, YAML or a log, gzipped or not; - is stdin')

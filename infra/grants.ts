@@ -5,6 +5,7 @@ import { AccountPrincipal, Grant, type IGrantable } from 'aws-cdk-lib/aws-iam';
 import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Construct } from 'constructs';
 import { PARAMETER_PATH, parameterName } from '../lambda/catalog/deployment.js';
+import { FORWARD_KEY_PREFIX } from '../lambda/forward/state/progress.js';
 import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/log/keys.js';
 import type { IEventArchive } from './archive/types.js';
 
@@ -33,7 +34,9 @@ export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Access
     cluster === undefined ? [`${prefix}*`] : [cluster].flat().map((name) => `${prefix}cluster=${name}/*`);
   const log = [...under(EVENTS_PREFIX), ...under(GAPS_PREFIX)];
   const days = use === 'collect' ? [] : under(DAYS_PREFIX);
-  const [written, onlyRead] = use === 'read' ? [[], [...log, ...days]] : [log, days];
+  // For `status` and backtests.
+  const forward = cluster === undefined && use === 'read' ? [`${FORWARD_KEY_PREFIX}*`] : [];
+  const [written, onlyRead] = use === 'read' ? [[], [...log, ...days, ...forward]] : [log, days];
   const objects = (patterns: string[]): string[] => patterns.map((pattern) => bucket.arnForObjects(pattern));
   return [
     { actions: ['s3:GetObject', 's3:PutObject'], resources: objects(written) },
@@ -41,7 +44,7 @@ export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Access
     {
       actions: ['s3:ListBucket'],
       resources: [bucket.bucketArn],
-      conditions: { StringLike: { 's3:prefix': [...log, ...days] } },
+      conditions: { StringLike: { 's3:prefix': [...log, ...days, ...forward] } },
     },
   ].filter(({ resources }) => resources.length > 0);
 }
@@ -75,7 +78,7 @@ function viaServices(region: string, ...services: string[]): Right['conditions']
   return { StringEquals: { 'kms:ViaService': services.map((service) => `${service}.${region}.amazonaws.com`) } };
 }
 
-function keyRights(archive: IEventArchive, access: Access): Right[] {
+export function keyRights(archive: IEventArchive, access: Access): Right[] {
   const use = keyUse(archive, access);
   const keys = keysOf(archive);
   if (keys.length > 0) return [{ ...use, resources: keys.map(({ keyArn }) => keyArn) }];

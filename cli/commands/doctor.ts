@@ -1,9 +1,8 @@
 import * as z from 'zod';
 import { withValues } from '../../lambda/forward/destinations/values.js';
-import { readRoutesFile } from '../../lambda/forward/routes/compile.js';
+import { compileRoutes, readRoutesFile, type Target } from '../../lambda/forward/routes/compile.js';
 import { plainCredentials } from '../../lambda/forward/routes/destinations.js';
-import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
-import { LABEL_PREFIX } from '../../lambda/forward/routes/document.js';
+import { labelsIn, type RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { loadRules } from '../../lambda/rules/file.js';
 import { compileGlob } from '../../lambda/rules/globs.js';
 import { asFlag, parseSettings } from '../../lambda/settings.js';
@@ -25,7 +24,7 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const list = new Checklist(flags.json);
   const { deployment } = options as FromOptions;
   const { routes } = parseSettings(routesFlag, options, asFlag);
-  if (routes !== undefined) await checkRoutesFile(list, routes, flags.labels);
+  if (routes !== undefined) await checkRoutesFile(list, routes, flags);
   if (deployment) {
     const { checkDeployment } = await import('../doctor/deployed/deployment.js');
     await checkDeployment(list, deployment, flags);
@@ -59,7 +58,7 @@ async function checkLocalSetup(list: Checklist, flags: CollectFlags): Promise<vo
 }
 
 /** It fetches each destination's values, and sends nothing. */
-async function checkRoutesFile(list: Checklist, file: string, labels: string[] = []): Promise<void> {
+async function checkRoutesFile(list: Checklist, file: string, { labels = [], enrich }: CollectFlags): Promise<void> {
   const document = await list.check(
     'routes',
     () => readRoutesFile(file),
@@ -67,38 +66,37 @@ async function checkRoutesFile(list: Checklist, file: string, labels: string[] =
   );
   if (!document) return;
 
-  const missing = labelsIn(document).filter((key) => !labels.some((glob) => compileGlob(glob)(key)));
+  const missing = [...new Set(document.routes.flatMap(labelsIn))].filter(
+    (key) => !labels.some((glob) => compileGlob(glob)(key)),
+  );
   if (missing.length > 0) {
     list.add(
       'routes',
       warn(`they use labels that only a collector with --labels ${missing.join(',')} keeps. Check that yours has it.`),
     );
   }
-  for (const [name, settings] of Object.entries(document.destinations)) {
+  const usesExits = document.routes.some(({ include = [] }) => include.some((it) => it.exit_reason));
+  if (usesExits && !enrich && labels.length === 0) {
+    list.add(
+      'routes',
+      warn('they match exit_reason, which only a collector with --enrich keeps. Check that yours has it.'),
+    );
+  }
+  for (const target of compileRoutes(document).targets) {
+    const { name, settings } = target;
     const fetch = (): Promise<unknown> =>
       withValues(settings, { env: process.env, signal: AbortSignal.timeout(MINUTE) });
     const failed = (message: string): Finding => fail(`${name}: ${message}`);
-    await list.check('destination', fetch, () => judgeDestination(document, name), failed);
+    await list.check('destination', fetch, () => judgeDestination(document, target), failed);
   }
 }
 
-function judgeDestination({ destinations, routes }: RoutesDocument, name: string): Finding {
+function judgeDestination({ destinations }: RoutesDocument, { name, hasAlerts, recordRoutes }: Target): Finding {
   const [plain] = plainCredentials(destinations).filter(({ destination }) => destination === name);
   if (plain)
     return warn(
       `${name}: ${plain.place} is a credential in plain text, which the stack refuses. Write { secret: NAME }.`,
     );
-  if (!routes.some(({ to }) => to.includes(name)))
-    return warn(`${name}: no route leads to it. Name it in a route's "to".`);
+  if (!hasAlerts && recordRoutes.length === 0) return warn(`${name}: no route leads to it. Name it in a route's "to".`);
   return ok(`${name} has its values. "kube-logbook forward --test" sends it a message`);
-}
-
-function labelsIn({ routes }: RoutesDocument): string[] {
-  const keys = routes.flatMap(({ include, exclude, alert }) => [
-    ...[...(include ?? []), ...(exclude ?? [])].flatMap(({ labels = {} }) => Object.keys(labels)),
-    ...(alert?.groupBy ?? []).flatMap((field) =>
-      field.startsWith(LABEL_PREFIX) ? field.slice(LABEL_PREFIX.length) : [],
-    ),
-  ]);
-  return [...new Set(keys)];
 }

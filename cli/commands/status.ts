@@ -1,5 +1,5 @@
 import { DeniedError } from '../../lambda/errors.js';
-import { activeKeys, type DestinationStatus, destinationStatuses } from '../../lambda/forward/state/status.js';
+import { describeUnlabelled, type ForwardStatus, forwardStatuses } from '../../lambda/forward/state/status.js';
 import { describeUnreplayed } from '../../lambda/log/checkpoint.js';
 import { describeGap } from '../../lambda/log/gap.js';
 import { type ClusterStatus, clusterStatus } from '../../lambda/log/status.js';
@@ -8,11 +8,12 @@ import { emptyArchiveMessage, openStorage, type Storage, selectClusters } from '
 import { counted, formatCount, printable } from '../../lambda/text.js';
 import { formatDuration, SECOND } from '../../lambda/time.js';
 import { archiveFlags } from '../flags.js';
+import { activeSilences, type ShownSilence, tableOf } from '../forward/silences.js';
 import { Columns } from '../output/columns.js';
 import { note, print, printJson } from '../terminal.js';
 
 /** It has no `destinations` where nothing of the cluster was ever forwarded. */
-type Status = ClusterStatus & { destinations?: DestinationStatus[] };
+type Status = ClusterStatus & Partial<ForwardStatus> & { silences?: ShownSilence[] };
 
 export async function run(options: Record<string, unknown>): Promise<number> {
   const flags = parseSettings(archiveFlags, options, asFlag);
@@ -29,30 +30,37 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   else if (!storage.checkpoints)
     note("The lag is the newest batch's. Pass --table to count runs that found nothing new.");
 
-  await addDestinations(statuses, storage);
+  await addForwarding(statuses, storage);
 
   if (flags.json) printJson(statuses);
   else if (statuses.length > 0) {
     printStatuses(statuses);
     printDestinations(statuses);
+    for (const { cluster, unlabelled } of statuses)
+      if (unlabelled) print(`${cluster}: ${describeUnlabelled(unlabelled)}`);
+    const silences = statuses.flatMap((it) => it.silences ?? []);
+    if (silences.length > 0) print(`\n${tableOf(silences)}`);
   }
   return 0;
 }
 
-async function addDestinations(statuses: Status[], { state, ...stores }: Storage): Promise<void> {
-  if (!state) return;
+async function addForwarding(statuses: Status[], { archive, checkpoints, state, memory }: Storage): Promise<void> {
   try {
-    const keys = await activeKeys(state);
+    const clusters = statuses.map(({ cluster }) => cluster);
     for (const status of statuses) {
-      const { cluster } = status;
-      const destinations = keys.flatMap((key) => (key.cluster === cluster ? key.destination : [])).sort();
-      const found = await destinationStatuses({ ...stores, state }, { cluster, destinations }, Date.now());
-      if (found.length > 0) status.destinations = found;
+      const silences = await activeSilences(memory, status.cluster);
+      if (silences.length > 0) status.silences = silences;
+    }
+    if (!checkpoints || !state) return;
+    const found = await forwardStatuses({ archive, checkpoints, state, memory }, clusters, Date.now());
+    for (const status of statuses) {
+      const forwarding = found.get(status.cluster);
+      if (forwarding?.destinations.length) Object.assign(status, forwarding);
     }
   } catch (error) {
-    // The reader of one cluster may read only its checkpoint.
+    // The reader of one cluster may read only its log and its checkpoint.
     if (!(error instanceof DeniedError)) throw error;
-    note(`Any destinations are not shown: ${error.message}`);
+    note(`Any destinations and silences are not shown: ${error.message}`);
   }
 }
 

@@ -1,8 +1,11 @@
-import { LogbookError } from '../../lambda/errors.js';
+import { DeniedError, LogbookError } from '../../lambda/errors.js';
+import type { Addressed } from '../../lambda/forward/alerts/engine.js';
+import { readSilences } from '../../lambda/forward/alerts/silences.js';
 import { type Backtest, backtest } from '../../lambda/forward/backtest.js';
 import { type Alert, alertData } from '../../lambda/forward/destination.js';
 import { titleOf } from '../../lambda/forward/destinations/wording.js';
 import type { Routes } from '../../lambda/forward/routes/compile.js';
+import { describeUnlabelled } from '../../lambda/forward/state/status.js';
 import { describeGap } from '../../lambda/log/gap.js';
 import { latestCheckpoint } from '../../lambda/log/status.js';
 import { emptyArchiveMessage, openStorage, selectClusters } from '../../lambda/stores/open.js';
@@ -31,14 +34,20 @@ export async function runBacktest(flags: ForwardFlags, { alertRoutes }: Routes):
       continue;
     }
     const onBatch = (time: number): void => showProgress(`${cluster}: read until ${formatTime(time)}`);
-    const result = await backtest({ archive: storage.archive, cluster, end }, alertRoutes, range, onBatch);
+    const { silences = [] } = (await readSilences(storage.memory, cluster).catch(withoutSilences))?.value ?? {};
+    const result = await backtest(
+      { archive: storage.archive, cluster, end },
+      { routes: alertRoutes, silences },
+      { ...range, onBatch },
+    );
     noteCoverage(cluster, result, range.since);
     results.push(result);
   }
 
-  const alerts = results.flatMap((it) => it.alerts).sort((a, b) => Date.parse(a.at) - Date.parse(b.at));
-  if (flags.json) printJson(alerts.map(alertData));
-  else if (alerts.length > 0) print(new Columns().format([HEADINGS, ...alerts.map(rowOf)]).join('\n'));
+  const said = results.flatMap((it) => it.said).sort((a, b) => Date.parse(a.alert.at) - Date.parse(b.alert.at));
+  const alerts = said.map(({ alert }) => alert);
+  if (flags.json) printJson(said.map(({ alert, to }) => ({ ...alertData(alert), to })));
+  else if (said.length > 0) print(new Columns().format([HEADINGS, ...said.map(rowOf)]).join('\n'));
   for (const { name } of alertRoutes) {
     if (results.every(({ unmatched }) => unmatched.includes(name))) note(`${name}: matched no record.`);
     else if (!flags.json) note(`${name}: ${tally(alerts.filter(({ route }) => route === name))}.`);
@@ -46,23 +55,31 @@ export async function runBacktest(flags: ForwardFlags, { alertRoutes }: Routes):
   return 0;
 }
 
+function withoutSilences(error: unknown): undefined {
+  if (!(error instanceof DeniedError)) throw error;
+  note(`Any silences are left out: ${error.message}`);
+}
+
 /** An answer from part of the range must not pass for the whole. */
-function noteCoverage(cluster: string, { from, gaps, lostBatches }: Backtest, since: number): void {
+function noteCoverage(cluster: string, { from, gaps, lostBatches, unlabelled }: Backtest, since: number): void {
   if (from === undefined) note(`${cluster}: no batch was collected in that time.`);
   else if (from > since + HOUR) note(`${cluster}: the first batch in that time is of ${formatTime(from)}.`);
+  if (unlabelled > 0) note(`${cluster}: ${describeUnlabelled(unlabelled)}`);
   for (const gap of gaps) note(`${cluster}: Events may be missing in a gap: ${describeGap(gap)}.`);
   if (lostBatches > 0)
     note(`${cluster}: the archive lacks ${counted(lostBatches, 'batch')}. Run "kube-logbook verify".`);
 }
 
-const HEADINGS = ['TIME', 'ROUTE', 'STATUS', 'ALERT', 'TIMES', 'MESSAGE'];
+const HEADINGS = ['TIME', 'ROUTE', 'TO', 'STATUS', 'ALERT', 'TIMES', 'MESSAGE'];
 
-function rowOf(alert: Alert): string[] {
-  const { at, route, status, isReminder, occurrences, latest } = alert;
+function rowOf({ alert, to }: Addressed): string[] {
+  const { at, route, occurrences, latest } = alert;
+  const status = alert.expired ? 'expired' : alert.status;
   return [
     `${at.slice(0, 19)}Z`,
     route,
-    isReminder ? 'reminder' : status,
+    to.join(','),
+    alert.isReminder ? 'reminder' : `${status}${alert.late ? ', late' : ''}`,
     titleOf(alert),
     formatCount(occurrences),
     latest.message ?? '',

@@ -20,10 +20,14 @@ import type { ForwardFlags } from '../flags.js';
 import { Columns } from '../output/columns.js';
 import { asJson, note, print } from '../terminal.js';
 
+/** How long a message that is on its way may still take, once the command is told to stop. */
+const GRACE_MS = 2 * SECOND;
+
 /** Goes on after a failed run, since the next one is the retry. Ctrl-C saves the progress, and ends it. */
 export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<number> {
   const faults = await variableErrors(flags.routes, routes);
-  const stop = new AbortController();
+  const [stop, giveUp] = [new AbortController(), new AbortController()];
+  stop.signal.addEventListener('abort', () => setTimeout(() => giveUp.abort(), GRACE_MS).unref());
   // A second signal finds no listener and kills the process, which is safe at any point of a run.
   for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => stop.abort());
 
@@ -31,7 +35,7 @@ export async function forwardLive(flags: ForwardFlags, routes: Routes): Promise<
   for (let isFirst = true; !stop.signal.aborted; isFirst = false) {
     const due = performance.now() + (flags.every ?? 0);
     try {
-      const result = await runOnce(flags, routes, stop.signal);
+      const result = await runOnce(flags, routes, stop.signal, giveUp.signal);
       result.errors.push(...unreported(faults, result));
       printSummary(result, flags, routes, isFirst);
       status = hasFailed(result) ? 1 : 0;
@@ -66,15 +70,28 @@ function unreported(faults: Map<string, string>, { deliveries }: ForwardResult):
   return [...faults].filter(([name]) => !failed.has(name)).map(([, fault]) => fault);
 }
 
-async function runOnce(flags: ForwardFlags, routes: Routes, stop: AbortSignal): Promise<ForwardResult> {
+async function runOnce(
+  flags: ForwardFlags,
+  routes: Routes,
+  stop: AbortSignal,
+  giveUp: AbortSignal,
+): Promise<ForwardResult> {
   const storage = await openStorage(flags);
   try {
-    const { archive, checkpoints, state } = storage;
+    const { archive, checkpoints, state, memory } = storage;
     if (!checkpoints || !state) throw new LogbookError('forwarding from S3 needs --table.');
-    const clusters = await selectClusters(storage, flags.cluster);
+    // Listing a table's clusters would scan it.
+    const isListed = flags.table === undefined || flags.cluster !== undefined;
+    const clusters = await selectClusters(isListed ? storage : { archive }, flags.cluster);
     if (clusters.length === 0) note(emptyArchiveMessage(storage));
-    const context = { env: process.env, archiveUrl: archive.url, signal: new AbortController().signal };
-    const ports: ForwardPorts = { archive, checkpoints, state, open: (target) => openDestination(target, context) };
+    const context = { env: process.env, archiveUrl: archive.url, signal: giveUp };
+    const ports: ForwardPorts = {
+      archive,
+      checkpoints,
+      state,
+      memory,
+      open: (target) => openDestination(target, context),
+    };
     // With --every, one destination's backlog must not keep the others from their next run.
     const endsAt =
       performance.now() + (flags.every === undefined ? Number.POSITIVE_INFINITY : Math.max(flags.every, MINUTE));

@@ -5,7 +5,7 @@ import type { Rise, Subject } from '../model/fold.js';
 import { PLANNED, type Stops } from '../model/planned.js';
 import { type RecordColumns, recordTime } from '../model/record.js';
 import { shapeOf } from '../model/shapes.js';
-import { knownOf } from '../model/trouble.js';
+import { isTrouble, knownOf } from '../model/trouble.js';
 import { formatTime, HOUR, MINUTE } from '../time.js';
 import type { PartWriter } from './parquet.js';
 
@@ -38,12 +38,12 @@ export class Rollup {
     }
     // Only their records' minutes tell what time an import or a first read covers.
     const origin = record.origin === 'import' || record.origin === 'initial' ? record.origin : 'list';
-    const isTrouble = type?.toLowerCase() === 'warning' || known.harm !== undefined;
-    const hours = isTrouble ? [Math.floor(first / HOUR), Math.floor(last / HOUR)] : [];
+    const hasHarm = isTrouble(record);
+    const hours = hasHarm ? [Math.floor(first / HOUR), Math.floor(last / HOUR)] : [];
     const bins = [...hours, origin === 'list' ? 0 : Math.floor(last / MINUTE)];
     const action = known.followsStop && this.#stops.isStopping(record, first) ? PLANNED : undefined;
     const group = { namespace, kind, workload, type, reason, action, origin } as const;
-    const message = isTrouble ? record.message : undefined;
+    const message = hasHarm ? record.message : undefined;
     const key = JSON.stringify([Object.values(group), shapeOf(message), occurrences > 0, bins]);
     const sum = this.#sums.get(key) ?? { ...group, message, occurrences: 0, first, last };
     this.#sums.set(key, sum);

@@ -3,49 +3,71 @@ import { provenTime, runTimeOf } from '../log/checkpoint.js';
 import type { Gap } from '../log/gap.js';
 import { type Log, readLog } from '../log/reader.js';
 import { placeAt } from '../log/seek.js';
-import { AlertEngine, REMEMBER_MS } from './alerts/engine.js';
-import type { Alert } from './destination.js';
+import { type Addressed, AlertEngine, type Setting } from './alerts/engine.js';
+import { readHistory } from './alerts/history.js';
+import { REMEMBER_MS } from './counts.js';
 import type { AlertRoute } from './routes/compile.js';
 
-export interface Backtest {
+interface Range {
+  since: number;
+  until?: number;
+  onBatch?(time: number): void;
+}
+
+interface Replay {
+  engine: AlertEngine;
   /** Oldest first. */
-  alerts: Alert[];
+  said: Addressed[];
   /** When the first batch that it read was collected. Absent where it read none. */
   from?: number;
   gaps: Gap[];
   lostBatches: number;
-  /** The routes that matched no record. */
-  unmatched: string[];
+  isAtEnd: boolean;
 }
 
-/** What a destination that started at `since`, and was never away, would have been told. */
-export async function backtest(
-  log: Log,
-  routes: readonly AlertRoute[],
-  { since, until = Number.POSITIVE_INFINITY }: { since: number; until?: number },
-  onBatch: (time: number) => void = () => {},
-): Promise<Backtest> {
-  const unmatched = new Set(routes.map(({ name }) => name));
-  const watched = routes.map((route): AlertRoute => {
+export interface Backtest extends Omit<Replay, 'engine' | 'isAtEnd'> {
+  /** The routes that matched no record. */
+  unmatched: string[];
+  /** How many records were routed with no labels, because nothing was known of their object. */
+  unlabelled: number;
+}
+
+/** What destinations that started at `since`, and were never away, would have been told. */
+export async function backtest(log: Log, given: Pick<Setting, 'routes' | 'silences'>, range: Range): Promise<Backtest> {
+  const unmatched = new Set(given.routes.map(({ name }) => name));
+  const routes = given.routes.map((route): AlertRoute => {
     const matches: AlertRoute['matches'] = (record) => {
       const isMatch = route.matches(record);
-      if (isMatch) unmatched.delete(route.name);
+      if (isMatch && Date.parse(record.collected_at) >= range.since) unmatched.delete(route.name);
       return isMatch;
     };
     return { ...route, matches };
   });
-  const start = await placeAt(log, since);
-  const earlier = new AlertEngine(log.cluster, routes);
-  const untilStart = { ...log, end: { ...log.end, day: start.day, nextBatch: start.batch } };
-  for await (const step of readLog(untilStart, await placeAt(log, since - REMEMBER_MS))) await earlier.learn(step);
-  const engine = new AlertEngine(log.cluster, watched, earlier.state);
-  const result: Omit<Backtest, 'unmatched' | 'alerts'> = { gaps: [], lostBatches: 0 };
-  const found: Alert[][] = [];
+  const { cluster, archive, end } = log;
+  const setting = { ...given, cluster, routes, past: new LookBack(archive, cluster) };
+  const { engine, said, isAtEnd, ...coverage } = await replay(log, setting, range);
+  const all = [...said, ...(isAtEnd ? engine.coveredUntil(provenTime(end)) : [])];
+  return {
+    ...coverage,
+    said: all.filter(({ alert }) => Date.parse(alert.at) <= (range.until ?? Number.POSITIVE_INFINITY)),
+    unmatched: [...unmatched],
+    unlabelled: engine.state.news?.unlabelled ?? 0,
+  };
+}
 
-  const past = new LookBack(log.archive, log.cluster);
-  let isAtEnd = true;
-  for await (const step of readLog(log, start)) {
-    found.push(await engine.read(step, past));
+/** Runs a new engine over the batches of a range. */
+export async function replay(log: Log, setting: Setting, { since, until, onBatch }: Range): Promise<Replay> {
+  const engine = new AlertEngine(setting);
+  const start = await placeAt(log, since);
+  if (engine.baseline) await readHistory(engine.baseline, log, since, () => true);
+  const result: Omit<Replay, 'said'> = { engine, gaps: [], lostBatches: 0, isAtEnd: true };
+  const said: Addressed[][] = [];
+  for await (const step of readLog(log, await placeAt(log, since - REMEMBER_MS))) {
+    if (step.next.batch <= start.batch) {
+      await engine.learn(step);
+      continue;
+    }
+    said.push(await engine.read(step));
     if (step.kind === 'missing') {
       result.lostBatches += step.batches;
       continue;
@@ -53,11 +75,10 @@ export async function backtest(
     const time = runTimeOf(step.header.checkpoint);
     result.from ??= time;
     if (step.header.gap) result.gaps.push(step.header.gap);
-    onBatch(time);
+    onBatch?.(time);
     // The first batch past the range is read too, since it shows what had gone quiet by then.
-    isAtEnd = time <= until;
-    if (!isAtEnd) break;
+    result.isAtEnd = until === undefined || time <= until;
+    if (!result.isAtEnd) break;
   }
-  if (isAtEnd) found.push(engine.coveredUntil(provenTime(log.end)));
-  return { ...result, alerts: found.flat().filter(({ at }) => Date.parse(at) <= until), unmatched: [...unmatched] };
+  return { ...result, said: said.flat() };
 }

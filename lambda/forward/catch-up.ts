@@ -1,142 +1,161 @@
-// Bringing one destination up to date with one cluster's log.
+// Bringing one destination up to date with one cluster.
 
 import { messageOf } from '../errors.js';
-import { nextPlace } from '../log/checkpoint.js';
-import type { BatchPlace } from '../log/keys.js';
 import type { Log } from '../log/reader.js';
-import { placeAt } from '../log/seek.js';
-import { latestCheckpoint } from '../log/status.js';
-import { REMEMBER_MS } from './alerts/engine.js';
-import { sendAlerts } from './alerts/send.js';
+import { SECOND } from '../time.js';
+import type { Evaluated } from './alerts/evaluate.js';
+import { doneOf, refresh, sendAlerts } from './alerts/send.js';
+import { firstPlace, startOf } from './alerts/start.js';
 import { type Delivery, type ForwardPorts, type ForwardRequest, SendFailure } from './context.js';
 import { sendRecords } from './records.js';
 import type { DeliveryResult } from './result.js';
 import { HeldBack } from './sender.js';
 import { type Bookmark, type Bookmarks, bookmarkOf } from './state/bookmarks.js';
 import { Lease, LeaseLost } from './state/lease.js';
-import { forwardLagSeconds, PROGRESS_FORMAT, type Progress, progressSchema, readState } from './state/progress.js';
+import { PROGRESS_FORMAT, type Progress, progressSchema, readState, waitingSince } from './state/progress.js';
+
+/** What one run has of one cluster, for all destinations. */
+export interface Source {
+  cluster: string;
+  log?: Log;
+  alerts?: Evaluated;
+  /** Why it has no log, or no alerts. */
+  error?: string;
+  /** By destination, the number of the last notice that it has had. */
+  done: Map<string, number>;
+}
 
 export interface CatchUp extends Pick<Delivery, 'target' | 'clock' | 'hasTime' | 'destination'> {
   request: ForwardRequest;
   ports: ForwardPorts;
-  cluster: string;
-  bookmarks: Bookmarks;
+  source: Source;
+  /** Absent for a destination that gets no records, and got none. */
+  bookmarks?: Bookmarks;
 }
 
-/** It never throws. There is no result for a cluster that has no log, or a destination that has no route. */
+/** It never throws. There is no result for a destination that has no route, and is owed nothing. */
 export async function catchUp(task: CatchUp): Promise<{ result?: DeliveryResult; bookmark?: Bookmark }> {
-  const { ports, cluster, target, clock } = task;
-  const key = { cluster, destination: target.name };
+  const { source, target, clock } = task;
+  const { cluster, log, alerts } = source;
   const counts = { records: 0, alerts: 0, messages: 0, skipped: 0, lostBatches: 0 };
+  const key = { cluster, destination: target.name };
   const result: DeliveryResult = { ...key, ...counts, isNew: false, state: 'caught-up', lagSeconds: null };
+  const waiting = alerts?.waiting.get(target.name) ?? [];
+  const getsAlerts = target.hasAlerts || waiting.length > 0;
+  const fail = (error: string | undefined) => Object.assign(result, { state: 'failed', error: result.error ?? error });
+  if (!log) return { result: fail(source.error) };
+
   let bookmark: Bookmark | undefined;
   try {
-    const end = await latestCheckpoint(ports, cluster);
-    if (!end) return {};
-    const progress = await advance(task, { archive: ports.archive, cluster, end }, result);
-    bookmark = bookmarkOf(cluster, progress);
-    if (!progress.records && !progress.alerts) return { bookmark };
-    result.lagSeconds = await forwardLagSeconds(ports.archive, cluster, { progress, end }, clock());
+    const progress = await advance(task, log, result);
+    bookmark = progress && bookmarkOf(cluster, progress);
+    if (!getsAlerts && !progress?.records) return { bookmark };
+    const done = progress && alerts ? doneOf(progress, alerts) : 0;
+    if (isOwed(task, 0)) source.done.set(target.name, done);
+    const since = [
+      progress?.failure?.since,
+      progress?.records && (await waitingSince(log, progress.records.next)),
+      waiting.find(({ number }) => number > done)?.queuedAt,
+      getsAlerts ? alerts?.unreadSince : undefined,
+    ];
+    result.lagSeconds = Math.round((clock() - Math.min(clock(), ...since.flatMap((it) => it ?? []))) / SECOND);
   } catch (error) {
-    Object.assign(result, { state: 'failed', error: result.error ?? messageOf(error) });
+    fail(messageOf(error));
+  }
+
+  if (getsAlerts && source.error !== undefined) fail(source.error).lagSeconds = null;
+  if (getsAlerts && alerts) {
+    result.isNew ||= alerts.joined.includes(target.name);
+    result.lostBatches = Math.max(result.lostBatches, alerts.lostBatches);
+    if (alerts.state === 'failed') fail(alerts.memory.failure);
+    else if (result.state === 'caught-up') result.state = alerts.state;
   }
   return { result, bookmark };
 }
 
-async function advance(task: CatchUp, log: Log, result: DeliveryResult): Promise<Progress> {
-  const { request, ports, target, clock } = task;
-  const key = { cluster: log.cluster, destination: target.name };
-  const { version, state: found } = await readState(ports.state, key, progressSchema);
-  const rebuilt = found ? undefined : await fromBookmark(task, log);
-  const stored = found ?? rebuilt;
-  const progress = await withCursors(task, log, stored);
-  const { lease: taken, failure } = progress;
-  const isNew = (progress.records && !stored?.records) || (progress.alerts && !stored?.alerts);
-  const hasLostCursor = (stored?.records && !progress.records) || (stored?.alerts && !progress.alerts);
-  const isNewLog = stored !== undefined && stored.log !== progress.log;
-  const isTaken = taken !== undefined && taken.until > clock() && !request.hasEnded?.(taken.holder);
-  const mustWait = (failure?.notBefore ?? 0) > clock();
-
-  if (isTaken) result.state = 'busy';
-  else if (mustWait) Object.assign(result, { state: 'failed', error: failure?.why });
-  else if (isNew || rebuilt || isNewLog || hasLostCursor || hasWork(progress, log)) {
-    result.isNew = Boolean(isNew);
-    const lease = new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress);
-    await sendUnderLease({ ...task, log, store: ports.state, lease, result });
-  }
-  return progress;
+/** What a backlog says first may be long over, so nothing is sent until it is read. */
+function isOwed({ source: { alerts }, target: { name } }: CatchUp, done: number): boolean {
+  if (!alerts || alerts.state === 'behind' || alerts.state === 'busy') return false;
+  const last = alerts.waiting.get(name)?.at(-1)?.number ?? new Map(alerts.memory.outbox.dropped).get(name) ?? 0;
+  return last > done;
 }
 
-function hasWork({ records, alerts, failure }: Progress, { end }: Log): boolean {
-  const isBehind = [records, alerts].some((cursor) => cursor && cursor.next.batch < end.nextBatch);
-  return isBehind || (alerts?.open ?? 0) > 0 || failure !== undefined;
+/** Undefined where there was no need to look at its state. */
+async function advance(task: CatchUp, log: Log, result: DeliveryResult): Promise<Progress | undefined> {
+  const { request, ports, target, source, bookmarks, clock } = task;
+  const { alerts } = source;
+  const mustRefresh = target.traits.alerts === 'set' && alerts !== undefined && alerts.firingAt(target.name).length > 0;
+  if (!bookmarks && !isOwed(task, 0) && !mustRefresh) return undefined;
+
+  const key = { cluster: log.cluster, destination: target.name };
+  const { version, state: found } = await readState(ports.state, key, progressSchema);
+  const stored = found ?? fromBookmark(task, log);
+  const progress = await withCursor(task, log, stored);
+  const { lease: taken, failure, records } = progress;
+  if (taken !== undefined && taken.until > clock() && !request.hasEnded?.(taken.holder)) {
+    result.state = 'busy';
+    return progress;
+  }
+  if ((failure?.notBefore ?? 0) > clock()) {
+    Object.assign(result, { state: 'failed', error: failure?.why });
+    return progress;
+  }
+
+  result.isNew = records !== undefined && stored?.records === undefined;
+  const hasRecordWork = records
+    ? !found?.records || found.log !== progress.log || records.next.batch < log.end.nextBatch
+    : found?.records !== undefined;
+  const delivery = { ...task, log, memory: ports.memory, result };
+  let work = (lease: Lease): Promise<boolean> => sendAll(task, { ...delivery, lease }, mustRefresh);
+  if (!hasRecordWork && !failure && !(alerts && isOwed(task, doneOf(progress, alerts)))) {
+    const wasOvertaken = async (): Promise<boolean> => ((await ports.state.read(key))?.version ?? 0) !== version;
+    try {
+      if (mustRefresh) await refresh(task, alerts, wasOvertaken);
+      return progress;
+    } catch (error) {
+      work = () => Promise.reject(error);
+    }
+  }
+  await underLease(
+    new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress),
+    delivery,
+    work,
+  );
+  return progress;
 }
 
 /** The progress of a destination whose state was deleted, unless it is told where to start. */
-async function fromBookmark({ request, bookmarks, clock }: CatchUp, log: Log): Promise<Progress | undefined> {
-  const bookmark = bookmarks.clusters.find(({ cluster }) => cluster === log.cluster);
-  if (!(bookmark?.records || bookmark?.alerts) || request.since !== undefined) return undefined;
-  const { records, alerts } = bookmark;
-  const progress: Progress = { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, log: bookmark.log, records };
-  if (!alerts) return progress;
-
-  // The groups went with the state. Those that are firing must be found again, or they would never resolve.
-  const since = clock() - (alerts.isOpen ? REMEMBER_MS : 0);
-  const recent = await placeAt(log, since);
-  const start = recent.batch < alerts.next.batch ? recent : alerts.next;
-  return { ...progress, alerts: await newAlertCursor(log, start, since) };
+function fromBookmark({ request, bookmarks }: CatchUp, log: Log): Progress | undefined {
+  const bookmark = bookmarks?.clusters.find(({ cluster }) => cluster === log.cluster);
+  if (!bookmark?.records || request.since !== undefined) return undefined;
+  return { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, log: bookmark.log, records: bookmark.records };
 }
 
-/** The stored progress, with the cursors that the routes now call for. */
-async function withCursors(task: CatchUp, log: Log, stored: Progress | undefined): Promise<Progress> {
-  const { recordRoutes, recordRoutesHash, alertRoutes } = task.target;
-  const { createdAt } = log.end;
-  const progress: Progress = { format: PROGRESS_FORMAT, skipped: 0, lostBatches: 0, ...stored, log: createdAt };
-  const first = { day: createdAt.slice(0, 10), batch: 1 };
-  if (stored && stored.log !== createdAt) {
-    progress.records &&= { ...progress.records, next: first, sent: 0, parts: undefined, offered: undefined };
-    progress.alerts &&= { ...progress.alerts, next: first, start: undefined, isNewLog: true };
+/** The stored progress, with the cursor for records that the routes now call for. */
+async function withCursor(task: CatchUp, log: Log, stored: Progress | undefined): Promise<Progress> {
+  const { target, request, bookmarks, clock } = task;
+  const progress: Progress = { skipped: 0, lostBatches: 0, ...stored, format: PROGRESS_FORMAT, log: log.end.createdAt };
+  if (target.recordRoutes.length === 0) return { ...progress, records: undefined };
+  if (progress.records && stored?.log !== progress.log) {
+    progress.records = { ...progress.records, next: firstPlace(log), sent: 0, parts: undefined, offered: undefined };
   }
-
-  const now = task.clock();
-  const start = async (): Promise<BatchPlace> => {
-    if (task.request.since !== undefined) return placeAt(log, task.request.since);
-    // A cluster that joins later is new from its first batch.
-    return !stored && Date.parse(createdAt) > task.bookmarks.firstRunAt ? first : nextPlace(log.end);
+  const firstRunAt = (stored ? undefined : bookmarks?.firstRunAt) ?? clock();
+  progress.records ??= {
+    ...{ next: await startOf(log, request.since, firstRunAt), sent: 0 },
+    ...{ routes: target.recordRoutesHash, createdAt: clock() },
   };
-  if (recordRoutes.length === 0) progress.records = undefined;
-  else progress.records ??= { next: await start(), sent: 0, routes: recordRoutesHash, createdAt: now };
-  if (alertRoutes.length > 0) progress.alerts ??= await newAlertCursor(log, await start(), task.request.since ?? now);
-  // The alerts of a route that was removed are still closed.
-  else if (progress.alerts?.open === 0) progress.alerts = undefined;
   return progress;
 }
 
-async function newAlertCursor(log: Log, start: BatchPlace, since: number): Promise<Progress['alerts']> {
-  const earlier = await placeAt(log, since - REMEMBER_MS);
-  const places = earlier.batch < start.batch ? { next: earlier, start } : { next: start };
-  return { ...places, sent: 0, unsure: 0, open: 0 };
-}
-
-async function sendUnderLease(delivery: Delivery): Promise<void> {
-  const { lease, result } = delivery;
-  try {
-    await lease.save();
-    await send(delivery);
-    await lease.release();
-  } catch (error) {
-    if (!(error instanceof LeaseLost)) throw error;
-    result.state = 'busy';
-  }
-}
-
 /** Alerts go first, so that a backlog of records delays no page. An alert that is refused holds back no record. */
-async function sendAll(delivery: Delivery): Promise<boolean> {
-  const { alerts, records } = delivery.lease.progress;
+async function sendAll(task: CatchUp, delivery: Delivery, mustRefresh: boolean): Promise<boolean> {
+  const { alerts } = task.source;
+  const { records } = delivery.lease.progress;
   const sendAnyRecords = async (): Promise<boolean> => !records || sendRecords(delivery, records);
   let hasAllAlerts: boolean;
   try {
-    hasAllAlerts = !alerts || (await sendAlerts(delivery, alerts));
+    hasAllAlerts = !alerts || !isOwed(task, 0) || (await sendAlerts(delivery, alerts));
+    if (alerts && mustRefresh && hasAllAlerts) await refresh(delivery, alerts, async () => true);
   } catch (error) {
     if (error instanceof HeldBack) await sendAnyRecords();
     throw error;
@@ -144,18 +163,31 @@ async function sendAll(delivery: Delivery): Promise<boolean> {
   return (await sendAnyRecords()) && hasAllAlerts;
 }
 
-async function send(delivery: Delivery): Promise<void> {
-  const { lease, result, clock } = delivery;
+/** `work` gives whether it did all. What came of it is stored, and put in the result. */
+async function underLease(
+  lease: Lease,
+  { result, clock }: Pick<Delivery, 'result' | 'clock'>,
+  work: (lease: Lease) => Promise<boolean>,
+): Promise<void> {
   const { progress } = lease;
-  try {
-    result.state = (await sendAll(delivery)) ? 'caught-up' : 'behind';
-    if (result.state === 'caught-up' || result.messages > 0) progress.failure = undefined;
-  } catch (error) {
+  const noteFailure = (error: unknown): void => {
     if (error instanceof LeaseLost) throw error;
     const wait = error instanceof SendFailure ? error.retryAfterMs : undefined;
     const since = result.messages > 0 ? clock() : (progress.failure?.since ?? clock());
     const ranOutOfTime = error instanceof HeldBack ? error.ranOutOfTime : undefined;
     progress.failure = { why: messageOf(error), since, notBefore: wait && clock() + wait, ranOutOfTime };
     Object.assign(result, { state: 'failed', error: messageOf(error) });
+  };
+  const noteSuccess = (isDone: boolean): void => {
+    result.state = isDone ? 'caught-up' : 'behind';
+    if (isDone || result.messages > 0) progress.failure = undefined;
+  };
+  try {
+    await lease.save();
+    await work(lease).then(noteSuccess, noteFailure);
+    await lease.release();
+  } catch (error) {
+    if (!(error instanceof LeaseLost)) throw error;
+    result.state = 'busy';
   }
 }

@@ -6,6 +6,7 @@ import type { Destination, Outcome } from './destination.js';
 import type { DeliveryResult } from './result.js';
 import type { Routes, Target } from './routes/compile.js';
 import type { Lease } from './state/lease.js';
+import type { MemoryStore } from './state/memory-store.js';
 import type { ForwardStore } from './state/progress.js';
 
 export interface ForwardRequest {
@@ -26,6 +27,7 @@ export interface ForwardPorts {
   archive: Archive;
   checkpoints: CheckpointStore;
   state: ForwardStore;
+  memory: MemoryStore;
   /** It fetches the destination's values, and sends nothing. */
   open(target: Target): Promise<Destination>;
 }
@@ -34,7 +36,7 @@ export interface ForwardPorts {
 export interface Delivery {
   target: Target;
   log: Log;
-  store: ForwardStore;
+  memory: MemoryStore;
   lease: Lease;
   clock: Clock;
   result: DeliveryResult;

@@ -26,11 +26,21 @@ export interface Alert {
   isReminder?: boolean;
   /** It ends because its route was edited or removed, and the trouble may go on. */
   routeChanged?: boolean;
+  /** It ends because a day has gone by with no news of what only another Event can end. */
+  expired?: boolean;
+  /** The reason of the Event that showed it to be over. */
+  endedBy?: string;
+  /** It was over by the time that it was sent. */
+  late?: boolean;
+  /** Those on a lost node, as in `shop/web`. */
+  workloads?: string[];
+  /** From the routes file, and so trusted. */
+  runbook?: string;
   /** How many groups it stands for, where they fired at once. */
   groups?: number;
 }
 
-/** Of a group's newest record. */
+/** Of the newest of a group's records that tell most. */
 export interface Latest {
   message?: string;
   /** As in `Pod/web-0`. */
@@ -53,7 +63,8 @@ interface Envelope {
 export type AlertMessage = Envelope & { kind: 'alerts'; alerts: [Alert, ...Alert[]] };
 export type RecordMessage = Envelope & {
   kind: 'records';
-  records: RecordLine[];
+  /** For a log store, each has what it adds to its Event's previous version. */
+  records: (RecordLine & { occurrences?: number })[];
   /** Messages that share it come in the log's order. A replay of the same records has another. */
   sequence: string;
 };
@@ -87,7 +98,8 @@ export const SEND_TIMEOUT_MS = 15_000;
 
 /** An alert as programs get it: a webhook's `data`, and an item of a backtest. */
 export interface AlertData
-  extends Pick<Alert, 'route' | 'status' | 'cluster' | 'occurrences' | 'firstSeen' | 'lastSeen' | 'routeChanged'>,
+  extends Pick<Alert, 'route' | 'status' | 'cluster' | 'occurrences' | 'firstSeen' | 'lastSeen'>,
+    Pick<Alert, 'routeChanged' | 'expired' | 'late' | 'workloads' | 'runbook'>,
     Pick<Latest, 'exitReason' | 'exitCode'> {
   namespace: string | null;
   workload: string | null;
@@ -115,6 +127,10 @@ export function alertData(alert: Alert): AlertData {
     ...(exitReason !== undefined && { exitReason }),
     ...(exitCode !== undefined && { exitCode }),
     ...(alert.routeChanged && { routeChanged: true }),
+    ...(alert.expired && { expired: true }),
+    ...(alert.late && { late: true }),
+    ...(alert.workloads && { workloads: alert.workloads }),
+    ...(alert.runbook !== undefined && { runbook: alert.runbook }),
     ...(Object.keys(others).length > 0 && { group: others }),
   };
 }

@@ -1,20 +1,32 @@
 // Sending the records themselves.
 
+import * as z from 'zod';
+import { LookBack } from '../days/look-back.js';
+import { DamagedError, ignoringErrors } from '../errors.js';
 import { runTimeOf } from '../log/checkpoint.js';
 import { type BatchStep, readLog } from '../log/reader.js';
-import type { RecordLine } from '../log/record-lines.js';
+import { riseOf } from '../model/fold.js';
 import type { RecordColumns } from '../model/record.js';
 import { formatTime } from '../time.js';
 import { countLost, type Delivery } from './context.js';
+import { Counts, type Seen, storedList } from './counts.js';
 import { hashOf, messageId, type RecordMessage } from './destination.js';
 import type { Route, Target } from './routes/compile.js';
 import { type Others, Sender } from './sender.js';
+import { MEMORY_FORMAT, Remembered } from './state/memory-store.js';
 import type { Position, Progress } from './state/progress.js';
 
 type Cursor = NonNullable<Progress['records']>;
 
 /** So many batches and messages after a refused one are tried in every run. Those beyond are tried once. */
 const NEARBY = 12;
+
+/** A log store's counts as of the batch `next`. The archive holds the same, so this only spares a search. */
+const countsSchema = z.object({
+  format: z.literal(MEMORY_FORMAT),
+  next: z.string(),
+  seen: storedList<Seen[number]>(),
+});
 
 /** Whether it came to the end of the log. */
 export async function sendRecords(delivery: Delivery, cursor: Cursor): Promise<boolean> {
@@ -27,19 +39,49 @@ export async function sendRecords(delivery: Delivery, cursor: Cursor): Promise<b
   const others = (current: RecordMessage): Others<RecordMessage> => othersOf(delivery, cursor, current);
   const sender = new Sender(delivery, { parts: cursor.parts, halvesOf, others });
 
-  for await (const message of messagesFrom(delivery, cursor, sequence, (batches) => countLost(delivery, batches))) {
-    if (!(await sender.deliver(message))) return false;
+  const { counts, save } = await openCounts(delivery, cursor);
+  try {
+    const onLost = (batches: number): void => countLost(delivery, batches);
+    for await (const message of messagesFrom(delivery, cursor, { sequence, counts }, onLost)) {
+      if (!(await sender.deliver(message))) return false;
+    }
+  } finally {
+    await save();
   }
   if (cursor.next.batch < log.end.nextBatch) return false;
   Object.assign(cursor, { parts: undefined, offered: undefined });
   return true;
 }
 
+function newCounts({ target, log, lease, hasTime }: Delivery, seen?: Seen): Counts | undefined {
+  const mayGoOn = async (): Promise<boolean> => {
+    await lease.keep();
+    return hasTime();
+  };
+  return target.traits.records?.areCounted
+    ? new Counts(new LookBack(log.archive, log.cluster, mayGoOn), seen)
+    : undefined;
+}
+
+async function openCounts(delivery: Delivery, cursor: Cursor): Promise<{ counts?: Counts; save(): Promise<void> }> {
+  const { target, log, memory } = delivery;
+  if (!target.traits.records?.areCounted || cursor.next.batch >= log.end.nextBatch) return { save: async () => {} };
+  const placeOf = (): string => `${log.end.createdAt} ${cursor.routes} ${cursor.next.batch}`;
+  const kind = { schema: countsSchema, what: `the counts of ${target.name}`, ifDeleted: 'the next run counts again' };
+  const name = `${log.cluster}/_counts-${target.name}`;
+  const remembered = await Remembered.read(memory, name, kind).catch(ignoringErrors(DamagedError));
+  const counts = newCounts(delivery, remembered?.value?.next === placeOf() ? remembered.value.seen : []) as Counts;
+  const save = async (): Promise<void> => {
+    await remembered?.save({ format: MEMORY_FORMAT, next: placeOf(), seen: counts.seen });
+  };
+  return { counts, save };
+}
+
 /** Until the log or the time ends. The position moves past a message when the next one is asked for. */
 async function* messagesFrom(
   { target, log, lease, hasTime }: Delivery,
   position: Position,
-  sequence: string,
+  { sequence, counts }: { sequence: string; counts?: Counts },
   onLost: (batches: number) => void = () => {},
 ): AsyncGenerator<RecordMessage> {
   for await (const step of readLog(log, position.next)) {
@@ -49,7 +91,7 @@ async function* messagesFrom(
     if (step.kind === 'missing') onLost(step.batches);
     else {
       let index = 0;
-      for await (const message of messagesOf(target, { cluster: log.cluster, sequence }, step)) {
+      for await (const message of messagesOf(target, { cluster: log.cluster, sequence }, step, counts)) {
         index += 1;
         if (index <= position.sent) continue;
         yield message;
@@ -57,6 +99,7 @@ async function* messagesFrom(
         // Asked after a message and not before it, so that each run gets further in a batch that is slow to read.
         if (!hasTime()) return;
       }
+      counts?.finish(step);
     }
     Object.assign(position, { next: step.next, sent: 0 });
   }
@@ -73,11 +116,11 @@ function othersOf(delivery: Delivery, cursor: Cursor, current: RecordMessage): O
       steps += 1;
       return steps <= NEARBY && delivery.hasTime();
     };
-    yield* messagesFrom({ ...delivery, hasTime }, near, sequence);
+    yield* messagesFrom({ ...delivery, hasTime }, near, { sequence, counts: newCounts(delivery) });
   }
   async function* fresh(): AsyncGenerator<RecordMessage> {
     if (!cursor.offered || isBefore(cursor.offered, near)) cursor.offered = near;
-    yield* messagesFrom(delivery, cursor.offered, sequence);
+    yield* messagesFrom(delivery, cursor.offered, { sequence, counts: newCounts(delivery) });
   }
   return { nearby: nearby(), fresh: fresh() };
 }
@@ -88,7 +131,7 @@ function isBefore(one: Position, other: Position): boolean {
 
 interface Draft {
   route: Route;
-  records: RecordLine[];
+  records: RecordMessage['records'];
   bytes: number;
   /** How many of the batch's records the route's earlier messages hold. */
   offset: number;
@@ -98,8 +141,10 @@ interface Draft {
 async function* messagesOf(
   { name, traits, recordRoutes, recordRoutesHash }: Target,
   { cluster, sequence }: Pick<RecordMessage, 'cluster' | 'sequence'>,
-  { place, header, records }: BatchStep,
+  step: BatchStep,
+  counts: Counts | undefined,
 ): AsyncGenerator<RecordMessage> {
+  const { place, header, records } = step;
   const { perRoute = false, maxBytes = 0 } = traits.records ?? {};
   const union = {
     name: recordRoutes[0]?.name ?? '',
@@ -118,10 +163,16 @@ async function* messagesOf(
   };
 
   for await (const block of records) {
-    for (const line of block) {
+    const lines: RecordMessage['records'] = block.filter(({ record }) => union.matches(record));
+    const previous = await counts?.previousOf(
+      lines.map(({ record }) => record),
+      step,
+    );
+    for (const [index, line] of lines.entries()) {
+      if (previous) line.occurrences = riseOf(line.record, previous[index]).occurrences;
       const bytes = line.json.length;
       for (const draft of drafts) {
-        if (!draft.route.matches(line.record)) continue;
+        if (perRoute && !draft.route.matches(line.record)) continue;
         if (draft.records.length > 0 && draft.bytes + bytes > maxBytes) yield finish(draft);
         draft.records.push(line);
         draft.bytes += bytes;

@@ -33,6 +33,16 @@ export function hasFailed({ deliveries, errors }: ForwardResult): boolean {
   return errors.length > 0 || deliveries.some(({ state }) => state === 'failed');
 }
 
+/** A log line holds 256 KB. */
+const MAX_LOGGED = 500;
+
+/** With many clusters and destinations, it keeps the deliveries that failed, and then those that sent something. */
+export function abridged(result: ForwardResult): ForwardResult {
+  const rank = ({ state, messages }: DeliveryResult): number => (state === 'failed' ? 0 : messages > 0 ? 1 : 2);
+  if (result.deliveries.length <= MAX_LOGGED) return result;
+  return { ...result, deliveries: result.deliveries.toSorted((a, b) => rank(a) - rank(b)).slice(0, MAX_LOGGED) };
+}
+
 export type ForwardMetricName = 'ForwardLagSeconds' | 'ForwardSkipped';
 
 /** A lag that is not known is left out, which the alarm takes as breaching. */
@@ -43,7 +53,7 @@ export function metricsOf({ deliveries, errors }: ForwardResult, bucket: string,
     now,
     { [ARCHIVE_DIMENSION]: bucket },
     {
-      ...(isKnown && { ForwardLagSeconds: Math.max(0, ...lags) }),
+      ...(isKnown && { ForwardLagSeconds: lags.reduce((most, it) => Math.max(most, it), 0) }),
       ForwardSkipped: deliveries.reduce((sum, { skipped, lostBatches }) => sum + skipped + lostBatches, 0),
     },
   );

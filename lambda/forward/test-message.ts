@@ -8,14 +8,10 @@ const NAME = 'kube-logbook-test';
 const TEXT = 'This is a test from "kube-logbook forward --test". Nothing is wrong.';
 
 /** A message of the kind that the destination's routes send it. */
-export function testMessage(
-  { name, traits, alertRoutes, recordRoutes }: Target,
-  cluster: string,
-  now: number,
-): Message {
+export function testMessage({ name, traits, hasAlerts, recordRoutes }: Target, cluster: string, now: number): Message {
   const timestamp = formatTime(now);
   const envelope = { id: messageId([NAME, name, now]), timestamp, cluster, route: NAME, isTest: true };
-  if (!traits.alerts || (alertRoutes.length === 0 && recordRoutes.length > 0)) {
+  if (!traits.alerts || (!hasAlerts && recordRoutes.length > 0)) {
     const event = {
       metadata: { name: NAME, namespace: 'default', creationTimestamp: timestamp },
       involvedObject: { kind: 'Pod', namespace: 'default', name: NAME },
@@ -28,7 +24,7 @@ export function testMessage(
       ...envelope,
       kind: 'records',
       sequence: NAME,
-      records: [lineOf(toRecord(event, { cluster, origin: 'list', collectedAt: timestamp }))],
+      records: [{ ...lineOf(toRecord(event, { cluster, origin: 'list', collectedAt: timestamp })), occurrences: 1 }],
     };
   }
   const alert: Alert = {

@@ -140,7 +140,7 @@ export const KNOWN_EVENTS: readonly KnownEvent[] = [
   // A StatefulSet and a DaemonSet tell of a rollout only by the Pods that they replace.
   { ...changes(['StatefulSet', 'DaemonSet'], 'SuccessfulDelete'), removes: '[Pp]od:? ([^ ]+)' },
   { kinds: ['ReplicaSet', 'ReplicationController', 'Job'], reasons: ['SuccessfulDelete'], removes: '[Pp]od:? ([^ ]+)' },
-  { ...changes(['Deployment', 'Rollout'], 'ScalingReplicaSet'), removes: '(?i:replica ?set) ([^ ]+) (?:.* )?to 0' },
+  { ...changes(['Deployment', 'Rollout'], 'ScalingReplicaSet'), removes: '[Rr]eplica ?[Ss]et ([^ ]+) (?:.* )?to 0' },
   changes(['StatefulSet', 'DaemonSet'], 'SuccessfulCreate'),
   changes(['Deployment'], 'DeploymentRollback'),
   changes(['Rollout'], 'RolloutUpdated', 'RolloutAborted'),

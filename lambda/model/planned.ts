@@ -17,22 +17,39 @@ export const PLANNED = 'planned';
 
 type Named = Pick<RecordColumns, 'namespace' | 'kind' | 'name'>;
 
+export type Marks = [object: string, marks: [stop: KnownEvent['stop'], time: number][]][];
+
 /** Of one cluster. */
 export class Stops {
-  readonly #marks = new Map<string, [stop: KnownEvent['stop'], time: number][]>();
+  readonly #marks: Map<string, Marks[number][1]>;
+
+  constructor(marks: Marks = []) {
+    this.#marks = new Map(marks);
+  }
+
+  get marks(): Marks {
+    return [...this.#marks];
+  }
+
+  /** Drops the objects that stopped too long before `now` to matter, even by a clock that is a few hours slow. */
+  forget(now: number): void {
+    for (const [key, marks] of this.#marks) {
+      if (marks.every(([, time]) => time < now - 3 * LONGEST_STOP)) this.#marks.delete(key);
+    }
+  }
 
   /** Records come in any order within a call. A start is kept only for an object that has stopped. */
   add(records: RecordColumns[]): void {
     const marks = records.map((record) => ({ record, stop: knownOf(record).stop })).filter(({ stop }) => stop);
     for (const { record, stop } of marks.sort((a, b) => Number(a.stop === 'over') - Number(b.stop === 'over'))) {
-      const own = this.#marks.get(keyOf(record));
+      const own = this.#marks.get(objectKey(record));
       if (own) own.push([stop, recordTime(record)]);
-      else if (stop !== 'over') this.#marks.set(keyOf(record), [[stop, recordTime(record)]]);
+      else if (stop !== 'over') this.#marks.set(objectKey(record), [[stop, recordTime(record)]]);
     }
   }
 
   isStopping(object: Named, time: number): boolean {
-    const marks = this.#marks.get(keyOf(object)) ?? [];
+    const marks = this.#marks.get(objectKey(object)) ?? [];
     const timesOf = (stop: KnownEvent['stop']): number[] => marks.flatMap(([its, at]) => (its === stop ? at : []));
     const start = Math.max(...timesOf('planned').filter((at) => at <= time));
     const isOver = timesOf('over').some((at) => at > start && at <= time);
@@ -42,7 +59,7 @@ export class Stops {
   }
 }
 
-const keyOf = ({ namespace, kind, name }: Named): string => [namespace, kind, name].join('/');
+export const objectKey = ({ namespace, kind, name }: Named): string => [namespace, kind, name].join('/');
 
 /** The same in SQL: a LEFT JOIN, of at most one row, for a table that has `first_ms`. `events` has the stops. */
 export function sqlJoinStops(events: string): string {

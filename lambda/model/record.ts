@@ -111,6 +111,6 @@ function withoutManagedFields(event: KubeEvent): KubeEvent {
 
 export type RecordColumns = Omit<EventRecord, 'raw'>;
 
-export function labelsOf({ labels }: RecordColumns): Map<string, string> {
+export function labelsOf({ labels }: Pick<RecordColumns, 'labels'>): Map<string, string> {
   return new Map(labels === undefined ? [] : Object.entries(JSON.parse(labels)));
 }

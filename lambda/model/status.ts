@@ -3,7 +3,12 @@
 import { DAY, HOUR, MINUTE } from '../time.js';
 import { countBefore, type EvenlySpread } from './spread.js';
 
-export type Status = 'new' | 'worse' | 'recent' | 'unknown' | 'usual';
+export const STATUSES = ['new', 'worse', 'recent', 'unknown', 'usual'] as const;
+export type Status = (typeof STATUSES)[number];
+
+/** A baseline that nobody chose goes back so far, and must show a night and a day. */
+export const BASELINE = 28 * DAY;
+export const MIN_BASELINE = DAY;
 
 export interface Counted {
   start: number;

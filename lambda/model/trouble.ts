@@ -1,9 +1,20 @@
 // Reads the table of known Events, for a record and in SQL: whether it is trouble, and whether that goes on.
 
+import { MINUTE } from '../time.js';
 import { CONTROLLER, HARM, KNOWN_EVENTS, type KnownEvent } from './known-events.js';
+import type { RecordColumns } from './record.js';
 import { sqlList, sqlText } from './sql.js';
 
 type Described = Partial<Record<'kind' | 'type' | 'reason' | 'message', string | null>>;
+
+/** An Event with no row that has come so often is a controller's retries. */
+export const RETRIES = 3;
+
+/** How long a change can be the cause of what follows. A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
+export const JUST_BEFORE = 30 * MINUTE;
+
+/** The reasons that can end a trouble. */
+export const ENDINGS = [...new Set(KNOWN_EVENTS.flatMap(({ endedBy = [] }) => endedBy))];
 
 const PATTERNS = KNOWN_EVENTS.map(({ message }) => (message === undefined ? undefined : new RegExp(message)));
 
@@ -15,6 +26,22 @@ export function knownOf({ kind, type, reason, message }: Described): KnownEvent 
     (!warningsOnly || type?.toLowerCase() === 'warning') &&
     (PATTERNS[row]?.test(message ?? '') ?? true);
   return KNOWN_EVENTS.find(fits) ?? {};
+}
+
+/** What `IS_TROUBLE` gives for this record. */
+export function isTrouble(record: Described): boolean {
+  return record.type?.toLowerCase() === 'warning' || knownOf(record).harm !== undefined;
+}
+
+/** The object that a record shows to be gone. What a controller's message names is a Pod, or a Deployment's ReplicaSet. */
+export function removedBy(
+  { namespace, kind, name, message = '' }: RecordColumns,
+  { removes }: KnownEvent,
+): Pick<RecordColumns, 'namespace' | 'kind' | 'name'> | undefined {
+  if (typeof removes !== 'string') return removes && { namespace, kind, name };
+  const named = new RegExp(removes).exec(message)?.[1];
+  const isDeployer = kind === 'Deployment' || kind === 'Rollout';
+  return named === undefined ? undefined : { namespace, kind: isDeployer ? 'ReplicaSet' : 'Pod', name: named };
 }
 
 function sqlFits({ kinds, reasons, warningsOnly, message }: KnownEvent): string {

@@ -1,13 +1,14 @@
 import * as z from 'zod';
 import type { DayStore } from '../days/files.js';
 import { LogbookError } from '../errors.js';
+import type { MemoryStore } from '../forward/state/memory-store.js';
 import type { ForwardStore } from '../forward/state/progress.js';
 import { listClusters, listDays } from '../log/listing.js';
 import { bucketLocation } from '../log/location.js';
 import type { Archive, CheckpointStore } from '../log/ports.js';
 import { FolderArchive, FolderDayStore } from './folder/archive.js';
 import { FileCheckpointStore } from './folder/checkpoints.js';
-import { FileForwardStore } from './folder/forward-store.js';
+import { FileForwardStore, FileMemoryStore } from './folder/forward-store.js';
 import { expandHome } from './folder/paths.js';
 
 export interface Storage {
@@ -16,6 +17,8 @@ export interface Storage {
   checkpoints?: CheckpointStore;
   /** The destinations' state, which is kept where the checkpoints are. @internal */
   state?: ForwardStore;
+  /** The alerts' memory and the silences. @internal */
+  memory: MemoryStore;
   /** For what is under `days/`. @internal */
   openDays(): Promise<DayStore>;
   /** Drops the connections to AWS. */
@@ -55,6 +58,7 @@ export async function openStorage(
   let archive: Archive;
   let checkpoints: CheckpointStore | undefined;
   let state: ForwardStore | undefined;
+  let memory: MemoryStore;
   let openDays: Storage['openDays'];
   if (isBucket(location)) {
     const { createS3Client, S3Archive } = await import('./aws/s3.js');
@@ -63,6 +67,7 @@ export async function openStorage(
     clients.push(client);
     const bucket = bucketLocation.parse(location);
     archive = new S3Archive(client, bucket, signal);
+    memory = new (await import('./aws/memory-store.js')).S3MemoryStore(client, bucket, signal);
     openDays = async () => new (await import('./aws/day-store.js')).S3DayStore(client, bucket, signal);
   } else {
     const folder = new FolderArchive(expandHome(location));
@@ -70,6 +75,7 @@ export async function openStorage(
     openDays = async () => new FolderDayStore(folder);
     checkpoints = new FileCheckpointStore(archive.url);
     state = new FileForwardStore(archive.url);
+    memory = new FileMemoryStore(archive.url);
   }
   if (table !== undefined) {
     const { createDynamoClient, DynamoCheckpointStore } = await import('./aws/dynamodb.js');
@@ -81,11 +87,14 @@ export async function openStorage(
   const close = (): void => {
     for (const client of clients) client.destroy();
   };
-  return { archive, checkpoints, state, openDays, close };
+  return { archive, checkpoints, state, memory, openDays, close };
 }
 
 /** The cluster that was asked for, or every one. A name that is not there is an error, never an empty answer. */
-export async function selectClusters({ archive, checkpoints }: Storage, wanted: string | undefined): Promise<string[]> {
+export async function selectClusters(
+  { archive, checkpoints }: Pick<Storage, 'archive' | 'checkpoints'>,
+  wanted: string | undefined,
+): Promise<string[]> {
   // A reader of one cluster may have no right to list the others.
   if (wanted !== undefined && ((await listDays(archive, wanted)).length > 0 || (await checkpoints?.load(wanted)))) {
     return [wanted];

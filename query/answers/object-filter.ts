@@ -86,6 +86,8 @@ export function parseObjectName(text: string): NamedObject {
   };
 }
 
+export const isController = (kinds: string[]): boolean => kinds.some((kind) => Object.hasOwn(OWNED, kind));
+
 export function isAboutNode(subject: string | undefined): boolean {
   return subject !== undefined && parseObjectName(subject).kinds.includes('node');
 }

@@ -15,32 +15,39 @@ export function forwardStoreContract(open) {
     expect(await store.read(KEY)).toEqual({ version: 2, text: 'twö' });
   });
 
-  test('bytes of any size stay until a write brings others', async () => {
+  test('of rivals, one wins', async () => {
     const store = await open();
-    let version = 0;
-    for (const size of [10, 900_000, 400_000, 20, 9000]) {
-      const bytes = randomBytes(size);
-      await store.write(KEY, { version: ++version, text: 'with' }, bytes);
-      await store.write(KEY, { version: ++version, text: 'without' });
-      expect((await store.readBytes(KEY)).equals(bytes)).toBe(true);
-    }
-    expect(await store.keys()).toEqual([KEY]);
+    await store.write(KEY, { version: 1, text: '' });
+    const results = await Promise.all([0, 1, 2].map((index) => store.write(KEY, { version: 2, text: `${index}` })));
+    expect(results.toSorted()).toEqual(['moved', 'moved', 'written']);
+    expect([(await store.read(KEY)).text, await store.keys()]).toEqual([`${results.indexOf('written')}`, [KEY]]);
+  });
+}
+
+export function memoryStoreContract(open) {
+  const NAME = 'prod.eu/_alerts';
+
+  test('a document is replaced only by one who has read it', async () => {
+    const store = await open();
+    const [one, two] = [randomBytes(10), randomBytes(900_000)];
+    expect(await store.read(NAME)).toBeUndefined();
+    const first = await store.write(NAME, one, undefined);
+    expect([await store.write(NAME, two, undefined), await store.read(NAME)]).toEqual([
+      undefined,
+      { bytes: one, tag: first },
+    ]);
+    const second = await store.write(NAME, two, first);
+    expect(await store.write(NAME, one, first)).toBeUndefined();
+    const { bytes, tag } = await store.read(NAME);
+    expect([bytes.equals(two), tag]).toEqual([true, second]);
   });
 
-  test.each([10, 500_000])(
-    'of rivals with %i bytes each, one wins whole, and a late one spoils nothing',
-    async (size) => {
-      const store = await open();
-      await store.write(KEY, { version: 1, text: '' });
-      const rivals = [0, 1, 2].map(() => randomBytes(size));
-      const results = await Promise.all(
-        rivals.map((it, index) => store.write(KEY, { version: 2, text: `${index}` }, it)),
-      );
-      expect(results.toSorted()).toEqual(['moved', 'moved', 'written']);
-      expect(await store.write(KEY, { version: 2, text: 'late' }, randomBytes(size))).toBe('moved');
-      const winner = results.indexOf('written');
-      expect((await store.read(KEY)).text).toBe(`${winner}`);
-      expect((await store.readBytes(KEY)).equals(rivals[winner])).toBe(true);
-    },
-  );
+  test('of rivals, one wins whole', async () => {
+    const store = await open();
+    const tag = await store.write(NAME, randomBytes(10), undefined);
+    const rivals = [0, 1, 2].map(() => randomBytes(50_000));
+    const tags = await Promise.all(rivals.map((it) => store.write(NAME, it, tag)));
+    expect(tags.filter(Boolean)).toHaveLength(1);
+    expect((await store.read(NAME)).bytes.equals(rivals[tags.findIndex(Boolean)])).toBe(true);
+  });
 }

@@ -6,7 +6,7 @@
 // - The crash loop of web is firing. `hook` has been told, and `chat` has been down. That of db is one short of firing.
 // - 14 failed mounts are one alert at `pager`, whose state is so large that DynamoDB holds it in a page.
 import { readFileSync } from 'node:fs';
-import { PutItemCommand } from '@aws-sdk/client-dynamodb';
+import { PutItemCommand, ScanCommand } from '@aws-sdk/client-dynamodb';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { compact } from '../../lambda/compact/run.js';
 import { compileRoutes, readRoutesFile } from '../../lambda/forward/routes/compile.js';
@@ -71,9 +71,9 @@ async function resume(where) {
   const normal = (name) => anEvent(name, { involvedObject: { kind: 'Pod', name }, type: 'Normal', reason: 'Pulled' });
   const unlisted = ['z1', 'z2'].map((name) => world.source.create(name, normal(name)));
 
-  const { state } = storage;
+  const { state, memory } = storage;
   const routes = compileRoutes(readRoutesFile(`${FIXTURE}/routes.yaml`));
-  const forwarding = new Forwarding({ archive, checkpoints, state, routes });
+  const forwarding = new Forwarding({ archive, checkpoints, state, memory, routes });
   async function runAfter(minutes) {
     world.now += (minutes - 1) * MINUTE;
     await world.run();
@@ -176,6 +176,40 @@ describe.each([
     forwarding.answers = {};
     await runAfter(1);
     expect(forwarding.namesAt('logs')).toEqual(['a1', 'a2', 'z1', 'z2']);
+  });
+
+  test('has its alerts closed where their routes are gone, and keeps none of their text beside the cursors', async () => {
+    const { forwarding, runAfter, told } = await resume({ archive, table });
+    const document = readRoutesFile(`${FIXTURE}/routes.yaml`);
+    forwarding.routes = compileRoutes({ ...document, routes: document.routes.slice(2) });
+    await runAfter(1);
+    expect(told()).toEqual([
+      'chat: firing web 3',
+      'chat: resolved web 3',
+      'hook: resolved web 3',
+      'pager: resolved mounts 14',
+    ]);
+    for (const key of await forwarding.state.keys()) expect(await forwarding.state.readBytes(key)).toBeUndefined();
+    if (table)
+      expect(JSON.stringify(await moto.dynamo.send(new ScanCommand({ TableName: table })))).not.toContain('"B"');
+  });
+
+  test('has the alerts of a destination that comes back later resolved too', async () => {
+    const { forwarding, runAfter, told } = await resume({ archive, table });
+    const { routes } = forwarding;
+    const {
+      destinations,
+      routes: [crashes],
+    } = readRoutesFile(`${FIXTURE}/routes.yaml`);
+    forwarding.routes = compileRoutes({
+      destinations: { chat: destinations.chat },
+      routes: [{ ...crashes, to: ['chat'] }],
+    });
+    for (const minutes of [1, 1, 20]) await runAfter(minutes);
+    expect(told()).toEqual(['chat: firing web 3', 'chat: resolved web 3']);
+    forwarding.routes = routes;
+    await runAfter(1);
+    expect(told()).toEqual(['hook: resolved web 3', 'pager: resolved mounts 14']);
   });
 
   test('has its alerts go on: none fires again, none is lost, and each resolves under its key', async () => {

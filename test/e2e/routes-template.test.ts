@@ -88,14 +88,17 @@ test("the template's function forwards within its policy, and emits the metrics 
   const feed = new Feed({ archive, checkpoints, now: Date.now() - 4 * MINUTE });
   await feed.collect();
   await run();
-  // So many groups that the state needs pages, which the next run then replaces.
   await feed.collect(Array.from({ length: 600 }, (_, index) => feed.happen(`app${index}`)));
   await run();
   await feed.collect([feed.happen('app1')]);
   const { logs: lines, metrics } = await run();
 
   expect(denied).toEqual([]);
-  expect([...actions]).toContain('dynamodb:DeleteItem');
+  expect([...actions].filter((it) => it.startsWith('dynamodb')).sort()).toEqual([
+    'dynamodb:GetItem',
+    'dynamodb:UpdateItem',
+  ]);
+  expect([...(await minio.download(bucket)).keys()]).toContainEqual(expect.stringMatching(/^_forward\/prod\/_alerts/));
   expect(lines).toMatchObject([{ trigger: 'schedule', errors: [], deliveries: Array(3).fill({ state: 'caught-up' }) }]);
   expect(slack.taken.map(({ text }) => text)).toEqual(['🔴 crashes in prod: 600 groups firing']);
   expect((await topic.received(1)).map(({ Subject }) => Subject)).toEqual(['crashes in prod: 600 groups firing']);
@@ -111,6 +114,9 @@ test("the template's function forwards within its policy, and emits the metrics 
   const forbidden = [
     { action: 'dynamodb:UpdateItem', resource: `arn:${table}`, context: { 'dynamodb:LeadingKeys': ['prod'] } },
     { action: 's3:PutObject', resource: `arn:aws:s3:::${bucket}/events/a`, context: { 's3:if-none-match': '*' } },
+    { action: 's3:PutObject', resource: `arn:aws:s3:::${bucket}/days/a` },
+    { action: 's3:DeleteObject', resource: `arn:aws:s3:::${bucket}/events/a` },
+    { action: 'dynamodb:Scan', resource: `arn:${table}` },
     { action: 'sns:Publish', resource: `${topic.topicArn}-other` },
     {
       action: 'secretsmanager:GetSecretValue',

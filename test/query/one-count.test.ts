@@ -49,12 +49,17 @@ async function countedByAlerts({ archive, checkpoints }) {
     alert: { within: '12h' },
     to: ['webhook'],
   });
-  const engine = new AlertEngine('prod', alertRoutes);
+  const engine = new AlertEngine({
+    cluster: 'prod',
+    routes: alertRoutes,
+    silences: [],
+    past: new LookBack(archive, 'prod'),
+  });
   const log = { archive, cluster: 'prod', end: await checkpoints.load('prod') };
   const [ended, counted] = [[], new Map()];
   for await (const step of readLog(log, { day: '2026-01-01', batch: 1 })) {
-    ended.push(...(await engine.read(step, new LookBack(archive, 'prod'))).filter((it) => it.status === 'resolved'));
-    const totals = tally([...ended, ...engine.firing()].map((it) => [it.group.workload, it.occurrences]));
+    ended.push(...(await engine.read(step)).filter((it) => it.alert.status === 'resolved'));
+    const totals = tally([...ended, ...engine.firing()].map(({ alert }) => [alert.group.workload, alert.occurrences]));
     if (step.kind === 'batch' && step.header.count > 0) counted.set(runTimeOf(step.header.checkpoint), totals);
   }
   return counted;

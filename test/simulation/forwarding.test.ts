@@ -81,9 +81,9 @@ const repeatsIn = ({ arrived }) => arrived.length - new Set(arrived.map(({ id })
 
 test('overlapping runs alone double nothing, which they would with an unconditional write', async () => {
   const unconditional = {
-    async write(key, next, bytes) {
+    async write(key, next) {
       const version = ((await this.read(key))?.version ?? 0) + 1;
-      return MemoryForwardStore.prototype.write.call(this, key, { ...next, version }, bytes);
+      return MemoryForwardStore.prototype.write.call(this, key, { ...next, version });
     },
   };
   const repeats = [0, 0];

@@ -1,25 +1,50 @@
 import type { LookBack } from '../../days/look-back.js';
 import { provenTime, runTimeOf } from '../../log/checkpoint.js';
 import type { Step } from '../../log/reader.js';
-import { HOUR } from '../../time.js';
+import { SERIES_SILENCE, subjectOf } from '../../model/fold.js';
+import { objectKey } from '../../model/planned.js';
+import { recordTime } from '../../model/record.js';
+import { isTrouble } from '../../model/trouble.js';
 import type { Alert } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
-import { type Arrival, gather, groupKey, type Seen } from './arrivals.js';
-import { advance, alertOf, type Group } from './groups.js';
-import type { LastVersion } from './occurrences.js';
+import { Baseline, type BaselineState } from './baseline.js';
+import {
+  addTo,
+  alertOf,
+  endOf,
+  type Group,
+  groupId,
+  newGroup,
+  type Trouble,
+  troubleId,
+  troubleOf,
+  valuesOf,
+} from './groups.js';
+import { type Arrival, type Ending, News, type NewsState } from './news.js';
+import { afterSilences, type Silence, silencesOf } from './silences.js';
+import { slide } from './window.js';
 
 export interface EngineState {
-  events: [string, LastVersion][];
+  news?: NewsState;
+  baseline?: BaselineState;
   groups: Group[];
-  /** Batches were lost, and no later one has yet said until when. */
-  isAfterHole?: boolean;
+  /** The end of the last gap. It is null after batches that were lost, until a later one says until when. */
+  coveredFrom: number | null;
 }
 
-/** Longer than an Event's usual TTL, and than the half hour between the writes of a series. */
-export const REMEMBER_MS = 2 * HOUR;
+/** An alert, and the destinations that are to hear of it. */
+export interface Addressed {
+  alert: Alert;
+  to: string[];
+}
 
-/** These bound the memory. An Event that was forgotten is looked for in the archive. */
-const MAX_EVENTS = 200_000;
+export interface Setting {
+  cluster: string;
+  routes: readonly AlertRoute[];
+  silences: readonly Silence[];
+  past: LookBack;
+}
+
 export const MAX_GROUPS = 100_000;
 
 /** The one group of a route into which all go that find no room. */
@@ -27,119 +52,254 @@ const OVERFLOW = { overflow: `over ${MAX_GROUPS} groups` };
 
 /** Turns one cluster's log into alerts. It goes by the log's own times, so a backtest and a live run agree. */
 export class AlertEngine {
-  /** Whether its state differs from the one that it was made with. */
-  hasChanged = false;
-  readonly #cluster: string;
-  readonly #routes: readonly AlertRoute[];
-  readonly #routeHashes: Map<string, string>;
-  readonly #seen: Seen;
-  readonly #groups: Map<string, Group>;
-  #isAfterHole: boolean;
+  /** Only where a route has `only`. */
+  readonly baseline: Baseline | undefined;
+  readonly #setting: Setting;
+  readonly #routes: Map<string, AlertRoute>;
+  readonly #news: News;
+  readonly #groups = new Map<string, Group>();
+  /** By the object whose Events can end them. */
+  readonly #troubles = new Map<string | undefined, Map<Trouble, Group>>();
+  #coveredFrom: number | null;
 
-  constructor(cluster: string, routes: readonly AlertRoute[], state: EngineState = { events: [], groups: [] }) {
-    this.#cluster = cluster;
-    this.#routes = routes;
-    this.#routeHashes = new Map(routes.map(({ name, hash }) => [name, hash]));
-    this.#seen = new Map(state.events);
-    this.#groups = new Map(state.groups.map((group) => [groupKey(group.route, group.values), group]));
-    this.#isAfterHole = state.isAfterHole ?? false;
+  constructor(setting: Setting, state: EngineState = { groups: [], coveredFrom: 0 }) {
+    this.#setting = setting;
+    this.#routes = new Map(setting.routes.map((route) => [route.name, route]));
+    this.#news = new News(setting.routes, setting.past, state.news);
+    this.baseline = setting.routes.some(({ only }) => only) ? new Baseline(state.baseline) : undefined;
+    this.#coveredFrom = state.coveredFrom;
+    this.adopt(state.groups);
   }
 
   get state(): EngineState {
-    return { events: [...this.#seen], groups: [...this.#groups.values()], isAfterHole: this.#isAfterHole };
+    const groups = [...this.#groups.values()];
+    return { news: this.#news.state, baseline: this.baseline?.state, groups, coveredFrom: this.#coveredFrom };
   }
 
-  /** Each group that is firing, as it now stands. */
-  firing(): Alert[] {
-    return [...this.#groups.values()].flatMap((group) =>
-      group.state.kind === 'firing' ? [alertOf(this.#cluster, group, 'firing', group.state.toldAt)] : [],
-    );
+  /** Each group that a destination has as firing, as it now stands. */
+  firing(): Addressed[] {
+    const told = [...this.#groups.values()].filter((group) => group.told.length > 0);
+    return told.map((group) => this.#say(group, 'firing', group.toldAt, group.told));
+  }
+
+  /** Takes over the groups of one that has read as far, for other destinations. */
+  adopt(groups: readonly Group[]): void {
+    for (const group of groups) {
+      const own = this.#groups.get(group.id);
+      if (own && (own.told.length > 0 || group.told.length === 0)) {
+        own.told = [...new Set([...own.told, ...group.told])];
+        continue;
+      }
+      if (own) this.#forget(own);
+      this.#groups.set(group.id, group);
+      for (const trouble of Object.values(group.troubles)) this.#watch(trouble, group);
+    }
   }
 
   /** Takes the next step of the log whole, or throws and takes nothing of it. */
-  async read(step: Step, past: LookBack): Promise<Alert[]> {
+  async read(step: Step): Promise<Addressed[]> {
     if (step.kind === 'missing') {
       this.noteHole();
       return [];
     }
-    const { groups, events } = await gather(this.#routes, step, this.#seen, past);
-    const { checkpoint, gap, quietUntil } = step.header;
+    const { checkpoint, gap } = step.header;
+    const now = runTimeOf(checkpoint);
+    const { items, quietUntil } = await this.#news.of(step, false);
     // Heartbeats leave no batch, so a reader that comes later learns only here what they proved.
-    const endedBefore = quietUntil && !this.#isAfterHole ? this.coveredUntil(Date.parse(quietUntil)) : [];
-    const proven = provenTime(checkpoint);
-    if (gap || this.#isAfterHole) this.#restartQuiet(gap ? Date.parse(gap.gap_end) : runTimeOf(checkpoint));
-    this.#remember(events, runTimeOf(checkpoint));
+    const before = this.#coveredFrom === null ? [] : this.coveredUntil(quietUntil);
+    this.#coveredFrom = gap ? Date.parse(gap.gap_end) : (this.#coveredFrom ?? now);
 
-    const alerts = [...groups].flatMap(([key, arrival]) => this.#arrive(key, arrival, proven));
-    return [...endedBefore, ...alerts, ...this.coveredUntil(proven)].sort(
-      (a, b) => Date.parse(a.at) - Date.parse(b.at),
-    );
+    const touched = new Set<Group>();
+    for (const item of items) {
+      if (item.kind === 'ending') this.#end(item);
+      else for (const group of this.#arrive(item)) touched.add(group);
+    }
+    const reminders = [...touched].flatMap((group) => this.#judge(group, now));
+    return [...before, ...reminders, ...this.#settleAll(now, provenTime(checkpoint))];
   }
 
-  /** Takes a step from before the start, only for where the counts stand. */
+  /** Takes a step from before the start, only for how things stand. */
   async learn(step: Step): Promise<void> {
     if (step.kind === 'missing') return;
-    const { events } = await gather(this.#routes, step, this.#seen);
-    this.#remember(events, runTimeOf(step.header.checkpoint));
+    for (const item of (await this.#news.of(step, true)).items) if (item.kind === 'ending') this.#end(item);
   }
 
   noteHole(): void {
-    this.#isAfterHole = true;
-    this.hasChanged = true;
+    this.#coveredFrom = null;
   }
 
   /** The collector has looked until then, and found nothing more. */
-  coveredUntil(time: number): Alert[] {
-    if (this.#isAfterHole) this.#restartQuiet(time);
-    const ended = [...this.#groups].filter(([, { endsAt, route }]) => endsAt <= time || !this.#routeHashes.has(route));
-    return ended.flatMap(([key, group]) => this.#end(key, group, Math.min(group.endsAt, time)));
+  coveredUntil(time: number): Addressed[] {
+    this.#coveredFrom ??= time;
+    return this.#settleAll(time, time);
   }
 
-  #arrive(key: string, arrival: Arrival, proven: number): Alert[] {
-    const old = this.#groups.get(key);
-    if (!old && this.#groups.size >= MAX_GROUPS && arrival.values !== OVERFLOW) {
-      return this.#arrive(groupKey(arrival.route.name, OVERFLOW), { ...arrival, values: OVERFLOW }, proven);
-    }
-    // The quiet time may have run out between the last heartbeat and the first of these occurrences.
-    const quietUntil = arrival.hits.reduce((first, [from]) => Math.min(first, from), proven);
-    const alerts = old && old.endsAt <= quietUntil ? this.#end(key, old, old.endsAt) : [];
-
-    const { group, news } = advance(this.#groups.get(key), arrival);
-    this.#groups.set(key, group);
-    this.hasChanged = true;
-    if (!news) return alerts;
-    const alert = alertOf(this.#cluster, group, 'firing', arrival.collectedAt);
-    return [...alerts, news === 'reminder' ? { ...alert, isReminder: true } : alert];
+  #arrive(arrival: Arrival): Group[] {
+    if (isTrouble(arrival.record)) this.baseline?.add(arrival.record, arrival.hit);
+    return arrival.routes.flatMap((route) => {
+      const trouble = troubleOf(arrival, route.isByCause);
+      const id = troubleId(trouble);
+      // Once its labels are known, its Events may go to another group. The one that was told first is not over by that.
+      for (const [same, group] of this.#troubles.get(trouble.endsWith) ?? []) {
+        const isSame = group.route === route.name && group.routeHash === route.hash && group.troubles[id] === same;
+        if (isSame) Object.assign(same, { at: Math.max(same.at, trouble.at), ended: undefined });
+      }
+      const values = valuesOf(route, arrival);
+      const audiences = [...(route.to.length > 0 ? [undefined] : []), ...route.pick(arrival.record)];
+      return audiences.map((picked) => {
+        const group = this.#groupOf(route, values, picked);
+        const old = group.troubles[id];
+        if (old) this.#unwatch(old);
+        group.troubles[id] = { ...trouble, at: Math.max(trouble.at, old?.at ?? 0) };
+        this.#watch(group.troubles[id], group);
+        addTo(group, route, arrival);
+        return group;
+      });
+    });
   }
 
-  #end(key: string, group: Group, at: number): Alert[] {
-    this.#groups.delete(key);
-    this.hasChanged = true;
-    if (group.state.kind !== 'firing') return [];
-    const alert = alertOf(this.#cluster, group, 'resolved', at);
-    // A route that was edited may no longer see the group, so its silence proves nothing.
-    return [this.#routeHashes.get(group.route) === group.routeHash ? alert : { ...alert, routeChanged: true }];
+  #groupOf(route: AlertRoute, values: Group['values'], picked: string | undefined): Group {
+    const found = this.#groups.get(groupId(route.name, values, picked));
+    if (found) return found;
+    if (this.#groups.size >= MAX_GROUPS && values !== OVERFLOW) return this.#groupOf(route, OVERFLOW, picked);
+    const group = newGroup(route, values, picked);
+    this.#groups.set(group.id, group);
+    return group;
   }
 
-  /** Silence in a gap proves nothing. */
-  #restartQuiet(gapEnd: number): void {
-    for (const group of this.#groups.values()) group.endsAt = Math.max(group.endsAt, gapEnd + group.quietMs);
-    this.#isAfterHole = false;
-    this.hasChanged = true;
-  }
-
-  /** The map stays in the order of collection, so what is to be forgotten is at its start. */
-  #remember(news: Seen, now: number): void {
-    const keepFrom = now - Math.max(REMEMBER_MS, ...this.#routes.map(({ within }) => within));
-    for (const [key, version] of news) {
-      this.#seen.delete(key);
-      this.#seen.set(key, version);
-      this.hasChanged = true;
-    }
-    for (const [key, [, , collectedAt]] of this.#seen) {
-      if (collectedAt >= keepFrom && this.#seen.size <= MAX_EVENTS) break;
-      this.#seen.delete(key);
-      this.hasChanged = true;
+  #end({ record, removed, at, isOld }: Ending): void {
+    const troubles = this.#troubles.get(objectKey(removed ?? record));
+    if (!troubles) return;
+    const { container } = subjectOf(record);
+    for (const trouble of troubles.keys()) {
+      const isOfContainer = !container || !trouble.container || container === trouble.container;
+      const isEnded = removed !== undefined || (isOfContainer && trouble.endedBy?.includes(record.reason ?? ''));
+      if (!isEnded || (isOld && at < trouble.at)) continue;
+      trouble.ended ??= { at: Math.max(at, trouble.at), by: record.reason };
+      this.#news.objects.factsOf({ ...record, object_uid: undefined, ...removed }).endedAt = recordTime(record);
     }
   }
+
+  /** Sees whether a group with new occurrences fires by them. Gives any reminder. */
+  #judge(group: Group, now: number): Addressed[] {
+    const route = this.#routes.get(group.route) as AlertRoute;
+    if (!group.fired) {
+      const window = slide(group.hits, route);
+      group.hits = Array.isArray(window) ? window : [];
+      if (Array.isArray(window)) return [];
+      group.fired = { ...window, firstSeen: window.firstSeen - group.behind };
+    }
+    if (group.told.length === 0) {
+      group.isPassedOver = route.only && !this.baseline?.hasAny(route.only, group, now);
+      return [];
+    }
+    if (now - group.toldAt < route.repeat || this.#dueAt(group, route, now) > now) return [];
+    group.toldAt = now;
+    return [this.#say(group, 'firing', now, group.told, { isReminder: true })];
+  }
+
+  #settleAll(now: number, proven: number): Addressed[] {
+    const said = [...this.#groups.values()].flatMap((group) => this.#settle(group, now, proven));
+    return said.sort((a, b) => Date.parse(a.alert.at) - Date.parse(b.alert.at));
+  }
+
+  /** Tells of a group once nothing holds it back, and ends it once its troubles are over. */
+  #settle(group: Group, now: number, proven: number): Addressed[] {
+    const route = this.#routes.get(group.route);
+    if (!route) return this.#close(group, now, { routeChanged: true });
+    const troubles = Object.values(group.troubles);
+    const isFirstWord = group.told.length === 0;
+    const fired = this.#tell(group, route, now);
+    const isFresh = isFirstWord && fired.length > 0 && group.toldAt === group.collectedAt;
+
+    const ends = troubles.map((it) => (isFresh && it.ended ? it.ended.at : this.#endOf(it, group, route)));
+    const hasRecovered = troubles.every((it) => it.ended && (it.isState || isFresh));
+    const endsAt = group.fired ? ends.reduce((a, b) => Math.max(a, b)) : pendingEnd(group, route);
+    if (endsAt > proven && !(group.fired && hasRecovered)) {
+      const over = troubles.filter((_, index) => (ends[index] as number) <= proven);
+      if (over.length < troubles.length) for (const trouble of over) this.#drop(trouble, group);
+      return fired;
+    }
+    const last = troubles[ends.indexOf(endsAt)];
+    const how = {
+      // A route that was edited may no longer see the group, so its silence proves nothing.
+      ...(route.hash !== group.routeHash && !last?.ended && { routeChanged: true }),
+      ...(last?.isState && !last.ended && { expired: true }),
+      ...(last?.ended && { endedBy: last.ended.by }),
+    };
+    const said = [...fired, ...this.#close(group, endsAt, how)];
+    return isFresh ? said.map(({ alert, to }) => ({ alert: { ...alert, late: true }, to })) : said;
+  }
+
+  #tell(group: Group, route: AlertRoute, now: number): Addressed[] {
+    if (!group.fired || (group.isPassedOver && route.only)) return [];
+    const audience = group.picked === undefined ? route.to : [group.picked];
+    const untold = audience.filter((name) => !group.told.includes(name));
+    if (untold.length === 0) return [];
+    const at = this.#dueAt(group, route, group.told.length > 0 ? now : 0);
+    if (at > now) return [];
+    if (group.told.length === 0) group.toldAt = at;
+    group.told = [...group.told, ...untold];
+    return [this.#say(group, 'firing', at, untold)];
+  }
+
+  /** The first time from `from` on at which one of its troubles is not held back, by the route's `for` or a silence. */
+  #dueAt(group: Group, route: AlertRoute, from: number): number {
+    const ripeAt = (group.fired?.at ?? 0) + route.for;
+    let dueAt = Number.POSITIVE_INFINITY;
+    for (const trouble of Object.values(group.troubles)) {
+      const silences = silencesOf(this.#setting.silences, trouble, group.values.reason);
+      const earliest = Math.max(from, ripeAt, group.collectedAt);
+      const at = afterSilences(silences, Math.max(earliest, afterSilences(silences, trouble.at)));
+      // What was held back is sent only if it has lasted.
+      const mustLast = Math.max(from, route.for > 0 ? ripeAt : 0, at > earliest ? at : 0);
+      const end = trouble.ended?.at ?? this.#endOf(trouble, group, route);
+      const wasSilenced = afterSilences(silences, trouble.at) >= Math.max(end, trouble.at + 1);
+      if (end > mustLast && !wasSilenced) dueAt = Math.min(dueAt, at);
+    }
+    return dueAt;
+  }
+
+  #endOf(trouble: Trouble, group: Group, route: AlertRoute): number {
+    return endOf(trouble, group, route, this.#coveredFrom ?? 0);
+  }
+
+  #close(group: Group, at: number, how: Partial<Alert>): Addressed[] {
+    this.#forget(group);
+    return group.told.length > 0 ? [this.#say(group, 'resolved', Math.max(at, group.toldAt), group.told, how)] : [];
+  }
+
+  #say(group: Group, status: Alert['status'], at: number, to: string[], more?: Partial<Alert>): Addressed {
+    const { runbook } = this.#routes.get(group.route) ?? {};
+    return {
+      alert: { ...alertOf(this.#setting.cluster, group, status, at), ...(runbook && { runbook }), ...more },
+      to,
+    };
+  }
+
+  #forget(group: Group): void {
+    this.#groups.delete(group.id);
+    for (const trouble of Object.values(group.troubles)) this.#unwatch(trouble);
+  }
+
+  #drop(trouble: Trouble, group: Group): void {
+    delete group.troubles[troubleId(trouble)];
+    this.#unwatch(trouble);
+  }
+
+  #watch(trouble: Trouble, group: Group): void {
+    if (trouble.endsWith === undefined) return;
+    this.#troubles.set(trouble.endsWith, (this.#troubles.get(trouble.endsWith) ?? new Map()).set(trouble, group));
+  }
+
+  #unwatch(trouble: Trouble): void {
+    const others = this.#troubles.get(trouble.endsWith);
+    others?.delete(trouble);
+    if (others?.size === 0) this.#troubles.delete(trouble.endsWith);
+  }
+}
+
+/** A group that has not fired is kept for as long as a later rise can reach back to its occurrences. */
+function pendingEnd({ lastAt }: Group, { within }: AlertRoute): number {
+  return lastAt + within + SERIES_SILENCE;
 }

@@ -1,21 +1,21 @@
-// A destination's alerts: read the log, store what is to be said, and only then say it.
+// Delivering a destination's share of a cluster's alerts.
 
-import { LookBack } from '../../days/look-back.js';
-import { provenTime } from '../../log/checkpoint.js';
-import { readLog } from '../../log/reader.js';
 import { formatTime, MINUTE } from '../../time.js';
-import { countLost, type Delivery, SendFailure } from '../context.js';
-import { type Alert, type AlertMessage, messageId } from '../destination.js';
+import { type Delivery, SendFailure } from '../context.js';
+import type { Alert, AlertMessage } from '../destination.js';
 import { type Others, Sender } from '../sender.js';
-import { type Progress, storedState } from '../state/progress.js';
-import { AlertEngine } from './engine.js';
-import { decodeMemory, encodeMemory, type Memory } from './memory.js';
-import { foldStorms, intoMessages, type Notice, updateOutbox } from './outbox.js';
+import type { Progress } from '../state/progress.js';
+import type { Evaluated } from './evaluate.js';
+import { alertMessageOf, halvesOf, hasEnded, intoMessages } from './messages.js';
+import { WAITED_TOO_LONG } from './outbox.js';
 
-type Cursor = NonNullable<Progress['alerts']>;
+type Cursor = NonNullable<Progress['notices']>;
 
-/** Past this, the archive lags, and nothing resolves. */
-const MAX_ARCHIVE_LAG = 5 * MINUTE;
+/** The notices that were first tried together. They stay so, and their messages keep their ids. */
+interface Round {
+  end: number;
+  messages: AlertMessage[];
+}
 
 /** A receiver that knows a repeat by its id is sent this many messages between two saves. */
 const BURST = 50;
@@ -23,90 +23,92 @@ const BURST = 50;
 /** While a message is refused, so many of the next ones are tried, and as many of the newest. */
 const OTHERS = 4;
 
-/** Whether nothing is left to read or to send. */
-export async function sendAlerts(delivery: Delivery, cursor: Cursor): Promise<boolean> {
-  const { target, log, store, lease, clock } = delivery;
-  const key = { cluster: log.cluster, destination: target.name };
-  const memory = decodeMemory(await store.readBytes(key), storedState(store, key));
-  const engine = new AlertEngine(log.cluster, target.alertRoutes, memory);
-  if (cursor.isNewLog) engine.noteHole();
-  const { alerts, next, lost, failure } = await readAlerts(delivery, cursor, engine, memory);
-  const isAtEnd = next.batch >= log.end.nextBatch;
+/** An alert that has waited for longer goes with its group's current numbers. */
+const STALE_MS = 15 * MINUTE;
 
-  const now = clock();
-  const isLagging = now - Date.parse(log.end.coveredUntil ?? log.end.createdAt) > MAX_ARCHIVE_LAG;
-  const unsent = { messages: memory.messages.slice(cursor.sent), held: memory.held, unsure: cursor.unsure };
-  const situation = { now, isLagging, firing: () => engine.firing() };
-  const { messages, held, unsure } = updateOutbox(unsent, alerts, target.traits.alerts, situation);
-  const state = engine.state;
-  const firing = state.groups.filter((group) => group.state.kind === 'firing').length;
-
-  const isSame =
-    !engine.hasChanged && cursor.sent === 0 && sameNotices([...messages, held], [...memory.messages, memory.held]);
-  const bytes = isSame ? undefined : encodeMemory({ ...state, storms: memory.storms, messages, held });
-  const waitingSince = messages.length > 0 ? (cursor.waitingSince ?? now) : undefined;
-  // `open` counts the messages too, so that a run comes back to clear them away once they are sent.
-  const open = firing + held.length + messages.length;
-  const start = cursor.start && next.batch < cursor.start.batch ? cursor.start : undefined;
-  Object.assign(cursor, { next, start, sent: 0, unsure, open, waitingSince, isNewLog: undefined });
-  countLost(delivery, lost);
-  if (bytes) await lease.save(bytes);
-
-  // What a backlog says first may be long over. A batch that cannot be read must not silence what came before it.
-  if (!isAtEnd && failure === undefined) return false;
-  const isDone = await sendOutbox(delivery, cursor, messages);
-  if (isDone && target.traits.alerts === 'set') await refresh(delivery, [...engine.firing(), ...held], messages.flat());
-  if (failure !== undefined) throw failure;
-  return isDone;
+/** The number up to which the destination has had this memory's notices. */
+export function doneOf({ notices }: Progress, { memory }: Pick<Evaluated, 'memory'>): number {
+  return notices?.memory === memory.createdAt ? notices.done : 0;
 }
 
-interface Read {
-  alerts: Alert[];
-  next: Cursor['next'];
-  lost: number;
-  failure?: unknown;
-}
-
-/** It leaves the cursor alone, which may move only in the same write as the memory. */
-async function readAlerts(delivery: Delivery, cursor: Cursor, engine: AlertEngine, memory: Memory): Promise<Read> {
-  const { target, log, lease } = delivery;
-  const read: Read = { alerts: [], next: cursor.next, lost: 0 };
-  const take = (alerts: Alert[]): void => {
-    const { storms } = memory;
-    const folded = target.traits.alerts === 'storm' ? foldStorms(storms, alerts) : { storms, alerts };
-    memory.storms = folded.storms;
-    for (const alert of folded.alerts) read.alerts.push(alert);
-  };
-
-  // Days that are not compacted can take longer than a run has. A late alert would be worse than a low count.
-  const past = new LookBack(log.archive, log.cluster, async () => {
-    await lease.keep();
-    return delivery.hasTime();
-  });
-  const start = cursor.start?.batch ?? 0;
-  const steps = readLog(log, cursor.next);
-  while (read.next.batch < log.end.nextBatch && delivery.hasTime()) {
-    await lease.keep();
-    try {
-      const { value: step } = await steps.next();
-      const isBeforeStart = step.next.batch <= start;
-      if (isBeforeStart) await engine.learn(step);
-      else take(await engine.read(step, past));
-      if (step.kind === 'missing' && !isBeforeStart) read.lost += Math.min(step.batches, step.next.batch - start);
-      read.next = step.next;
-    } catch (failure) {
-      return { ...read, failure };
-    }
+/** Whether nothing is left to send. */
+export async function sendAlerts(delivery: Delivery, alerts: Evaluated): Promise<boolean> {
+  const cursor = cursorOf(delivery, alerts);
+  const { number } = alerts.memory.outbox;
+  // Another run has a newer memory.
+  if (cursor.rounds.some((end) => end > number) || cursor.done > number) return true;
+  const rounds = roundsOf(delivery, cursor, alerts);
+  cursor.rounds = rounds.map(({ end }) => end);
+  try {
+    return await sendMessages(
+      delivery,
+      cursor,
+      rounds.flatMap(({ messages }) => messages),
+    );
+  } finally {
+    closeRounds(cursor, rounds);
   }
-  // A later run may have read on since this one looked at the checkpoint, which then says nothing about the silence.
-  if (read.next.batch === log.end.nextBatch) take(engine.coveredUntil(provenTime(log.end)));
-  return read;
 }
 
-async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[][]): Promise<boolean> {
+function cursorOf({ target, lease: { progress }, result, clock }: Delivery, alerts: Evaluated): Cursor {
+  const { createdAt, outbox } = alerts.memory;
+  const startingAt = (done: number): Cursor => ({ memory: createdAt, done, rounds: [], sent: 0, unsure: 0 });
+  if (progress.notices?.memory !== createdAt) progress.notices = startingAt(0);
+  const dropped = new Map(outbox.dropped).get(target.name) ?? 0;
+  if (dropped > progress.notices.done) {
+    progress.notices = startingAt(dropped);
+    progress.skipped += 1;
+    progress.lastSkip = { why: WAITED_TOO_LONG, at: clock() };
+    Object.assign(result, { skipped: result.skipped + 1, skipReason: WAITED_TOO_LONG });
+  }
+  return progress.notices;
+}
+
+function roundsOf({ target, clock }: Delivery, cursor: Cursor, alerts: Evaluated): Round[] {
+  const notices = alerts.waiting.get(target.name) ?? [];
+  const ended = notices.filter(({ alert }) => hasEnded(alert));
+  const lastEnds = new Map(ended.map(({ alert, number }) => [alert.key, number]));
+  const isStale = ({ at }: Alert): boolean => clock() - Date.parse(at) > STALE_MS;
+  const firing = notices.some(({ alert }) => isStale(alert)) ? alerts.firingAt(target.name) : [];
+  const current = new Map(firing.map((it) => [it.key, it]));
+
+  /** It stays in its message, whose id stays too. */
+  function updated(alert: Alert, roundsEnd: number): Alert {
+    if (alert.status !== 'firing' || alert.late) return alert;
+    if ((lastEnds.get(alert.key) ?? 0) > roundsEnd) return { ...alert, late: true };
+    return isStale(alert) ? { ...alert, ...current.get(alert.key), at: alert.at } : alert;
+  }
+  const ends = [...new Set([cursor.done, ...cursor.rounds, alerts.memory.outbox.number])];
+  return ends.slice(1).map((end, index) => {
+    const own = notices.flatMap(({ alert, number }) =>
+      number > (ends[index] as number) && number <= end ? alert : [],
+    );
+    const messages = intoMessages(own, target.traits.alerts).map((it) => it.map((alert) => updated(alert, end)));
+    return { end, messages: messages.map((it) => alertMessageOf(target.name, it)) };
+  });
+}
+
+/** Moves the cursor past the rounds that are sent, and undoes those of which nothing can have arrived. */
+function closeRounds(cursor: Cursor, rounds: Round[]): void {
+  const open = [...rounds];
+  for (; open[0] && open[0].messages.length <= cursor.sent; open.shift()) {
+    cursor.sent -= open[0].messages.length;
+    cursor.done = open[0].end;
+  }
+  let before = 0;
+  cursor.rounds = [];
+  for (const { end, messages } of open) {
+    if (before < cursor.sent + cursor.unsure) cursor.rounds.push(end);
+    before += messages.length;
+  }
+  if (cursor.rounds.length === 0) cursor.parts = undefined;
+}
+
+async function sendMessages(delivery: Delivery, cursor: Cursor, messages: AlertMessage[]): Promise<boolean> {
   const burst = delivery.target.traits.alerts === 'digest' ? 1 : BURST;
+  const first = cursor.sent;
   /** The messages before this one may have arrived, by what earlier runs and this one know. */
-  let unsureUntil = cursor.unsure;
+  let unsureUntil = first + cursor.unsure;
   cursor.parts ??= {};
   const { parts } = cursor;
 
@@ -116,7 +118,7 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
       unsureUntil = Math.max(unsureUntil, index + 1);
       cursor.unsure = Math.max(cursor.unsure, unsureUntil - cursor.sent);
       await delivery.lease.save();
-      yield alertMessageOf(delivery, messages[index] as Notice[]);
+      yield messages[index] as AlertMessage;
       // The next one is asked for only if this one was refused.
       unsureUntil = before;
     }
@@ -127,84 +129,60 @@ async function sendOutbox(delivery: Delivery, cursor: Cursor, messages: Notice[]
   }
   const sender = new Sender(delivery, { parts, halvesOf, others });
   try {
-    for (const [index, notices] of messages.entries()) {
-      if (index > 0 && !delivery.hasTime()) return false;
-      if (index % burst === 0) {
+    for (let index = first; index < messages.length; index++) {
+      if (index > first && !delivery.hasTime()) return false;
+      if ((index - first) % burst === 0) {
         // Stored first, so that even after a kill it is known which messages may have arrived.
         cursor.unsure = Math.max(unsureUntil - index, Math.min(burst, messages.length - index));
         await delivery.lease.save();
       }
-      if (!(await sender.deliver(alertMessageOf(delivery, notices)))) return false;
+      if (!(await sender.deliver(messages[index] as AlertMessage))) return false;
       Object.assign(cursor, { sent: index + 1, unsure: cursor.unsure - 1 });
     }
-    Object.assign(cursor, { waitingSince: undefined, parts: undefined });
     return true;
   } catch (error) {
     if (error instanceof SendFailure && error.mayHaveArrived) unsureUntil = Math.max(unsureUntil, cursor.sent + 1);
     throw error;
   } finally {
-    const unfinished = messages[cursor.sent];
-    const isBegun = unfinished && alertMessageOf(delivery, unfinished).id in parts;
+    const isBegun = (messages[cursor.sent]?.id ?? '') in parts;
     if (isBegun) unsureUntil = Math.max(unsureUntil, cursor.sent + 1);
     cursor.unsure = Math.max(0, unsureUntil - cursor.sent);
   }
 }
 
 /** The messages from `current` on that would overtake nothing that is said about their groups. */
-function mayGoAhead(messages: Notice[][], current: number): number[] {
+function mayGoAhead(messages: AlertMessage[], current: number): number[] {
   const waiting = new Set<string>();
   const free: number[] = [];
-  for (const [offset, notices] of messages.slice(current).entries()) {
-    if (notices.every(({ key }) => !waiting.has(key))) free.push(current + offset);
-    for (const { key } of notices) waiting.add(key);
+  for (const [offset, { alerts }] of messages.slice(current).entries()) {
+    if (alerts.every(({ key }) => !waiting.has(key))) free.push(current + offset);
+    for (const { key } of alerts) waiting.add(key);
   }
   return free;
 }
 
-/** All that is said about a group stays together, and so in order. */
-function halvesOf(message: AlertMessage): AlertMessage[] {
-  const keys = [...new Set(message.alerts.map(({ key }) => key))];
-  if (keys.length < 2) return [];
-  const first = new Set(keys.slice(0, Math.floor(keys.length / 2)));
-  return [true, false].map((isFirst, index) => {
-    const alerts = message.alerts.filter(({ key }) => first.has(key) === isFirst) as AlertMessage['alerts'];
-    return { ...message, alerts, id: messageId([message.id, index]) };
-  });
-}
-
-/** Alertmanager keeps no alert over a restart, and ends one that it does not hear of again. */
-async function refresh(delivery: Delivery, open: Alert[], justSent: Notice[]): Promise<void> {
-  const sent = new Set(justSent.map(({ key }) => key));
-  const alerts = open.filter(({ key }) => !sent.has(key)).map((it): Alert => ({ ...it, status: 'firing' }));
-  const messages = intoMessages(alerts, 'set').map((notices) => alertMessageOf(delivery, notices));
-  const others = (current: AlertMessage): Others<AlertMessage> => ({
-    nearby: messages.slice(messages.indexOf(current)),
-    fresh: [],
-  });
-  // What is only said again is not counted as sent.
-  const uncounted = { ...delivery, result: { ...delivery.result } };
-  const sender = new Sender(uncounted, { parts: {}, halvesOf, others });
-  try {
-    for (const message of messages) {
-      await sender.deliver(message);
-      if (!delivery.hasTime()) return;
+/**
+ * Alertmanager keeps no alert over a restart, and ends one that it does not hear of again. This takes no lease, so that
+ * a quiet minute costs no write. Where `wasOvertaken` by another run, it takes back what that run has resolved.
+ */
+export async function refresh(
+  { target, destination, hasTime, clock }: Pick<Delivery, 'target' | 'destination' | 'hasTime' | 'clock'>,
+  alerts: Evaluated,
+  wasOvertaken: () => Promise<boolean>,
+): Promise<void> {
+  async function say(all: Alert[]): Promise<void> {
+    for (const own of intoMessages(all, 'set')) {
+      // It keeps the valid alerts of a request that it refuses.
+      const outcome = await (await destination()).send(alertMessageOf(target.name, own));
+      if (outcome.kind === 'failed') throw new SendFailure(outcome);
+      if (!hasTime()) return;
     }
-  } finally {
-    const { skipped, skipReason } = uncounted.result;
-    Object.assign(delivery.result, { skipped, skipReason });
   }
-}
-
-function alertMessageOf({ target, log }: Delivery, notices: Notice[]): AlertMessage {
-  const alerts = notices as AlertMessage['alerts'];
-  const id = messageId([target.name, ...alerts.map(identityOf)]);
-  const timestamp = formatTime(alerts.reduce((last, { at }) => Math.max(last, Date.parse(at)), 0));
-  return { kind: 'alerts', id, timestamp, cluster: log.cluster, route: alerts[0].route, alerts };
-}
-
-const identityOf = ({ key, status, at }: Notice): string => `${key} ${status} ${at}`;
-
-function sameNotices(a: Notice[][], b: Notice[][]): boolean {
-  const names = (lists: Notice[][]): string => lists.map((list) => list.map(identityOf).join()).join('\n');
-  return a.length === b.length && names(a) === names(b);
+  const justSent = new Set(alerts.waiting.get(target.name)?.map(({ alert }) => alert.key));
+  const firing = alerts.firingAt(target.name).filter(({ key }) => !justSent.has(key));
+  await say(firing);
+  if (firing.length === 0 || !(await wasOvertaken())) return;
+  const still = new Set((await alerts.stillFiringAt(target.name)).map(({ key }) => key));
+  const ended = firing.filter(({ key }) => !still.has(key));
+  await say(ended.map((it) => ({ ...it, status: 'resolved', at: formatTime(clock()) })));
 }

@@ -2,11 +2,13 @@ import { formatTime, HOUR, MINUTE } from '../../time.js';
 import type { Alert, AlertMessage, Destination, Outcome } from '../destination.js';
 import { endpointAt, type Reply, usualOutcome, withPath } from './http.js';
 import type { DestinationContext, SettingsOf } from './values.js';
-import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
+import { commandFor, defanged, exitOf, howOften, titleOf, workloadsOf } from './wording.js';
 
 /** Each run says it again. This long an outage of ours is not taken for the end of an alert. */
 const LASTS_MS = 4 * HOUR;
-const TEST_LASTS_MS = 5 * MINUTE;
+
+/** Alertmanager notifies of no alert that comes resolved. A test, and what is already over, fire for this long. */
+const BRIEF_MS = 5 * MINUTE;
 
 /** An alert ends at least this long ago, since Alertmanager ignores an end that is not past by its own clock. */
 const MARGIN_MS = MINUTE;
@@ -34,8 +36,10 @@ export function alertmanager(
     // Within one request it knows no order, so only the last word on each group goes.
     const lastWords = [...new Map(alerts.map((it) => [it.key, it])).values()];
     const now = { earliest: Date.now() + Math.min(0, skewMs), latest: Date.now() + Math.max(0, skewMs) };
-    const lastsMs = isTest ? TEST_LASTS_MS : LASTS_MS;
-    const body = lastWords.map((it) => ({ ...postable(it, context.archiveUrl), ...timesOf(it, now, lastsMs) }));
+    const body = lastWords.map((it) => ({
+      ...postable(it, context.archiveUrl),
+      ...timesOf(it, now, isTest || it.late),
+    }));
     return post({ body: JSON.stringify(body), outcomeOf });
   }
 
@@ -69,12 +73,19 @@ function postable(alert: Alert, archiveUrl: string): object {
       description: defanged([latest.object, latest.message].filter(Boolean).join(': ')),
       occurrences: howOften(alert),
       exit: defanged(exitOf(alert) ?? '') || undefined,
+      workloads: defanged(workloadsOf(alert) ?? '') || undefined,
+      runbook_url: alert.runbook,
+      late: alert.late ? 'true' : undefined,
+      expired: alert.expired ? 'true' : undefined,
       command: commandFor([alert], archiveUrl),
     },
   };
 }
 
-function timesOf({ status, firstSeen, lastSeen }: Alert, { earliest, latest }: Now, lastsMs: number): object {
-  const endsAt = status === 'firing' ? latest + lastsMs : Math.min(Date.parse(lastSeen), earliest - MARGIN_MS);
+function timesOf({ status, firstSeen, lastSeen }: Alert, { earliest, latest }: Now, isBrief?: boolean): object {
+  const isActive = isBrief || status === 'firing';
+  const endsAt = isActive
+    ? latest + (isBrief ? BRIEF_MS : LASTS_MS)
+    : Math.min(Date.parse(lastSeen), earliest - MARGIN_MS);
   return { startsAt: formatTime(Math.min(Date.parse(firstSeen), endsAt, earliest)), endsAt: formatTime(endsAt) };
 }

@@ -6,13 +6,12 @@ import {
   type RejectedLogEventsInfo,
 } from '@aws-sdk/client-cloudwatch-logs';
 import { nodeOf } from '../../model/node.js';
-import type { RecordColumns } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
 import { MIB } from '../../sizes.js';
 import { CLIENT_CONFIG, nameOf } from '../../stores/aws/call.js';
 import type { Destination, Outcome, RecordMessage } from '../destination.js';
 import { awsOutcome } from './aws-outcome.js';
-import { inTimeOrder } from './log-time.js';
+import { inTimeOrder, type Timed } from './log-time.js';
 import type { DestinationContext, SettingsOf } from './values.js';
 
 const MAX_BYTES = MIB;
@@ -43,7 +42,7 @@ export function cloudWatchLogs(
 
   return {
     async send({ cluster, records }) {
-      const events = inTimeOrder(records).map(({ record, time }) => ({ timestamp: time, message: logLineOf(record) }));
+      const events = inTimeOrder(records).map((it) => ({ timestamp: it.time, message: logLineOf(it) }));
       const bytes = events.reduce((sum, { message }) => sum + Buffer.byteLength(message) + BYTES_PER_EVENT, 0);
       if (bytes > MAX_BYTES) return { kind: 'refused', why: 'a record is over its limit of 1 MB.' };
       return awsOutcome(call, signal, (options) => put(cluster, events, options));
@@ -62,6 +61,6 @@ function outcomeOf(events: number, rejected: RejectedLogEventsInfo = {}): Outcom
 }
 
 /** `raw` would double what is paid for, and no filter can look into it. */
-function logLineOf(record: RecordColumns): string {
-  return JSON.stringify({ ...record, raw: undefined, workload: workloadOf(record), node: nodeOf(record) });
+function logLineOf({ record, occurrences }: Timed): string {
+  return JSON.stringify({ ...record, raw: undefined, workload: workloadOf(record), node: nodeOf(record), occurrences });
 }

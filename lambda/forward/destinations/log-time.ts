@@ -1,28 +1,28 @@
-import type { RecordLine } from '../../log/record-lines.js';
 import { MINUTE } from '../../time.js';
+import type { RecordMessage } from '../destination.js';
 
 /** Loki refuses a line that is an hour behind its stream's newest. */
 const MAX_LATE_MS = 45 * MINUTE;
 
-export interface Timed extends Omit<RecordLine, 'json'> {
+export interface Timed extends Omit<RecordMessage['records'][number], 'json'> {
   /** When it happened, or when it was collected if a log store would refuse that as too old or too new. */
   time: number;
   collectedAt: number;
 }
 
 /** Oldest first. */
-export function inTimeOrder(lines: readonly RecordLine[]): Timed[] {
+export function inTimeOrder(lines: RecordMessage['records']): Timed[] {
   // A batch's records have few different times.
   const parsed = new Map<string, number>();
   const parse = (time: string): number => {
     if (!parsed.has(time)) parsed.set(time, Date.parse(time));
     return parsed.get(time) as number;
   };
-  const timed = lines.map(({ record, escapedRaw }) => {
+  const timed = lines.map(({ record, escapedRaw, occurrences }) => {
     const collectedAt = parse(record.collected_at);
     const happenedAt = parse(record.last_seen ?? record.collected_at);
     const isPlausible = happenedAt >= collectedAt - MAX_LATE_MS && happenedAt <= collectedAt + 5 * MINUTE;
-    return { record, escapedRaw, time: isPlausible ? happenedAt : collectedAt, collectedAt };
+    return { record, escapedRaw, occurrences, time: isPlausible ? happenedAt : collectedAt, collectedAt };
   });
   return timed.sort((a, b) => a.time - b.time);
 }

@@ -4,6 +4,7 @@ import { alertmanager } from './alertmanager.js';
 import { otlp } from './otlp.js';
 import { pagerDuty } from './pagerduty.js';
 import { slack } from './slack.js';
+import { teams } from './teams.js';
 import { type DestinationContext, withValues } from './values.js';
 import { stdout, webhook } from './webhook.js';
 
@@ -16,6 +17,8 @@ export async function openDestination(
   switch (settings.type) {
     case 'slack':
       return slack(settings, context);
+    case 'teams':
+      return teams(settings, context);
     case 'sns':
       return (await import('./sns.js')).sns(settings, context);
     case 'pagerduty':

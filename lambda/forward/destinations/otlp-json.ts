@@ -1,10 +1,10 @@
 // Records as an OTLP request in JSON, under the names that OpenTelemetry's Kubernetes Events receiver gives them.
 // It is written as text: building the objects first takes several times as long.
 
-import type { RecordLine } from '../../log/record-lines.js';
 import { nodeOf } from '../../model/node.js';
 import { labelsOf, type RecordColumns } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
+import type { RecordMessage } from '../destination.js';
 import { inTimeOrder, isLate, nanosecondsOf, type Timed } from './log-time.js';
 
 const SEVERITY_NUMBERS = new Map([
@@ -44,7 +44,7 @@ export class LogsEncoder {
   #length = 0;
 
   /** The bytes are good until the next call. */
-  encode(lines: readonly RecordLine[], { sequence, now }: { sequence: string; now: number }): Buffer {
+  encode(lines: RecordMessage['records'], { sequence, now }: { sequence: string; now: number }): Buffer {
     this.#length = 0;
     this.#write('{"resourceLogs":[');
     const lateStream = `late-${sequence}`;
@@ -122,10 +122,11 @@ function attributesOf({ record, stream, version, node }: Resource): string {
 }
 
 function logRecordOf(timed: Timed, { workload }: Resource): string {
-  const { record, escapedRaw, time, collectedAt } = timed;
+  const { record, escapedRaw, time, collectedAt, occurrences = record.count } = timed;
   const created = CREATED.exec(escapedRaw);
   const attributes =
     integer('k8s.event.count', record.count) +
+    `,${integer('logbook.occurrences', occurrences)}` +
     text('k8s.event.reason', record.reason) +
     text('k8s.event.action', record.action) +
     // In Go's default format, as the receiver has it.

@@ -2,7 +2,7 @@ import { cut } from '../../text.js';
 import { type AlertMessage, alertData, type Destination, type Outcome } from '../destination.js';
 import { endpointAt, type Reply, usualOutcome } from './http.js';
 import type { DestinationContext, SettingsOf } from './values.js';
-import { commandFor, defanged, exitOf, howOften, titleOf } from './wording.js';
+import { commandFor, defanged, exitOf, howOften, titleOf, workloadsOf } from './wording.js';
 
 const DEFAULT_URL = 'https://events.pagerduty.com/v2/enqueue';
 const MAX_SUMMARY = 1024;
@@ -26,13 +26,16 @@ function eventOf({ alerts: [alert] }: AlertMessage, archiveUrl: string): object 
   if (alert.status === 'resolved') return { event_action: 'resolve', dedup_key: alert.key };
   const group = Object.fromEntries(Object.entries(alert.group).map(([field, value]) => [field, defanged(value)]));
   const { namespace, workload, reason } = group;
-  const summary = [titleOf(alert), exitOf(alert), howOften(alert)].filter(Boolean).join(' · ');
+  const summary = [alert.late && 'Already over', titleOf(alert), exitOf(alert), howOften(alert), workloadsOf(alert)]
+    .filter(Boolean)
+    .join(' · ');
   const { message = '', object = '', exitReason } = alert.latest;
   const latest = { ...alert.latest, message: defanged(message), exitReason: exitReason && defanged(exitReason) };
   return {
     event_action: 'trigger',
     dedup_key: alert.key,
     client: 'kube-logbook',
+    links: alert.runbook === undefined ? undefined : [{ href: alert.runbook, text: 'Runbook' }],
     payload: {
       summary: cut(defanged(summary), MAX_SUMMARY),
       source: alert.cluster,
@@ -42,7 +45,7 @@ function eventOf({ alerts: [alert] }: AlertMessage, archiveUrl: string): object 
       group: namespace,
       class: reason,
       custom_details: {
-        ...alertData({ ...alert, group, latest }),
+        ...alertData({ ...alert, group, latest, workloads: alert.workloads?.map(defanged) }),
         object: defanged(object),
         command: commandFor([alert], archiveUrl),
       },

@@ -4,7 +4,7 @@ import { SECOND } from '../../time.js';
 import type { AlertMessage, Destination, Outcome } from '../destination.js';
 import { endpointAt, type Reply, usualOutcome } from './http.js';
 import type { DestinationContext } from './values.js';
-import { defanged, wordingOf } from './wording.js';
+import { defanged, signOf, wordingOf } from './wording.js';
 
 const MAX_SECTION = 3000;
 
@@ -28,23 +28,19 @@ export function slack({ url }: { url: string }, context: DestinationContext): De
 }
 
 function payloadOf(message: AlertMessage, archiveUrl: string): object {
-  const { title, details, command } = wordingOf(message, archiveUrl);
+  const { title, details, command, runbook } = wordingOf(message, archiveUrl);
   const headline = `${signOf(message)} ${title}`;
   const body = message.alerts.length === 1 ? [details.join('\n')] : details;
   const code = { type: 'rich_text_preformatted', elements: [{ type: 'text', text: command }] };
+  const link = runbook && { type: 'rich_text_section', elements: [{ type: 'link', url: runbook, text: 'Runbook' }] };
   return {
     // What a notification shows.
     text: escaped(headline, 300),
     mrkdwn: false,
     unfurl_links: false,
     unfurl_media: false,
-    blocks: [section(headline), ...body.map(section), { type: 'rich_text', elements: [code] }],
+    blocks: [section(headline), ...body.map(section), { type: 'rich_text', elements: link ? [link, code] : [code] }],
   };
-}
-
-function signOf({ alerts }: AlertMessage): string {
-  if (alerts.some(({ status }) => status === 'firing')) return '🔴';
-  return alerts.some(({ routeChanged }) => routeChanged) ? '⚪' : '✅';
 }
 
 /** Anyone who runs a Pod writes Event text, so it is never `mrkdwn`. */

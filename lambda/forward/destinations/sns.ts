@@ -41,14 +41,16 @@ export function sns(
   };
 }
 
-function asText({ title, details, command }: Wording): string {
-  return `${unlinked([title, '', ...details].join('\n'))}\n\n${command}\n`;
+const linkOf = (runbook: string | undefined): string => (runbook === undefined ? '' : `\nRunbook: ${runbook}`);
+
+function asText({ title, details, command, runbook }: Wording): string {
+  return `${unlinked([title, '', ...details].join('\n'))}${linkOf(runbook)}\n\n${command}\n`;
 }
 
 /** Amazon Q renders the text as the chat's own markup, so Event text goes in a code block that it cannot end. */
-function forAmazonQ({ id, alerts }: AlertMessage, { heading, title, details, command }: Wording): string {
+function forAmazonQ({ id, alerts }: AlertMessage, { heading, title, details, command, runbook }: Wording): string {
   const text = unlinked([title, ...details].join('\n')).replace(/[`<>@]/g, (char) => LOOKALIKES[char] ?? '');
-  const description = ['```', cut(text, 6000), '```', '```', command, '```'].join('\n');
+  const description = ['```', cut(text, 6000), '```', '```', command, '```'].join('\n') + linkOf(runbook);
   return JSON.stringify({
     version: '1.0',
     source: 'custom',

@@ -1,5 +1,6 @@
 // What alerts say to people. Every function here gives plain text, which each destination then makes safe in its own way.
 
+import { groupBy } from '../../lists.js';
 import { counted, cut, formatCount, printable } from '../../text.js';
 import { formatDuration, formatUtc, MINUTE } from '../../time.js';
 import type { Alert, AlertMessage } from '../destination.js';
@@ -11,38 +12,54 @@ export interface Wording {
   title: string;
   details: string[];
   command: string;
+  /** A link from the routes file. */
+  runbook?: string;
 }
 
 const DIGEST_LINES = 15;
 
-export function wordingOf({ alerts, route, cluster }: AlertMessage, archiveUrl: string): Wording {
-  const command = commandFor(alerts, archiveUrl);
-  const [alert] = alerts;
+export function wordingOf({ alerts: all, cluster }: AlertMessage, archiveUrl: string): Wording {
+  const command = commandFor(all, archiveUrl);
+  // Of what is already over, the end says all.
+  const ends = new Set(all.flatMap(({ status, key }) => (status === 'resolved' ? key : [])));
+  const alerts = all.filter(({ late, status, key }) => !(late && status === 'firing' && ends.has(key)));
+  const [alert] = alerts as [Alert];
+  const route = alerts.every((it) => it.route === alert.route) ? alert.route : 'Alerts';
+  const runbook = alerts.every((it) => it.runbook === alert.runbook) ? alert.runbook : undefined;
   if (alerts.length === 1) {
     const state = stateOf(alert);
-    return {
-      heading: `${state}: ${route} in ${cluster}`,
-      title: `${state}: ${titleOf(alert)}`,
-      details: detailsOf(alert),
-      command,
-    };
+    const heading = `${state}: ${route} in ${cluster}`;
+    return { heading, title: `${state}: ${titleOf(alert)}`, details: detailsOf(alert), command, runbook };
   }
-  const firing = alerts.filter(({ status }) => status === 'firing').length;
-  const closed = alerts.filter(({ routeChanged }) => routeChanged).length;
-  const counts: [number, string][] = [
-    [firing, 'firing'],
-    [alerts.length - firing - closed, 'resolved'],
-    [closed, 'closed as the route changed'],
-  ];
-  const tally = counts.flatMap(([count, status]) => (count > 0 ? `${counted(count, 'group')} ${status}` : []));
+  const byState = groupBy(alerts, (it) => stateOf({ ...it, isReminder: false }));
+  const tally = Object.entries(TALLIED).flatMap(([state, words]) => {
+    const { length } = byState.get(state) ?? [];
+    return length > 0 ? `${counted(length, 'group')} ${words}` : [];
+  });
   const heading = `${route} in ${cluster}: ${tally.join(', ')}`;
-  return { heading, title: heading, details: digestOf(alerts), command };
+  return { heading, title: heading, details: digestOf(alerts), command, runbook };
 }
 
-function stateOf({ status, isReminder, routeChanged }: Alert): string {
+const TALLIED = {
+  Firing: 'firing',
+  Resolved: 'resolved',
+  'Already over': 'already over',
+  Expired: 'expired',
+  'Route changed': 'closed as the route changed',
+};
+
+function stateOf({ status, isReminder, routeChanged, expired, late }: Alert): string {
   if (routeChanged) return 'Route changed';
+  if (expired) return 'Expired';
+  if (late) return 'Already over';
   if (status === 'resolved') return 'Resolved';
   return isReminder ? 'Still firing' : 'Firing';
+}
+
+export function signOf({ alerts }: AlertMessage): string {
+  if (alerts.some(({ status, late }) => status === 'firing' && !late)) return '🔴';
+  if (alerts.some(({ late }) => late)) return '🟡';
+  return alerts.some(({ routeChanged, expired }) => routeChanged || expired) ? '⚪' : '✅';
 }
 
 export function titleOf(alert: Alert): string {
@@ -62,6 +79,14 @@ export function exitOf({ latest: { exitReason, exitCode } }: Alert): string | un
   return parts.length > 0 ? printable(parts.join(', ')) : undefined;
 }
 
+const LISTED_WORKLOADS = 20;
+
+export function workloadsOf({ workloads = [] }: Alert): string | undefined {
+  const rest = workloads.length - LISTED_WORKLOADS;
+  const names = [...workloads.slice(0, LISTED_WORKLOADS), ...(rest > 0 ? [`and ${formatCount(rest)} more`] : [])];
+  return names.length > 0 ? printable(`Workloads: ${names.join(', ')}`) : undefined;
+}
+
 export function howOften({ occurrences, firstSeen, lastSeen }: Alert): string {
   return `${counted(occurrences, 'time')} since ${readableTime(firstSeen)}, last at ${readableTime(lastSeen)}`;
 }
@@ -72,11 +97,14 @@ function detailsOf(alert: Alert): string[] {
   const { object, message } = alert.latest;
   const exit = exitOf(alert);
   const quiet = formatDuration(Date.parse(alert.at) - Date.parse(alert.lastSeen));
-  const wasQuiet = alert.status === 'resolved' && !alert.routeChanged;
+  const isOver = alert.status === 'resolved' && !alert.routeChanged && !alert.expired;
+  const end = alert.endedBy === undefined ? `, then quiet for ${quiet}` : printable(`, then ended by ${alert.endedBy}`);
   return [
     printable([object, message].filter(Boolean).join(': ')),
     exit === undefined ? '' : `Last exit: ${exit}`,
-    `${howOften(alert)}${wasQuiet ? `, then quiet for ${quiet}` : ''}`,
+    workloadsOf(alert) ?? '',
+    `${howOften(alert)}${isOver ? end : ''}`,
+    alert.expired ? 'This alert is closed after a day with no news. Nothing shows that the trouble is over.' : '',
     alert.routeChanged ? 'This alert is closed because its route was edited or removed. The trouble may go on.' : '',
     `Route: ${alert.route}`,
   ].filter(Boolean);
@@ -111,7 +139,9 @@ export function commandFor(alerts: readonly Alert[], archiveUrl: string): string
     Date.parse(first.at),
   );
   const archive = /^[\w./:=-]+$/.test(archiveUrl) ? archiveUrl : `'${archiveUrl.replaceAll("'", "'\\''")}'`;
-  const subject = shared('workload', '--for workload/') ?? shared('node', '--for node/');
+  const isNode = alerts.every(({ workloads, latest }) => workloads ?? latest.object?.startsWith('Node/'));
+  const isOfNode = isNode && first.group.namespace === undefined;
+  const subject = shared('workload', isOfNode ? '--for node/' : '--for workload/') ?? shared('node', '--for node/');
   const words = [
     `kube-logbook events --cluster ${first.cluster}`,
     shared('namespace', '-n '),

@@ -71,19 +71,23 @@ export interface Traits {
    * `set`: it forgets what it is not told again. `each`: a program gets them one by one.
    */
   alerts?: 'digest' | 'storm' | 'set' | 'each';
-  /** `perRoute`: a record that two routes match goes once for each. `maxBytes` is about one message's size. */
-  records?: { perRoute: boolean; maxBytes: number };
+  /**
+   * `perRoute`: a record that two routes match goes once for each. `maxBytes` is about one message's size. `areCounted`:
+   * each has its occurrences.
+   */
+  records?: { perRoute: boolean; maxBytes: number; areCounted?: true };
 }
 
 const KB = 1000;
 
 export const TRAITS: Record<DestinationType, Traits> = {
   slack: { alerts: 'digest' },
+  teams: { alerts: 'digest' },
   sns: { alerts: 'digest' },
   pagerduty: { alerts: 'storm' },
   alertmanager: { alerts: 'set' },
-  otlp: { records: { perRoute: false, maxBytes: 1000 * KB } },
-  'cloudwatch-logs': { records: { perRoute: false, maxBytes: 1000 * KB } },
+  otlp: { records: { perRoute: false, maxBytes: 1000 * KB, areCounted: true } },
+  'cloudwatch-logs': { records: { perRoute: false, maxBytes: 1000 * KB, areCounted: true } },
   webhook: { alerts: 'each', records: { perRoute: true, maxBytes: 64 * KB } },
   stdout: { alerts: 'each', records: { perRoute: true, maxBytes: 64 * KB } },
 };
@@ -134,6 +138,7 @@ const oneOf = <Name extends string>(...names: Name[]): z.ZodOptional<z.ZodType<N
 
 export const SETTINGS = {
   slack: { url: value('url') },
+  teams: { url: value('url') },
   sns: { topicArn: value<ResourceName>('topicArn', { mayBeSecret: false }), format: oneOf('text', 'amazon-q') },
   pagerduty: { routingKey: value('routingKey'), url: value('url').optional() },
   alertmanager: http,
@@ -162,7 +167,7 @@ const SECRET_PATHS = /(^|\.)(hooks\.slack(-gov)?\.com|discord(app)?\.com|webhook
 export function isCredential(type: DestinationType, { field, place }: PlacedValue, text: string): boolean {
   if (field === 'headers') return SECRET_HEADER.test(place) || redactByDefault(text) !== text;
   if (field !== 'url') return field === 'routingKey' || field === 'signingSecret';
-  if (type === 'slack') return true;
+  if (type === 'slack' || type === 'teams') return true;
   const { username, password, hostname, searchParams } = new URL(text);
   const hasKey = [...searchParams.keys()].some((name) => SECRET_HEADER.test(name));
   return username !== '' || password !== '' || hasKey || SECRET_PATHS.test(hostname) || redactByDefault(text) !== text;

@@ -1,16 +1,8 @@
-// A copy of a destination's cursors, kept apart from its state. Without it, a cluster whose state was deleted would look
+// A copy of a destination's cursors for records, kept apart from its state. Without it, a cluster whose state was deleted would look
 // like one that has just joined, and be sent from its first batch.
 
 import * as z from 'zod';
-import {
-  type ForwardStore,
-  PROGRESS_FORMAT,
-  type Progress,
-  readState,
-  recordCursor,
-  type StateKey,
-  storedPlace,
-} from './progress.js';
+import { type ForwardStore, type Progress, readState, recordCursor, type StateKey } from './progress.js';
 
 /** In a key, where no cluster can have this name. */
 const ANY_CLUSTER = '_any';
@@ -19,12 +11,10 @@ const bookmarkSchema = z.object({
   cluster: z.string(),
   log: z.string(),
   records: recordCursor.omit({ parts: true, offered: true }).optional(),
-  /** `isOpen`: a group was firing, or an alert was waiting. */
-  alerts: z.object({ next: storedPlace, isOpen: z.boolean() }).optional(),
 });
 
 const bookmarksSchema = z.object({
-  format: z.literal(PROGRESS_FORMAT),
+  format: z.literal(1),
   /** When the destination first ran, for any cluster. */
   firstRunAt: z.number(),
   clusters: z.array(bookmarkSchema).default([]),
@@ -33,16 +23,15 @@ const bookmarksSchema = z.object({
 export type Bookmark = z.output<typeof bookmarkSchema>;
 export type Bookmarks = z.output<typeof bookmarksSchema>;
 
-export function bookmarkOf(cluster: string, { log, records, alerts }: Progress): Bookmark {
-  const place = alerts && { next: alerts.start ?? alerts.next, isOpen: alerts.open > 0 };
-  return bookmarkSchema.parse({ cluster, log, records, alerts: place });
+export function bookmarkOf(cluster: string, { log, records }: Progress): Bookmark {
+  return bookmarkSchema.parse({ cluster, log, records });
 }
 
 /** A destination's first run stores them. */
 export async function openBookmarks(store: ForwardStore, destination: string, now: number): Promise<Bookmarks> {
   const { state: found } = await readState(store, keyOf(destination), bookmarksSchema);
   if (found) return found;
-  const bookmarks: Bookmarks = { format: PROGRESS_FORMAT, firstRunAt: now, clusters: [] };
+  const bookmarks: Bookmarks = { format: 1, firstRunAt: now, clusters: [] };
   await store.write(keyOf(destination), { version: 1, text: JSON.stringify(bookmarks) });
   return bookmarks;
 }

@@ -39,9 +39,9 @@ export class Lease {
     this.progress = progress;
   }
 
-  async save(bytes?: Buffer): Promise<void> {
+  async save(): Promise<void> {
     const now = this.#holder.clock();
-    await this.#write({ ...this.progress, lease: { holder: this.#holder.runId, until: now + LEASE_MS } }, bytes);
+    await this.#write({ ...this.progress, lease: { holder: this.#holder.runId, until: now + LEASE_MS } });
     this.#savedAt = now;
   }
 
@@ -54,15 +54,15 @@ export class Lease {
     }
   }
 
-  /** After a failed save it writes nothing: the progress may point into bytes that were never stored. */
+  /** After a failed save it writes nothing, since it cannot know the version. */
   async release(): Promise<void> {
     if (!this.#isInDoubt) await this.#write({ ...this.progress, lease: undefined });
   }
 
-  async #write(progress: Progress, bytes?: Buffer): Promise<void> {
+  async #write(progress: Progress): Promise<void> {
     const { store, key } = this.#holder;
     this.#isInDoubt = true;
-    const result = await store.write(key, { version: this.#version + 1, text: JSON.stringify(progress) }, bytes);
+    const result = await store.write(key, { version: this.#version + 1, text: JSON.stringify(progress) });
     if (result === 'moved') throw new LeaseLost('another run has taken over.');
     this.#version += 1;
     this.#isInDoubt = false;

@@ -6,14 +6,15 @@ import type { Header } from '../../log/header.js';
 import type { BatchPlace } from '../../log/keys.js';
 import { findBatch } from '../../log/listing.js';
 import type { Archive } from '../../log/ports.js';
+import type { Log } from '../../log/reader.js';
 import { parseStored, parseStoredJson, type Stored } from '../../stored.js';
-import { SECOND } from '../../time.js';
 
-export const PROGRESS_FORMAT = 1;
+/** In format 1, a destination's state held its own alerts. */
+export const PROGRESS_FORMAT = 2;
 
 export const DESTINATION_NAME = /^[A-Za-z0-9][A-Za-z0-9_-]{0,62}$/;
 
-/** Of every key in DynamoDB. No cluster's name starts so. */
+/** Of every key in DynamoDB and in the archive. No cluster's name starts so. */
 export const FORWARD_KEY_PREFIX = '_forward/';
 
 export interface StateKey {
@@ -27,16 +28,17 @@ export interface Versioned {
   text: string;
 }
 
-/** For each key, a short text that changes often, and bytes of any size that change with it or not at all. */
+/** For each key, a short text that changes often. */
 export interface ForwardStore {
   /** Where a user finds the state of this key. */
   describe(key: StateKey): string;
   /** A consistent read. */
   read(key: StateKey): Promise<Versioned | undefined>;
-  /** Those of the last write that had any. */
+  /** The alerts that an earlier release stored beside the text. They stay until a write `dropsBytes`. */
   readBytes(key: StateKey): Promise<Buffer | undefined>;
   /** Atomic. It lands only on `next.version - 1`, where 0 is no state. A write that lands may still report `moved`. */
-  write(key: StateKey, next: Versioned, bytes?: Buffer): Promise<'written' | 'moved'>;
+  write(key: StateKey, next: Versioned, options?: { dropsBytes: boolean }): Promise<'written' | 'moved'>;
+  /** It scans, so it is for `status` alone. */
   keys(): Promise<StateKey[]>;
 }
 
@@ -64,23 +66,29 @@ export const recordCursor = position.extend({
 
 /** Times are in milliseconds. */
 export const progressSchema = z.object({
-  format: z.literal(PROGRESS_FORMAT),
+  format: z.literal([1, PROGRESS_FORMAT]),
   /** The `createdAt` of the log that the cursors point into. */
   log: z.string(),
   records: recordCursor.optional(),
-  /** `sent` messages of the stored outbox are done, and the `unsure` after them may have arrived. */
-  alerts: z
+  notices: z
     .object({
-      next: storedPlace,
-      /** Where a new cursor's alerts begin. Until `next` is there, batches only tell where the counts stand. */
-      start: storedPlace.optional(),
+      /** The `createdAt` of the memory whose notices these numbers count. */
+      memory: z.number(),
+      done: count,
+      /** The last notice of each round that has begun. `sent` of their messages are done, and `unsure` more may be. */
+      rounds: z.array(count),
       sent: count,
       unsure: count,
       parts: parts.optional(),
-      /** How many groups and messages need a run even if no batch comes. */
-      open: count,
-      waitingSince: z.number().optional(),
-      /** The log has begun again since the groups were stored. */
+    })
+    .optional(),
+  /** Of format 1, until a cluster's memory has taken over. */
+  alerts: z
+    .object({
+      next: storedPlace,
+      start: storedPlace.optional(),
+      sent: count,
+      parts: parts.optional(),
       isNewLog: z.boolean().optional(),
     })
     .optional(),
@@ -127,19 +135,9 @@ export async function readState<T>(
   };
 }
 
-/** How long the oldest thing that the destination is owed has waited. The collector's own lag is no part of it. */
-export async function forwardLagSeconds(
-  archive: Archive,
-  cluster: string,
-  { progress, end }: { progress: Progress; end: Checkpoint },
-  now: number,
-): Promise<number> {
-  const times = [now, progress.alerts?.waitingSince ?? now, progress.failure?.since ?? now];
-  const unread = [progress.records?.next, progress.alerts?.start ?? progress.alerts?.next].filter(
-    (next): next is BatchPlace => next !== undefined && next.batch < end.nextBatch,
-  );
-  for (const next of unread) times.push(await collectedAt(archive, cluster, next, end));
-  return Math.round((now - Math.min(...times)) / SECOND);
+/** When the batch at a cursor was collected, so that the collector's own lag is no part of the cursor's. */
+export async function waitingSince({ archive, cluster, end }: Log, next: BatchPlace): Promise<number | undefined> {
+  return next.batch < end.nextBatch ? collectedAt(archive, cluster, next, end) : undefined;
 }
 
 /** A batch that is gone or damaged is dated by what follows it, or failing that by its day. */

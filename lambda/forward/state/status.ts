@@ -1,18 +1,15 @@
-import { isDeepStrictEqual } from 'node:util';
-import * as z from 'zod';
+// What `status` tells of the forwarder.
+
 import { DamagedError, NewerFormatError } from '../../errors.js';
-import { latestCheckpoint, type Stores } from '../../log/status.js';
-import { checksumOf } from '../../stored.js';
-import { parseJson } from '../../text.js';
-import {
-  type ForwardStore,
-  forwardLagSeconds,
-  PROGRESS_FORMAT,
-  type Progress,
-  progressSchema,
-  readState,
-  type StateKey,
-} from './progress.js';
+import type { Log } from '../../log/reader.js';
+import { latestCheckpoint } from '../../log/status.js';
+import { counted } from '../../text.js';
+import { SECOND } from '../../time.js';
+import { type Memory, readAlertingFiles, readMemory } from '../alerts/memory.js';
+import { doneOf } from '../alerts/send.js';
+import type { ForwardPorts } from '../context.js';
+import { readRemoved } from './declared.js';
+import { type Progress, progressSchema, readState, waitingSince } from './progress.js';
 
 export interface DestinationStatus extends Pick<Progress, 'skipped' | 'lostBatches'> {
   destination: string;
@@ -23,76 +20,84 @@ export interface DestinationStatus extends Pick<Progress, 'skipped' | 'lostBatch
   error: string | null;
 }
 
+export interface ForwardStatus {
+  destinations: DestinationStatus[];
+  /** How many records were routed with no labels, because nothing was known of their object. */
+  unlabelled: number;
+}
+
+export function describeUnlabelled(records: number): string {
+  return `routed ${counted(records, 'record')} as having no labels, because no look-up had found any. Check the collector with "kube-logbook doctor --enrich".`;
+}
+
+type Stores = Omit<ForwardPorts, 'open'>;
+
 const UNREADABLE = { lagSeconds: null, skipped: 0, lastSkip: null, lostBatches: 0 };
 
-export async function destinationStatuses(
-  stores: Stores & { state: ForwardStore },
-  { cluster, destinations }: { cluster: string; destinations: string[] },
+/** By cluster. */
+export async function forwardStatuses(
+  stores: Stores,
+  clusters: string[],
   now: number,
-): Promise<DestinationStatus[]> {
-  const end = await latestCheckpoint(stores, cluster);
-  const statuses: DestinationStatus[] = [];
-  for (const destination of destinations) {
-    let progress: Progress | undefined;
-    try {
-      progress = (await readState(stores.state, { cluster, destination }, progressSchema)).state;
-    } catch (error) {
-      if (!(error instanceof DamagedError || error instanceof NewerFormatError)) throw error;
-      statuses.push({ destination, ...UNREADABLE, error: error.message });
+): Promise<Map<string, ForwardStatus>> {
+  const keys = await stores.state.keys();
+  const isRemoved = await readRemoved(stores.state, keys);
+  const { files = [] } = (await readAlertingFiles(stores.memory)).value ?? {};
+  const statuses = new Map<string, ForwardStatus>();
+  for (const cluster of clusters) {
+    const end = await latestCheckpoint(stores, cluster);
+    if (!end) continue;
+    const log = { archive: stores.archive, cluster, end };
+    const status: ForwardStatus = { destinations: [], unlabelled: 0 };
+    const withState = new Set(keys.flatMap((key) => (key.cluster === cluster ? key.destination : [])));
+    const memories = new Map<string, Promise<Memory | undefined>>();
+    for (const { id, alerting } of files) {
+      const memory = readMemory(stores.memory, cluster, id).then(({ value }) => (value?.isIdle ? undefined : value));
+      for (const name of alerting) memories.set(name, memory);
+      const isInUse = alerting.some((name) => !isRemoved(name));
+      const { news } = (await memory.catch(() => undefined))?.engine ?? {};
+      status.unlabelled += isInUse ? (news?.unlabelled ?? 0) : 0;
     }
-    if (!end || !(progress?.records || progress?.alerts)) continue;
-    statuses.push({
-      destination,
-      lagSeconds: await forwardLagSeconds(stores.archive, cluster, { progress, end }, now),
-      skipped: progress.skipped,
-      lastSkip: progress.lastSkip?.why ?? null,
-      lostBatches: progress.lostBatches,
-      error: progress.failure?.why ?? null,
-    });
+    for (const destination of [...new Set([...withState, ...memories.keys()])].filter((it) => !isRemoved(it)).sort()) {
+      try {
+        const key = { cluster, destination };
+        const progress = withState.has(destination)
+          ? (await readState(stores.state, key, progressSchema)).state
+          : undefined;
+        const memory = await memories.get(destination);
+        if (memory || progress?.records || progress?.alerts)
+          status.destinations.push(await statusOf(log, destination, progress, memory, now));
+      } catch (error) {
+        if (!(error instanceof DamagedError || error instanceof NewerFormatError)) throw error;
+        status.destinations.push({ destination, ...UNREADABLE, error: error.message });
+      }
+    }
+    statuses.set(cluster, status);
   }
   return statuses;
 }
 
-/** In a key, where no cluster can have this name. */
-const ROUTES_FILES = '_routes';
-
-/**
- * The destinations that a routes file has, and used to have. Several files may serve one archive, so one that a file
- * lacks has not necessarily been removed.
- */
-const declaredSchema = z.object({
-  format: z.literal(PROGRESS_FORMAT),
-  current: z.array(z.string()),
-  removed: z.array(z.string()),
-});
-
-type Declared = z.output<typeof declaredSchema>;
-
-/** Writes only where the names have changed. A removed destination keeps its state, and carries on if it comes back. */
-export async function recordDestinations(store: ForwardStore, source: string, names: string[]): Promise<void> {
-  const key = { cluster: ROUTES_FILES, destination: checksumOf({ source }) };
-  const found = await store.read(key);
-  const before = parseDeclared(found?.text);
-  const current = names.toSorted();
-  if (isDeepStrictEqual(before.current, current)) return;
-  const removed = [...before.removed, ...before.current].filter((name) => !current.includes(name));
-  const declared: Declared = { format: PROGRESS_FORMAT, current, removed };
-  await store.write(key, { version: (found?.version ?? 0) + 1, text: JSON.stringify(declared) });
-}
-
-/** The store's keys, less those of destinations that a routes file has lost and that no other has. */
-export async function activeKeys(store: ForwardStore): Promise<StateKey[]> {
-  const keys = await store.keys();
-  const files: Declared[] = [];
-  for (const key of keys.filter(({ cluster }) => cluster === ROUTES_FILES)) {
-    files.push(parseDeclared((await store.read(key))?.text));
-  }
-  const current = new Set(files.flatMap((it) => it.current));
-  const removed = new Set(files.flatMap((it) => it.removed));
-  return keys.filter(({ destination }) => current.has(destination) || !removed.has(destination));
-}
-
-/** This only decides what `status` leaves out, so one that cannot be read counts as empty. */
-function parseDeclared(text: string | undefined): Declared {
-  return declaredSchema.safeParse(parseJson(text)).data ?? { format: PROGRESS_FORMAT, current: [], removed: [] };
+async function statusOf(
+  log: Log,
+  destination: string,
+  progress: Progress | undefined,
+  memory: Memory | undefined,
+  now: number,
+): Promise<DestinationStatus> {
+  const done = progress && memory ? doneOf(progress, { memory }) : 0;
+  const alerts = memory ?? progress?.alerts;
+  const since = [
+    progress?.failure?.since,
+    progress?.records && (await waitingSince(log, progress.records.next)),
+    alerts && (await waitingSince(log, alerts.start ?? alerts.next)),
+    memory?.outbox.notices.find(({ number, to }) => number > done && to.includes(destination))?.queuedAt,
+  ];
+  return {
+    destination,
+    lagSeconds: Math.round((now - Math.min(now, ...since.flatMap((it) => it ?? []))) / SECOND),
+    skipped: progress?.skipped ?? 0,
+    lastSkip: progress?.lastSkip?.why ?? null,
+    lostBatches: Math.max(progress?.lostBatches ?? 0, memory?.lostBatches ?? 0),
+    error: progress?.failure?.why ?? memory?.failure ?? null,
+  };
 }

@@ -7,17 +7,13 @@ import type { BucketLocation } from '../../log/location.js';
 import type { Chunks, StoredObject } from '../../log/ports.js';
 import { MIB } from '../../sizes.js';
 import { SECOND } from '../../time.js';
-import { metadataOf, nameOf } from './call.js';
-import { S3Objects } from './s3.js';
+import { hasLostRace, S3Objects } from './s3.js';
 
 /** S3 takes 10,000 such parts. A smaller object is a single put. */
 const PART_BYTES = 5 * MIB;
 
 /** Half of what a run that has ended keeps back for its log line. */
 const ABORT_MS = SECOND;
-
-/** With If-Match, S3 says NoSuchKey where there is no object. A conflict is a rival's put that is still under way. */
-const LOST_RACE = ['NoSuchKey', 'ConditionalRequestConflict'];
 
 export class S3DayStore implements DayStore {
   readonly #s3: S3Objects;
@@ -74,7 +70,7 @@ async function tagOf(upload: Upload): Promise<string | undefined> {
   try {
     return (await upload.done()).ETag;
   } catch (error) {
-    if (metadataOf(error).httpStatusCode === 412 || LOST_RACE.includes(nameOf(error))) return undefined;
+    if (hasLostRace(error)) return undefined;
     throw error;
   }
 }

@@ -23,6 +23,13 @@ export function createS3Client(env: NodeJS.ProcessEnv, region?: string): S3Clien
   return new S3Client({ ...CLIENT_CONFIG, region, forcePathStyle, followRegionRedirects: true });
 }
 
+/** Of a conditional put. With If-Match, S3 says NoSuchKey where there is no object. A conflict is a rival's put. */
+export function hasLostRace(error: unknown): boolean {
+  return (
+    metadataOf(error).httpStatusCode === 412 || ['NoSuchKey', 'ConditionalRequestConflict'].includes(nameOf(error))
+  );
+}
+
 export class S3Archive implements Archive {
   readonly url: string;
   readonly #s3: S3Objects;
@@ -71,11 +78,9 @@ export class S3Archive implements Archive {
         const bytes = (await Body?.transformToByteArray()) ?? new Uint8Array();
         return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
       } catch (error) {
-        if (nameOf(error) === 'NoSuchKey') return undefined;
         // An empty object has no first byte.
         if (metadataOf(error).httpStatusCode === 416) return Buffer.alloc(0);
-        // S3 admits that a key is missing only to one who may list it, and a right held to a prefix may not count.
-        if (nameOf(error) === 'AccessDenied' && !(await this.#exists(key))) return undefined;
+        if (await this.#s3.isMissing(key, error)) return undefined;
         throw error;
       }
     });
@@ -98,14 +103,6 @@ export class S3Archive implements Archive {
 
   list(prefix: string, nameStart = ''): Promise<Listing> {
     return this.#s3.list(prefix, { nameStart, delimiter: '/' });
-  }
-
-  #exists(key: string): Promise<boolean> {
-    const { Bucket, Key } = this.#s3.address(key);
-    return this.#s3.call('s3:ListBucket', key, async (options) => {
-      const page = await this.#s3.client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
-      return page.Contents?.[0]?.Key === Key;
-    });
   }
 }
 
@@ -141,6 +138,16 @@ export class S3Objects {
         }
       }
       return listing;
+    });
+  }
+
+  /** Whether a read failed for want of the key. S3 admits that only to one who may list, and not just under a prefix. */
+  async isMissing(key: string, error: unknown): Promise<boolean> {
+    if (nameOf(error) !== 'AccessDenied') return nameOf(error) === 'NoSuchKey';
+    const { Bucket, Key } = this.address(key);
+    return this.call('s3:ListBucket', key, async (options) => {
+      const page = await this.client.send(new ListObjectsV2Command({ Bucket, Prefix: Key, MaxKeys: 1 }), options);
+      return page.Contents?.[0]?.Key !== Key;
     });
   }
 

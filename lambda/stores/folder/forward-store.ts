@@ -1,4 +1,5 @@
 import { join, resolve } from 'node:path';
+import type { MemoryStore } from '../../forward/state/memory-store.js';
 import { type ForwardStore, type StateKey, storedState, type Versioned } from '../../forward/state/progress.js';
 import { damaged } from '../../stored.js';
 import { entriesOf, Generations } from './files.js';
@@ -6,7 +7,7 @@ import { entriesOf, Generations } from './files.js';
 const NEWLINE = 0x0a;
 
 /**
- * State in an archive's folder, as `_forward/<cluster>/<destination>/_<version>.state`: a line of text, and then the
+ * State in an archive's folder, as `_forward/<cluster>/<destination>/_<version>.state`: a line of text, and then any
  * bytes.
  */
 export class FileForwardStore implements ForwardStore {
@@ -30,10 +31,13 @@ export class FileForwardStore implements ForwardStore {
     return bytes?.length ? bytes : undefined;
   }
 
-  async write(key: StateKey, { version, text }: Versioned, bytes?: Buffer): Promise<'written' | 'moved'> {
+  async write(key: StateKey, { version, text }: Versioned, { dropsBytes = false } = {}): Promise<'written' | 'moved'> {
     const current = await this.#current(key);
     if ((current?.version ?? 0) !== version - 1) return 'moved';
-    const body = Buffer.concat([Buffer.from(`${text}\n`), bytes ?? current?.bytes ?? Buffer.alloc(0)]);
+    const body = Buffer.concat([
+      Buffer.from(`${text}\n`),
+      (dropsBytes ? undefined : current?.bytes) ?? Buffer.alloc(0),
+    ]);
     const result = await this.#files(key).write(version, body);
     return result === 'written' ? 'written' : 'moved';
   }
@@ -43,7 +47,8 @@ export class FileForwardStore implements ForwardStore {
       (await entriesOf(join(this.#root, '_forward', ...path))).flatMap((it) => (it.isDirectory() ? it.name : []));
     const keys: StateKey[] = [];
     for (const cluster of await foldersIn()) {
-      for (const destination of await foldersIn(cluster)) keys.push({ cluster, destination });
+      const destinations = (await foldersIn(cluster)).filter((name) => !name.startsWith('_'));
+      for (const destination of destinations) keys.push({ cluster, destination });
     }
     return keys;
   }
@@ -59,5 +64,34 @@ export class FileForwardStore implements ForwardStore {
 
   #files({ cluster, destination }: StateKey): Generations {
     return new Generations(this.#root, join('_forward', cluster, destination), 'state');
+  }
+}
+
+/** The forwarder's documents in an archive's folder, as `_forward/<name>/_<version>.gz`. */
+export class FileMemoryStore implements MemoryStore {
+  readonly #root: string;
+
+  constructor(folder: string) {
+    this.#root = resolve(folder);
+  }
+
+  describe(name: string): string {
+    return `the folder ${this.#files(name).folder}`;
+  }
+
+  async read(name: string): Promise<{ bytes: Buffer; tag: string } | undefined> {
+    const newest = await this.#files(name).newest((path) => ({ what: path, fix: 'Delete it.' }));
+    return newest && { bytes: newest.bytes, tag: String(newest.number) };
+  }
+
+  async write(name: string, bytes: Buffer, expected = '0'): Promise<string | undefined> {
+    const files = this.#files(name);
+    const [current = 0] = await files.numbers();
+    if (String(current) !== expected) return undefined;
+    return (await files.write(current + 1, bytes)) === 'written' ? String(current + 1) : undefined;
+  }
+
+  #files(name: string): Generations {
+    return new Generations(this.#root, join('_forward', name), 'gz');
   }
 }

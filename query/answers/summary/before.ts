@@ -2,6 +2,7 @@
 
 import { groupBy } from '../../../lambda/lists.js';
 import { LOOK_BACK_DAYS } from '../../../lambda/model/node.js';
+import { JUST_BEFORE } from '../../../lambda/model/trouble.js';
 import { workloadOf } from '../../../lambda/model/workload.js';
 import { counted } from '../../../lambda/text.js';
 import { formatTime, MINUTE, SECOND } from '../../../lambda/time.js';
@@ -12,9 +13,6 @@ import { type Lead, readLeads } from './changes.js';
 import type { Dated } from './findings.js';
 import { type Stay, staysOf, workloadKey } from './stays.js';
 import type { Finding } from './types.js';
-
-/** A lost node's Pods are evicted after five minutes, and a rollout is given up after ten. */
-const JUST_BEFORE = 30 * MINUTE;
 
 /** Most times are cut to whole seconds, and a controller reports a change only after it has made it. */
 const REPORTING_DELAY = 2 * SECOND;

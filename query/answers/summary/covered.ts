@@ -1,6 +1,7 @@
 // How much of the baseline and of the range the archive can speak for.
 
 import { RECORD_TIME, sqlEpochMs } from '../../../lambda/model/sql.js';
+import { MIN_BASELINE } from '../../../lambda/model/status.js';
 import { DAY, formatDuration, formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
@@ -13,9 +14,6 @@ const ODD_SILENCE = 10;
 
 /** With less of a time than this, what seems new or usual may only have been missed. */
 const MIN_COVERED = 0.5;
-
-/** A baseline that nobody chose must show a night and a day. */
-const MIN_BASELINE = DAY;
 
 /** Above this, what is missing is not worth a word. */
 const NEARLY_ALL = 0.99;

@@ -1,7 +1,7 @@
 // A group and its verdict as a finding.
 
 import { groupBy } from '../../../lambda/lists.js';
-import { labelsOf, type RecordColumns } from '../../../lambda/model/record.js';
+import { labelsOf } from '../../../lambda/model/record.js';
 import { COMBINED, isVague, shapeOf } from '../../../lambda/model/shapes.js';
 import { harmOf } from '../../../lambda/model/trouble.js';
 import { counted, formatCount } from '../../../lambda/text.js';
@@ -36,7 +36,7 @@ export function toDated(symptoms: Symptom[], verdict: Verdict): Dated {
   const first = (inRange.length > 0 ? inRange : symptoms).reduce((time, it) => Math.min(time, it.first_ms), Infinity);
   const onsets = onsetsOf(symptoms, first, verdict);
   const { exit_reason, exit_code } = symptoms.find((it) => it.exit_reason ?? it.exit_code) ?? {};
-  const labels = labelsOf({ labels: symptoms.find((it) => it.labels)?.labels } as RecordColumns);
+  const labels = labelsOf({ labels: symptoms.find((it) => it.labels)?.labels });
   const team = labels.get('team') ?? [...labels].find(([key]) => key.endsWith('/team'))?.[1];
   const messages = shapes.map((own) => ({ message: own[0]?.message ?? null, occurrences: total(own, 'in_range') }));
   const finding: Finding = {

@@ -5,7 +5,7 @@ import { SERIES_SILENCE } from '../../../lambda/model/fold.js';
 import { CONTROLLER, KNOWN_EVENTS, type KnownEvent } from '../../../lambda/model/known-events.js';
 import { SHAPE } from '../../../lambda/model/shapes.js';
 import { RECORD_TIME, sqlEpochMs, sqlList, sqlText } from '../../../lambda/model/sql.js';
-import { KNOWN, silenceOf, sqlMayBe, sqlOfKnown } from '../../../lambda/model/trouble.js';
+import { ENDINGS, KNOWN, RETRIES, silenceOf, sqlMayBe, sqlOfKnown } from '../../../lambda/model/trouble.js';
 import type { AskAll } from '../../engines/engine.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
 import { LATEST } from '../../plan/range.js';
@@ -42,10 +42,6 @@ export const rowOf = ({ known }: Symptom): KnownEvent => KNOWN_EVENTS[known ?? -
 /** Enough for any time that a record can hold, in milliseconds. */
 const TIME_DIGITS = 15;
 
-/** An Event with no row that has come so often is a controller's retries. */
-const RETRIES = 3;
-
-const ENDINGS = [...new Set(KNOWN_EVENTS.flatMap(({ endedBy = [] }) => endedBy))];
 const SILENCE = sqlOfKnown((it) => Math.min(silenceOf(it), LATEST));
 
 export interface Asked {

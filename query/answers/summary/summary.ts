@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { BASELINE } from '../../../lambda/model/status.js';
 import { DAY, formatTime, MINUTE, parseDuration } from '../../../lambda/time.js';
 import type { AskAll } from '../../engines/engine.js';
 import type { Selector } from '../../engines/selector.js';
@@ -23,12 +24,10 @@ const baselineLength = z
 
 export const baselineSetting = baselineLength.optional();
 
-const DEFAULT_BASELINE = 28 * DAY;
-
 export const summaryOptions = filtersSchema.extend({ baseline: baselineSetting });
 
 /** What a summary must read. */
-export function withBaseline({ since, until }: Range, baseline = DEFAULT_BASELINE): Range {
+export function withBaseline({ since, until }: Range, baseline = BASELINE): Range {
   return { since: since === undefined ? undefined : Math.max(EARLIEST, since - baseline), until };
 }
 

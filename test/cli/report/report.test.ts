@@ -120,7 +120,7 @@ test('a range with no end runs to when the report was made, and a zoom does not 
   await importEvents(new FolderArchive(folder), 'prod', [version(5, 5), version(60, 341)]);
   const { page, rows, text } = await (await report(commandsOn(folder), '--since', minute(0)))();
   expect(await text('#about')).toContain(`at ${await page.inputValue('[name=to]')}`);
-  await typeTime(page, 'to', '10:02');
+  await typeTime(page, 'to', formatUtc(minute(2)));
   const [[event], [top]] = [await rows('#events'), await rows('#top')];
   expect([event[4], event[0], top[3]]).toEqual(['2 of 341', formatUtc(minute(60)), formatUtc(minute(60))]);
   expect(await text('#outside')).toContain('339 more');

@@ -123,7 +123,7 @@ describe('a run that stalls, while an import comes and another run takes it in, 
 
   test('by putting its file', async () => {
     const { days, run, seen, look, meanwhile } = await setUp({});
-    const put = async (...args) => days.replace(...args).finally(look);
+    const put = async (key, ...args) => days.replace(key, ...args).finally(() => key.includes('_counts') || look());
     const replace = stalling(put, (key) => key.endsWith('.parquet'), meanwhile);
     await run({}, { days: Object.assign(Object.create(days), { replace }) });
     expect(new Set(seen)).toEqual(new Set([true]));

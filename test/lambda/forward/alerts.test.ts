@@ -1,11 +1,11 @@
+// slow: a storm has 100,000 groups
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { AlertEngine, MAX_GROUPS } from '../../../lambda/forward/alerts/engine.js';
+import { MAX_GROUPS } from '../../../lambda/forward/alerts/engine.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
 import { placeOfBatchKey } from '../../../lambda/log/keys.js';
 import { newestBatch } from '../../../lambda/log/listing.js';
-import { readLog } from '../../../lambda/log/reader.js';
-import { formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
+import { DAY, formatTime, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
 
 const start = (alert = {}, to = 'webhook') =>
@@ -131,14 +131,15 @@ describe('what counts', () => {
     expect(world.story).toEqual(['firing web 2', 'firing db 3']);
   });
 
-  test('what was long over when it was collected fires nothing', async () => {
+  test('what was over when it was collected is sent too, as late', async () => {
     const world = await start();
     await world.collect(
       [world.happen('old', 1, {}, world.now + MINUTE), world.happen('new', 1, {}, world.now + 49 * MINUTE)],
       50 * MINUTE,
     );
     await world.forward();
-    expect(world.story).toEqual(['firing new 1']);
+    expect(world.story).toEqual(['firing old 1 late', 'resolved old 1 late', 'firing new 1']);
+    expect(await world.backtest()).toEqual(world.alerts);
   });
 
   test('groupBy makes the groups, and an absent field is null', async () => {
@@ -172,15 +173,18 @@ describe('resolving', () => {
     expect(world.story).toEqual(['firing web 1', 'resolved web 1']);
   });
 
-  test('a quiet time that is proven waits while the archive lags', async () => {
-    const world = await start();
-    await world.minute(world.happen('web'));
-    await world.collect([], 20 * MINUTE);
-    world.now += 20 * MINUTE;
-    await world.forward();
-    expect(world.story).toEqual(['firing web 1']);
+  test('by a changed resolveAfter at once', async () => {
+    const world = await start({ resolveAfter: '2h' });
+    await world.minute(world.happen('web'), world.happen('db'));
+    await world.minutes(10);
+    world.routes = routesOf({
+      name: 'crashes',
+      include: [{ type: 'Warning' }],
+      alert: { resolveAfter: '5m' },
+      to: ['webhook'],
+    });
     await world.minute();
-    expect(world.story).toEqual(['firing web 1', 'resolved web 1']);
+    expect(world.alerts.slice(2)).toEqual(Array(2).fill(expect.not.objectContaining({ routeChanged: true })));
   });
 
   test('not across batches that were deleted before they were read', async () => {
@@ -286,20 +290,20 @@ describe('after a long outage', () => {
     await world.minute(world.happen('lasting'));
     return world.story.toSorted();
   }
-  const STILL_TRUE = ['firing lasting 62', 'firing told 1', 'resolved told 1'];
+  const ALL = ['firing brief 1 late', 'firing lasting 62', 'firing told 1', 'resolved brief 1 late', 'resolved told 1'];
 
-  test('of the destination, it gets what is still true', async () => {
+  test('of the destination, it gets what is firing with current numbers, and what is over as late', async () => {
     const world = await start();
     const away = (events) => {
       world.answers.webhook = down;
       return world.minute(events());
     };
-    expect(await outage(world, away)).toEqual(STILL_TRUE);
+    expect(await outage(world, away)).toEqual(ALL);
   });
 
   test('of the forwarder, likewise', async () => {
     const world = await start();
-    expect(await outage(world, (events) => world.collect(events()))).toEqual(STILL_TRUE);
+    expect(await outage(world, (events) => world.collect(events()))).toEqual(ALL);
   });
 
   test('an alert whose reply was lost is still resolved', async () => {
@@ -310,7 +314,33 @@ describe('after a long outage', () => {
     await world.minutes(60);
     world.answers = {};
     await world.minute();
-    expect(world.story).toEqual(['firing web 1', 'resolved web 1']);
+    expect(world.story).toEqual(['firing web 1', 'firing web 1 late', 'resolved web 1']);
+    expect(world.taken[1].id).toBe(world.taken[0].id);
+  });
+
+  test.each([
+    ['slack', [24]],
+    ['pagerduty', [1, 1]],
+  ])('%s gets all that is over as one', async (type, sizes) => {
+    const world = await start({}, type);
+    world.answers[type] = down;
+    for (let index = 0; index < 12; index++) await world.minute(world.happen(`app${index}`));
+    await world.minutes(30);
+    world.answers = {};
+    await world.minute();
+    expect(world.taken.map(({ alerts }) => alerts.length)).toEqual(sizes);
+    expect(world.alerts.every(({ late }) => late)).toBe(true);
+  });
+
+  test('of over a week, the destination is told that it has lost some, and gets the rest', async () => {
+    const world = await start();
+    world.answers.webhook = down;
+    await world.minute(world.happen('old'));
+    await world.minutes(20);
+    await world.collect([], 8 * DAY);
+    world.answers = {};
+    expect((await world.minute(world.happen('new'))).webhook).toMatchObject({ state: 'caught-up', skipped: 1 });
+    expect([world.story, (await world.minute()).webhook.skipped]).toEqual([['firing new 1'], 0]);
   });
 });
 
@@ -335,14 +365,10 @@ describe('a storm', () => {
   });
 
   test('past the limit on groups is one more alert, which says so', async () => {
-    const world = await start();
-    await world.collect(many(world, 3));
-    const full = Array.from({ length: MAX_GROUPS }, (_, name) => ({ route: 'crashes', values: { name }, state: {} }));
-    const engine = new AlertEngine('prod', world.routes.alertRoutes, { events: [], groups: full });
-    const log = { archive: world.archive, cluster: 'prod', end: await world.checkpoints.load('prod') };
-    const { value: step } = await readLog(log, { day: log.end.day, batch: 2 }).next();
-    expect(await engine.read(step)).toMatchObject([{ status: 'firing', group: { overflow: 'over 100000 groups' } }]);
-    expect(engine.firing()).toMatchObject([{ occurrences: 3 }]);
+    const world = await start({}, 'slack');
+    await world.minute(many(world, MAX_GROUPS + 3));
+    expect(world.alerts).toHaveLength(MAX_GROUPS + 1);
+    expect(world.alerts.at(-1)).toMatchObject({ occurrences: 3, group: { overflow: 'over 100000 groups' } });
   });
 
   test('reaches a webhook group by group', async () => {

@@ -1,7 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
 import { metricsOf } from '../../../lambda/forward/result.js';
-import { destinationStatuses } from '../../../lambda/forward/state/status.js';
 import { decodeHeader, encodeBatch } from '../../../lambda/log/header.js';
 import { DAY, HOUR, MINUTE } from '../../../lambda/time.js';
 import { down, Forwarding, routesOf } from '../../support/fakes/forward.js';
@@ -10,8 +9,6 @@ import { recordsOf } from '../../support/stored.js';
 
 const BOTH = { to: ['otlp', 'webhook'] };
 const pods = (count) => Array.from({ length: count }, (_, index) => `pod${index}`);
-const statusOf = async (world, name) =>
-  (await destinationStatuses(world, { cluster: 'prod', destinations: [name] }, world.now))[0];
 
 test('a new destination starts at the end, or at since', async () => {
   const world = new Forwarding({ routes: routesOf({ to: ['otlp'] }) });
@@ -38,7 +35,7 @@ test('a dead destination holds up no other, shows its lag, and catches up across
   await world.collect([world.happen('b')], DAY);
   const { otlp, webhook } = await world.forward();
   expect([otlp.state, otlp.lagSeconds, webhook.lagSeconds]).toEqual(['failed', 86_400, 0]);
-  expect(await statusOf(world, 'otlp')).toMatchObject({ lagSeconds: 86_400, error: 'it is down.' });
+  expect(await world.status('otlp')).toMatchObject({ lagSeconds: 86_400, error: 'it is down.' });
   expect(metricsOf({ deliveries: [otlp, webhook], errors: [] }, 'bucket', 0).ForwardLagSeconds).toBe(86_400);
 
   world.answers = {};
@@ -47,7 +44,7 @@ test('a dead destination holds up no other, shows its lag, and catches up across
     ['a', 'b'],
     ['a', 'b'],
   ]);
-  expect(await statusOf(world, 'otlp')).toMatchObject({ lagSeconds: 0, error: null });
+  expect(await world.status('otlp')).toMatchObject({ lagSeconds: 0, error: null });
 });
 
 test('records go as they are stored, to a log store once and to a webhook once for each route', async () => {
@@ -106,13 +103,106 @@ test('a run keeps its lease through a long backlog in which no record matches', 
   expect([leasesLeft.length, leasesLeft.filter((ms) => ms <= 0)]).toEqual([10, []]);
 });
 
-test('an idle run writes nothing', async () => {
-  const world = await Forwarding.start(BOTH, { alert: {}, to: ['slack'] });
-  await world.forward({ source: 'routes.yaml' });
-  const before = structuredClone(world.state.items);
+test('a quiet minute writes nothing, even while alerts are firing', async () => {
+  const world = await Forwarding.start(BOTH, { alert: { only: ['new'] }, to: ['slack', 'alertmanager'] });
+  await world.minute(world.happen('web'));
+  const before = structuredClone([world.state.items, world.memory.items]);
   await world.minutes(3);
-  await world.forward({ source: 'routes.yaml' });
-  expect(structuredClone(world.state.items)).toEqual(before);
+  expect(structuredClone([world.state.items, world.memory.items])).toEqual(before);
+  expect(world.storyAt('alertmanager')).toHaveLength(4);
+});
+
+test('a destination with nothing to hear costs no request', async () => {
+  const world = await Forwarding.start({ alert: {}, to: ['chat-{namespace}'], otherwise: ['slack'] });
+  const read = vi.spyOn(world.state, 'read');
+  await world.minute(world.happen('web'));
+  expect(read.mock.calls.map(([{ cluster, destination }]) => (cluster === 'prod' ? destination : cluster))).toEqual([
+    '_routes',
+    'slack',
+  ]);
+});
+
+test('a destination that hangs is asked once in a run, however many clusters wait for it', async () => {
+  const world = await Forwarding.start({ alert: {}, to: ['slack', 'pagerduty'] });
+  const { archive, checkpoints, now } = world;
+  for (const cluster of pods(24)) {
+    const feed = new Feed({ cluster, archive, checkpoints, now });
+    await feed.collect();
+    await feed.collect([feed.happen('web')]);
+  }
+  const hang = vi.fn(() => {
+    world.now += 15_000;
+    return down();
+  });
+  world.answers.slack = hang;
+  await world.forward();
+  expect([hang.mock.calls.length, world.storyAt('pagerduty').length]).toEqual([1, 24]);
+  world.answers = {};
+  await world.forward();
+  expect(world.storyAt('slack')).toHaveLength(24);
+});
+
+test('two routes files on one archive leave each other alone, and a file is known by its destinations', async () => {
+  const [one, other] = ['slack', 'pagerduty'].map((type) => routesOf({ name: type, alert: {}, to: [type] }));
+  const world = new Forwarding({});
+  for (let minute = 0; minute < 20; minute++) {
+    await world.collect(minute === 2 ? [world.happen('web')] : []);
+    for (const routes of [one, other]) await world.forward({ routes, source: `anywhere ${minute}` });
+  }
+  expect(world.alerts.map((it) => `${it.status} ${it.route}${it.routeChanged ?? ''}`)).toEqual([
+    ...['firing slack', 'firing pagerduty', 'resolved slack', 'resolved pagerduty'],
+  ]);
+});
+
+test('a destination that is added gets what is firing, and with since also what is over', async () => {
+  const world = await Forwarding.start({ alert: {}, to: ['slack'] });
+  await world.minute(world.happen('over'));
+  await world.minutes(20, () => [world.happen('lasting')]);
+  world.routes = routesOf({ alert: {}, to: ['slack', 'plain'] });
+  await world.forward();
+  world.routes = routesOf({ alert: {}, to: ['slack', 'plain', 'earlier'] });
+  await world.forward({ since: 0 });
+  await world.minutes(15);
+  expect(world.storyAt('plain')).toEqual(['firing lasting 20', 'resolved lasting 20']);
+  expect(world.storyAt('earlier')).toEqual([
+    'firing over 1 late',
+    'firing lasting 20',
+    'resolved over 1 late',
+    'resolved lasting 20',
+  ]);
+  expect(world.storyAt('slack')).toHaveLength(4);
+});
+
+test('a run that was overtaken takes back what it has told Alertmanager again', async () => {
+  const world = await Forwarding.start({ alert: {}, to: ['alertmanager'] });
+  await world.minute(world.happen('web'));
+  world.answers.alertmanager = async () => {
+    world.answers = {};
+    await world.collect([], 20 * MINUTE);
+    await world.forward();
+  };
+  await world.forward();
+  expect(world.story).toEqual(['firing web 1', 'resolved web 1', 'firing web 1', 'resolved web 1']);
+});
+
+test("a log store's records add up to the occurrences, through outages, lost counts and days of silence", async () => {
+  const world = new Forwarding({ routes: routesOf({ to: ['otlp'] }) });
+  await world.collect();
+  await world.collect([world.happen('web', 100)]);
+  await world.forward();
+  await world.minute(world.happen('web', 2), world.happen('web', 3), world.happen('db', 4));
+  world.answers.otlp = down;
+  await world.minute(world.happen('web', 0), world.happen('db', 5));
+  world.answers = {};
+  await world.minute(world.happen('web', 6));
+  world.memory.items.clear();
+  await world.minute(world.happen('web', 7));
+  for (let hour = 0; hour < 100; hour++)
+    await world.collect([world.happen(`other${hour}`, 1, { count: 1 }, world.now + HOUR / 2)], HOUR / 2);
+  await world.forward();
+  await world.minute(world.happen('db', 8));
+  const lines = world.taken.flatMap(({ records }) => records).filter(({ record }) => !record.name.startsWith('other'));
+  expect(lines.map(({ occurrences }) => occurrences)).toEqual([2, 3, 4, 0, 5, 6, 7, 8]);
 });
 
 test('a damaged batch holds the cursor until it is moved out, and the alerts before it are sent', async () => {
@@ -185,10 +275,12 @@ describe.each([
     await world.minute(world.happen('over'));
     await world.minutes(60, () => [world.happen('lasting')]);
     world.taken.length = 0;
-    world.state.items.delete('prod/pagerduty');
+    const forget = () => world.memory.items.delete([...world.memory.items.keys()].find((it) => it.startsWith('prod/')));
+    forget();
     await world.minutes(20);
     expect(world.story).toEqual(['firing lasting 60', 'resolved lasting 60']);
 
+    forget();
     world.state.items.delete('prod/pagerduty');
     await world.minute(world.happen('new'));
     expect(world.story.slice(2)).toEqual(['firing new 1']);
@@ -222,14 +314,14 @@ test('a log that has begun again is sent from its start', async () => {
 
 test.each([
   ['not JSON', 'x', /is damaged \(it is not JSON\)\. Delete the entry/],
-  ['of a later release', '{"format":2}', /has format 2.*Upgrade/],
+  ['of a later release', '{"format":3}', /has format 3.*Upgrade/],
 ])('state that is %s stops only its destination, and leaves the lag unknown', async (_, text, message) => {
   const world = await Forwarding.start(BOTH);
   world.state.items.get('prod/otlp').text = text;
   const { otlp, webhook } = await world.minute(world.happen('a'));
   expect([otlp.error, otlp.lagSeconds, webhook.records]).toEqual([expect.stringMatching(message), null, 1]);
   expect(metricsOf({ deliveries: [otlp, webhook], errors: [] }, 'bucket', 0)).not.toHaveProperty('ForwardLagSeconds');
-  expect((await statusOf(world, 'otlp')).error).toMatch(message);
+  expect((await world.status('otlp')).error).toMatch(message);
 });
 
 test("one cluster's backlog leaves time for the others", async () => {

@@ -2,7 +2,6 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { hashOf } from '../../../lambda/forward/destination.js';
 import { hasFailed, metricsOf } from '../../../lambda/forward/result.js';
-import { destinationStatuses } from '../../../lambda/forward/state/status.js';
 import { down, Forwarding } from '../../support/fakes/forward.js';
 import { opened } from '../../support/messages.js';
 import { startJudging } from '../../support/servers/receivers.js';
@@ -41,7 +40,7 @@ describe('a destination that refuses everything', () => {
     const summary = { deliveries: [(await world.forward())[type]], errors: [] };
     expect(hasFailed(summary)).toBe(true);
     expect(metricsOf(summary, 'bucket', 0)).toMatchObject({ ForwardLagSeconds: 660, ForwardSkipped: 0 });
-    expect(await destinationStatuses(world, { cluster: 'prod', destinations: [type] }, world.now)).toMatchObject([
+    expect([await world.status(type)]).toMatchObject([
       { lagSeconds: 660, skipped: 0, error: expect.stringContaining('they all wait') },
     ]);
     world.answers = {};
@@ -63,13 +62,14 @@ describe('a destination that refuses everything', () => {
     expect(world.story).toEqual([...named('a', 5), 'b'].map((name) => `firing ${name} 1`));
   });
 
-  test('is not told of the end of an alert that it never accepted', async () => {
+  test('later gets the alerts that ended meanwhile as one late digest', async () => {
     const world = await Forwarding.start({ alert: {}, to: ['slack'] });
     world.answers.slack = () => REFUSED;
     await world.minute(happen(world, named('a', 5)));
     await world.minutes(40);
     world.answers = {};
-    expect([(await world.forward()).slack.state, world.story]).toEqual(['caught-up', []]);
+    expect([(await world.forward()).slack.state, world.taken.length]).toEqual(['caught-up', 1]);
+    expect(world.story.filter((it) => it.endsWith('late'))).toHaveLength(10);
   });
 
   test('is asked no more often as its backlog grows', async () => {
@@ -295,7 +295,7 @@ describe('a bad alert', () => {
     await world.minutes(4);
     world.answers = {};
     await world.forward();
-    expect(world.story).toEqual(['firing web 1', 'resolved web 1']);
+    expect(world.story).toEqual(['firing web 1 late', 'resolved web 1 late']);
   });
 
   test('does not keep the one that went ahead of it from being resolved after an outage', async () => {

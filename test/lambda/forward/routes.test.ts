@@ -13,7 +13,7 @@ const withDestination = (destination) => file('{ name: a, to: [out] }', destinat
 
 test('an alert has its defaults', () => {
   expect(compileRoutes(checkRoutes(withRoute('alert: {}'), 'f')).alertRoutes).toMatchObject([
-    { atLeast: 1, within: 600_000, repeat: 14_400_000, resolveAfter: 900_000, severity: 'warning' },
+    { atLeast: 1, within: 600_000, repeat: 14_400_000, for: 0, severity: 'warning' },
   ]);
 });
 
@@ -35,6 +35,16 @@ test.each([
 describe('a wrong file is refused, with the place and the fix', () => {
   test.each([
     [withRoute('alert: { atleast: 5 }'), 'routes[0].alert has the unknown field "atleast". Did you mean atLeast?'],
+    [withRoute('alert: { only: [old] }'), 'routes[0].alert.only[0] must list statuses of the summary'],
+    [withRoute('alert: { runbook: "javascript:x" }'), 'routes[0].alert.runbook must be a URL'],
+    [withRoute('otherwise: [out]'), 'routes[0].otherwise is only for a route that picks'],
+    [file("{ name: a, to: ['o{namespace}'] }"), 'routes[0] picks its destination, so it needs "otherwise'],
+    [file("{ name: a, to: ['o{name}'], otherwise: [out] }"), 'routes[0].to[0] can pick only by {namespace}'],
+    [file("{ name: a, to: ['chat-{cluster}'], otherwise: [out] }"), 'routes[0].to[0] can pick no destination'],
+    [
+      file("{ name: a, to: ['o{cluster}'], otherwise: [outt] }"),
+      'routes[0].otherwise[0] is not among the destinations',
+    ],
     [withRoute('alert: { atLeast: 0 }'), 'routes[0].alert.atLeast must be a whole number from 1'],
     [withRoute('alert: { within: 10 }'), 'routes[0].alert.within must be a duration'],
     [withRoute('alert: { within: [1] }'), 'routes[0].alert.within must be a duration'],
