@@ -1,4 +1,4 @@
-import { readdirSync, rmSync, statSync } from 'node:fs';
+import { rmSync } from 'node:fs';
 import http from 'node:http';
 import { join } from 'node:path';
 import type { KubeEvent } from '../lambda/model/event.js';
@@ -15,17 +15,16 @@ import { type Figures, interleave, timeProcess } from './measure.js';
 import { atMost, printTable } from './results.js';
 
 const RECORDS = 100_000;
-const GROUPS = 50_000;
 
 /** The real collector, run once a minute up to now. */
-async function writeLog(
+export async function writeLog(
   runs: number,
   events: number,
   eventAt: (index: number, now: number) => KubeEvent,
+  { folder = scratchFolder(), cluster = 'prod' } = {},
 ): Promise<string> {
-  const folder = scratchFolder();
   const stores = { archive: new FolderArchive(folder), checkpoints: new FileCheckpointStore(folder) };
-  const feed = new Feed({ ...stores, now: Date.now() - (runs + 1) * MINUTE });
+  const feed = new Feed({ ...stores, cluster, now: Date.now() - (runs + 1) * MINUTE });
   await feed.collect();
   for (let run = 0; run < runs; run++) {
     const [from, to] = [run, run + 1].map((it) => Math.round((it * events) / runs));
@@ -35,7 +34,7 @@ async function writeLog(
 }
 
 /** Answers at once. The bodies are kept, and looked at after the clock has stopped. */
-async function startSink(): Promise<{ url: string; stop(): void; take(): string[] }> {
+export async function startSink(): Promise<{ url: string; stop(): void; take(): string[] }> {
   const bodies: Buffer[][] = [];
   const server = http.createServer((request, response) => {
     const chunks: Buffer[] = [];
@@ -45,7 +44,7 @@ async function startSink(): Promise<{ url: string; stop(): void; take(): string[
   return { ...(await listen(server)), take: () => bodies.splice(0).map((it) => Buffer.concat(it).toString()) };
 }
 
-function forwardAll(archive: string, routes: object, check: () => boolean): Promise<Figures> {
+export function forwardAll(archive: string, routes: object, check: () => boolean): Promise<Figures> {
   const file = scratchFile('routes.json', JSON.stringify(routes));
   return timeProcess([program('node'), BIN, 'forward', '--routes', file, '--archive', archive, '--since', '2d'], check);
 }
@@ -84,27 +83,4 @@ export async function benchForwarding(rounds: number): Promise<void> {
     atMost(256, 'forward, MB', forwarded.memory);
   }
   sink.stop();
-}
-
-export async function benchStorm(): Promise<void> {
-  const archive = await writeLog(5, GROUPS, (index, now) => {
-    const event = typicalEvent(index * 5 + 4, now);
-    return { ...event, involvedObject: { ...event.involvedObject, name: `service${index}-0` } };
-  });
-  const sink = await startSink();
-  const routes = {
-    destinations: { chat: { type: 'slack', url: sink.url } },
-    routes: [{ name: 'storm', alert: {}, to: ['chat'] }],
-  };
-  let messages: string[] = [];
-  const figures = await forwardAll(archive, routes, () => {
-    messages = sink.take();
-    return messages.some((body) => body.includes('50,000 groups firing'));
-  });
-  sink.stop();
-  printTable('50,000 groups firing', { '`forward` to Slack': figures });
-  const state = join(archive, '_forward', 'prod', 'chat');
-  atMost(5, 'chat messages', messages.length);
-  // In DynamoDB, these bytes are pages of 350 KB.
-  atMost(10, 'state, MB', statSync(join(state, readdirSync(state)[0])).size / 1e6);
 }

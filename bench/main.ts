@@ -3,10 +3,11 @@ import { cpus, tmpdir, totalmem } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { howToGet, provide } from '../scripts/programs.js';
+import { benchAlerting } from './alerting.js';
 import { benchBacklog } from './backlog.js';
 import { benchCollecting, benchQuiet } from './collecting.js';
 import { benchLargeDay, benchYear } from './compacting.js';
-import { benchForwarding, benchStorm } from './forwarding.js';
+import { benchForwarding } from './forwarding.js';
 import { benchMonth, benchTrino } from './month.js';
 import { benchLargeBatch, benchReading } from './reading.js';
 import { benchReport } from './report.js';
@@ -37,7 +38,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   day: benchLargeDay,
   year: () => benchYear(Number(values.batch), values.data && join(values.data, 'year')),
   forward: () => benchForwarding(rounds),
-  storm: benchStorm,
+  alerts: () => benchAlerting(rounds),
   report: () => benchReport(rounds),
 };
 

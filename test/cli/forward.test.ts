@@ -290,3 +290,25 @@ test.each([
   const { forward } = await setUp({ hook: { type: 'webhook', url: { env: 'UNSET' } } }, [{ name: 'a', to: ['hook'] }]);
   expect(await forward(...args)).toEqual({ status, stdout: '', stderr: expect.stringContaining(message) });
 });
+
+test('SIGTERM ends a run whose destination hangs, after the others have had their alerts, and nothing is lost', async () => {
+  const [hook, hung] = [await startWebhook(), await listen(http.createServer(() => {}))];
+  onTestFinished(hung.stop);
+  const routes = [{ name: 'all', alert: {}, to: ['hung', 'hook'] }];
+  const { folder, feed, file, forward, run } = await setUp(
+    { hung: { type: 'webhook', url: hung.url }, hook: hookAt(hook) },
+    routes,
+  );
+  await forward();
+  await feed.collect([feed.happen('web-0')]);
+  const child = startCli(['forward', '--routes', file, '--archive', folder, '--every', '1m'], {
+    env: { HOOK_SECRET: SIGNING_SECRET },
+  });
+  await waitFor('the alert', () => hook.taken.length > 0);
+  child.kill('SIGTERM');
+  await once(child, 'exit');
+  expect((await run('status')).stdout).toContain('the run ended before it answered');
+
+  writeFileSync(file, JSON.stringify({ destinations: { hung: hookAt(hook), hook: hookAt(hook) }, routes }));
+  expect([(await forward()).status, hook.taken.length]).toEqual([0, 2]);
+});

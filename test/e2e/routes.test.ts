@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { formatTime, HOUR, MINUTE, SECOND } from '../../lambda/time.js';
 import { commandsOn } from '../support/archives.js';
+import { loseNode } from '../support/lost-node.js';
 import { alertMessage, anAlert, hostileAlert, sendOne } from '../support/messages.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
 import { Cluster } from '../support/servers/kubernetes.js';
@@ -76,6 +77,64 @@ routes:
     (await run('forward', '--routes', routes, '--backtest', '--since', '1h', '--json')).stdout,
   );
   expect(backtest.map(({ status, occurrences }) => `${status} ${occurrences}`)).toEqual(['firing 6', 'resolved 9']);
+});
+
+test('a node that stops its heartbeat is one alert in Alertmanager, until it is ready again', async () => {
+  const { url, notified } = await startAlertmanager();
+  const routes = scratchFile(
+    'routes.yaml',
+    `destinations: { am: { type: alertmanager, url: "${url}" } }
+routes:
+  - { name: trouble, include: [{ type: Warning }, { reason: NodeNotReady }], alert: { resolveAfter: 1s }, to: [am] }`,
+  );
+  const folder = scratchFolder();
+  async function round({ cluster }) {
+    const { run } = commandsOn(folder, { KUBECONFIG: cluster.kubeconfig() });
+    expect((await run('collect')).status).toBe(0);
+    expect(await run('forward', '--routes', routes)).toMatchObject({ status: 0, stderr: '' });
+  }
+  const active = async () => (await fetch(`${url}/api/v2/alerts`)).json();
+
+  async function after({ cluster, revive }) {
+    for (let rounds = 0; rounds < 3; rounds++) {
+      await round({ cluster });
+      await sleep(1500);
+      expect(await active()).toMatchObject([
+        {
+          labels: { reason: 'NodeNotReady', workload: 'node-a' },
+          annotations: { workloads: 'Workloads: shop/db, shop/web' },
+        },
+      ]);
+    }
+    // The test is the node's kubelet, which writes this Event.
+    revive();
+    const [involvedObject, now] = [{ kind: 'Node', name: 'node-a' }, new Date().toISOString()];
+    const ready = { involvedObject, type: 'Normal', reason: 'NodeReady', firstTimestamp: now, lastTimestamp: now };
+    await cluster.request('POST', '/api/v1/namespaces/default/events', {
+      metadata: { name: 'node-a.ready' },
+      ...ready,
+    });
+    await round({ cluster });
+    await waitFor('the resolution', () => notified().length > 1);
+    expect(await active()).toEqual([]);
+  }
+  await loseNode('node-a', { before: round, after });
+  expect(notified().map(({ status, labels }) => `${status} ${labels.workload}`)).toEqual([
+    'firing node-a',
+    'resolved node-a',
+  ]);
+});
+
+test('Alertmanager notifies of an alert that was already over, and has it end by itself', async () => {
+  const { url, notified } = await startAlertmanager();
+  const late = ['firing', 'resolved'].map((status) =>
+    anAlert({ status, late: true, runbook: 'https://wiki.example/oom' }),
+  );
+  await sendOne({ type: 'alertmanager', url }, alertMessage(...late));
+  const { annotations } = await waitFor('the notification', () => notified()[0]);
+  expect(annotations).toMatchObject({ late: 'true', runbook_url: 'https://wiki.example/oom' });
+  const [{ endsAt }] = await (await fetch(`${url}/api/v2/alerts`)).json();
+  expect(Date.parse(endsAt)).toBeLessThan(Date.now() + 6 * MINUTE);
 });
 
 test.each([

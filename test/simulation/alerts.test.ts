@@ -1,6 +1,7 @@
 // slow: it runs many seeds
 import { afterEach, expect, test, vi } from 'vitest';
 import { Objects } from '../../lambda/forward/alerts/objects.js';
+import { Sender } from '../../lambda/forward/sender.js';
 import { Stops } from '../../lambda/model/planned.js';
 import { MINUTE } from '../../lambda/time.js';
 import { routesOf } from '../support/fakes/forward.js';
@@ -91,16 +92,18 @@ test.each([
     },
   ],
   [
-    'a stale run may overwrite the memory',
-    'told|resolved',
-    ({ memory }) => {
-      const write = memory.write.bind(memory);
-      memory.write = (name, bytes) => write(name, bytes, memory.items.get(name)?.tag);
+    'a message that failed is taken for sent',
+    'never told',
+    () => {
+      const { deliver } = Sender.prototype;
+      vi.spyOn(Sender.prototype, 'deliver').mockImplementation(function (message) {
+        return deliver.call(this, message).catch(() => true);
+      });
     },
   ],
 ])('the oracle notices if %s', async (_, fault, plant) => {
   const faults = [];
-  for (let seed = 1; seed <= 60 && !faults.some((it) => it.match(fault)); seed++)
+  for (let seed = 1; seed <= 20 && !faults.some((it) => it.match(fault)); seed++)
     faults.push(...(await simulate(seed, plant)).faults);
   expect(faults).toContainEqual(expect.stringMatching(fault));
 });

@@ -16,7 +16,7 @@ let made = 0;
 export function happened(object, reason, last, { first = last, count = 1, node = 'node-a', id, ...fields } = {}) {
   const [kind, name] = object.split('/');
   const event = anEvent(id ?? `${name}.${++made}`, {
-    involvedObject: { kind, name, namespace: kind === 'Node' ? undefined : 'shop', uid: `uid-${name}` },
+    involvedObject: { kind, name, namespace: kind.startsWith('Node') ? undefined : 'shop', uid: `uid-${name}` },
     source: kind === 'Pod' && node ? { component: 'kubelet', host: node } : { component: 'controller' },
     ...{ reason, count, message: `${reason} of ${name}`, firstTimestamp: minute(first), lastTimestamp: minute(last) },
     ...fields,

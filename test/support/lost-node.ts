@@ -8,9 +8,10 @@ const HEARTBEAT_MS = 400;
 
 /**
  * Has the real controllers place a Deployment and a StatefulSet on a node, lose it, evict its Pods and place new ones
- * on another. Gives the Events from before the loss, dated ten days earlier, and those from after it.
+ * on another. Gives the Events from before the loss, dated ten days earlier, and those from after it. The two
+ * steps are given the cluster before and after the loss, and the latter a way to bring the node back.
  */
-export async function loseNode(lost) {
+export async function loseNode(lost, { before: onPlaced = async (_) => {}, after: onLost = async (_) => {} } = {}) {
   const cluster = await Cluster.start(['--default-unreachable-toleration-seconds=1']);
   const alive = new Set();
   // One that fails is made good by the next.
@@ -43,6 +44,7 @@ export async function loseNode(lost) {
     await join('spare');
     await waitFor('the spare', async () => !(await cluster.request('GET', '/api/v1/nodes/spare')).spec.taints);
 
+    await onPlaced({ cluster });
     const before = await cluster.live();
     const lostAt = Math.floor(Date.now() / SECOND) * SECOND;
     alive.delete(lost);
@@ -53,6 +55,7 @@ export async function loseNode(lost) {
     const after = (await cluster.live()).filter(
       ({ metadata }) => !before.some((it) => it.metadata.uid === metadata.uid),
     );
+    await onLost({ cluster, revive: () => alive.add(lost) });
     return { pods, lostAt, events: { before: before.map((it) => earlier(it, 10 * DAY)), after } };
   } finally {
     clearInterval(heartbeats);

@@ -40,6 +40,19 @@ export function startSlack() {
   });
 }
 
+/** A workflow answers 202 to any JSON. Here what it would then fail to post is refused. */
+export function startTeams() {
+  return startReceiver('/workflows/s3cr3t/invoke', ({ text, headers }, taken) => {
+    if (headers.authorization) return [401];
+    const { type, attachments: [{ contentType, contentUrl, content } = {}] = [] } = JSON.parse(text);
+    const isCard = contentType === 'application/vnd.microsoft.card.adaptive' && contentUrl === null;
+    if (type !== 'message' || !isCard || content?.type !== 'AdaptiveCard') return [400];
+    if (Buffer.byteLength(text) > 28_000) return [413];
+    taken.push(content);
+    return [202];
+  });
+}
+
 export const ROUTING_KEY = 's3cr3t0123456789abcdef0123456789';
 
 export function startPagerDuty() {
