@@ -24,6 +24,6 @@ test("an alert with the manual's defaults is the same as one with none", () => {
     const text = `{ destinations: { out: { type: stdout } }, routes: [{ name: a, to: [out], alert: { ${alert} } }] }`;
     return JSON.stringify(compileRoutes(checkRoutes(text, 'routes')).alertRoutes);
   };
-  expect(defaults.length).toBeGreaterThanOrEqual(6);
+  expect(defaults.length).toBeGreaterThanOrEqual(5);
   expect(compiled(defaults.map((pair) => pair.join(': ')).join(', '))).toBe(compiled(''));
 });

@@ -214,7 +214,7 @@ test('--backtest lists the alerts, says what it could not see, and sends and sto
   await feed.collect([], 2 * HOUR);
 
   const { stdout, stderr } = await forward('--backtest', '--since', '30d');
-  expect(stdout).toMatch(/^TIME +ROUTE +STATUS.*\n\S+ +crashes +firing +BackOff on shop\/web in prod +2 +Back-off/);
+  expect(stdout).toMatch(/^TIME +ROUTE +TO +STATUS.*\n\S+ +crashes +hook +firing +BackOff on shop\/web in prod +2 +Back-off/);
   expect(stderr).toMatch(
     /first batch in that time.*in a gap.*crashes: fired 1 time for 1 group.*team: matched no record/s,
   );
@@ -301,12 +301,12 @@ test('SIGTERM ends a run whose destination hangs, after the others have had thei
   );
   await forward();
   await feed.collect([feed.happen('web-0')]);
-  const child = startCli(['forward', '--routes', file, '--archive', folder, '--every', '1m'], {
+  const { child, done } = startCli(['forward', '--routes', file, '--archive', folder, '--every', '1m'], {
     env: { HOOK_SECRET: SIGNING_SECRET },
   });
   await waitFor('the alert', () => hook.taken.length > 0);
   child.kill('SIGTERM');
-  await once(child, 'exit');
+  await done;
   expect((await run('status')).stdout).toContain('the run ended before it answered');
 
   writeFileSync(file, JSON.stringify({ destinations: { hung: hookAt(hook), hook: hookAt(hook) }, routes }));

@@ -153,7 +153,7 @@ test("a spot interruption leads its node's loss and its claim, and a container's
     happened(podOf('web'), 'BackOff', 30),
   ]);
   expect(findings.map(({ incident, reason, before }) => `${incident} ${reason} ${before.length}`)).toEqual([
-    ...['1 SpotInterrupted 0', '1 NodeNotReady 1', '1 SpotInterrupted 0'],
-    ...['2 BackOff 0', '3 OOMKilling 0', '4 InvalidDiskCapacity 0'],
+    ...['1 SpotInterrupted 0', '1 NodeNotReady 1', '2 BackOff 0'],
+    ...['1 SpotInterrupted 0', '3 OOMKilling 0', '4 InvalidDiskCapacity 0'],
   ]);
 });
