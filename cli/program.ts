@@ -18,6 +18,7 @@ const COMMANDS = {
   forward: () => import('./commands/forward.js'),
   silence: () => import('./commands/silence.js'),
   import: () => import('./commands/import.js'),
+  redact: () => import('./commands/redact.js'),
   doctor: () => import('./commands/doctor.js'),
   use: () => import('./commands/use.js'),
 } satisfies Record<string, () => Promise<{ run: Run }>>;
@@ -114,6 +115,20 @@ export function createProgram(): Command {
     .addOption(archive())
     .addOption(rules())
     .addOption(json());
+
+  withArchiveFlags(
+    add('redact', 'take a leaked secret back out of the archive. It cannot be undone')
+      .addOption(
+        new Option('--text-file <file>', 'the texts to take out, one on each line').conflicts(['pattern', 'rules']),
+      )
+      .addOption(new Option('--pattern <regex>', 'or what to take out, in RE2 syntax').conflicts('rules'))
+      .option('--rules <file>', "or a rules file's redaction, with the default redaction")
+      .option('--since <time>', 'only records from then on, such as 30d (default: all)')
+      .option('--until <time>', 'only records until then')
+      .option('--athena [workgroup]', "also delete Athena's results that hold it (default: with --from)")
+      .addOption(new Option('--dry-run', 'show the counts and masked examples, and change nothing').conflicts('yes'))
+      .option('--yes', 'do not ask'),
+  );
 
   withCollectFlags(
     add('doctor', 'check what collect needs, or with --from prove a deployment. It changes nothing').option(

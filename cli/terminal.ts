@@ -3,6 +3,7 @@ import { formatUtc, MINUTE } from '../lambda/time.js';
 
 const CLEAR_LINE = '\r\x1b[K';
 const PROGRESS_INTERVAL_MS = 100;
+const BAR_WIDTH = 20;
 
 let progressShownAt = 0;
 
@@ -10,6 +11,11 @@ let progressShownAt = 0;
 export function print(line: string): void {
   clearProgress();
   process.stdout.write(`${line}\n`);
+}
+
+/** A line that may quote untrusted text, to stdout. */
+export function printText(line: string): void {
+  print(printable(line));
 }
 
 /** JSON leaves DEL, the C1 controls and direction marks bare. As escapes they parse the same, and steer nothing. */
@@ -32,6 +38,11 @@ export function showProgress(line: string): void {
   if (!process.stderr.isTTY || Date.now() - progressShownAt < PROGRESS_INTERVAL_MS) return;
   progressShownAt = Date.now();
   process.stderr.write(CLEAR_LINE + printable(line).slice(0, (process.stderr.columns || 80) - 1));
+}
+
+export function showProgressBar(what: string, done: number, total: number): void {
+  const filled = Math.floor((BAR_WIDTH * done) / total);
+  showProgress(`[${'#'.repeat(filled).padEnd(BAR_WIDTH, '.')}] ${Math.floor((100 * done) / total)}% ${what}`);
 }
 
 export function clearProgress(): void {

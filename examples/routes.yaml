@@ -40,8 +40,9 @@ routes:
     alert: { for: 5m }
     to: [oncall]
 
+  # A CronJob that fails each hour is one alert.
   - name: failed-jobs
     include: [{ kind: Job, reason: [BackoffLimitExceeded, DeadlineExceeded, PodFailurePolicy, FailedIndexes] }]
     exclude: [{ exit_reason: OOMKilled }]
-    alert: {}
+    alert: { resolveAfter: 2h }
     to: [oncall]

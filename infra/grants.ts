@@ -6,7 +6,7 @@ import type { IKey } from 'aws-cdk-lib/aws-kms';
 import { Construct } from 'constructs';
 import { PARAMETER_PATH, parameterName } from '../lambda/catalog/deployment.js';
 import { FORWARD_KEY_PREFIX } from '../lambda/forward/state/progress.js';
-import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX } from '../lambda/log/keys.js';
+import { DAYS_PREFIX, EVENTS_PREFIX, GAPS_PREFIX, REDACTIONS_PREFIX } from '../lambda/log/keys.js';
 import type { IEventArchive } from './archive/types.js';
 
 export interface Right {
@@ -44,7 +44,9 @@ export function bucketRights({ bucket }: IEventArchive, { cluster, use }: Access
     {
       actions: ['s3:ListBucket'],
       resources: [bucket.bucketArn],
-      conditions: { StringLike: { 's3:prefix': [...log, ...days, ...forward] } },
+      conditions: {
+        StringLike: { 's3:prefix': [...log, ...days, ...forward, ...(use === 'collect' ? [] : [REDACTIONS_PREFIX])] },
+      },
     },
   ].filter(({ resources }) => resources.length > 0);
 }
@@ -56,6 +58,12 @@ export function tableRight({ table }: IEventArchive, { cluster, use }: Access): 
   if (cluster === undefined) return { actions: [...actions, 'dynamodb:Scan'], resources };
   const conditions = { 'ForAllValues:StringEquals': { 'dynamodb:LeadingKeys': [cluster].flat() } };
   return { actions, resources, conditions };
+}
+
+/** It can write no cluster's checkpoint. */
+export function forwardStateRight({ table }: IEventArchive): Right {
+  const conditions = { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${FORWARD_KEY_PREFIX}*`] } };
+  return { actions: ['dynamodb:UpdateItem', 'dynamodb:DeleteItem'], resources: [table.tableArn], conditions };
 }
 
 /** An existing bucket can have another key than the archive's table. */

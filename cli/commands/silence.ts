@@ -22,7 +22,7 @@ const COMMENT_RULE = 'must say why in up to 500 characters, such as --comment up
 
 const silenceFlags = archiveFlags.extend({
   namespace: names(/^[a-z0-9-]{1,63}$/, 'must list whole names of namespaces, such as shop,pay'),
-  reason: names(/^[^*?]{1,128}$/, 'must list whole reasons, such as BackOff,Unhealthy'),
+  reason: names(/^[^*?-]{1,128}$/, 'must list whole reasons of Events, such as BackOff,Unhealthy'),
   for: kindAndName.optional(),
   duration: duration.optional(),
   comment: z.string().trim().min(1, COMMENT_RULE).max(500, COMMENT_RULE).optional(),

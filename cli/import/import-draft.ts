@@ -84,7 +84,9 @@ export class ImportDraft {
     const imports = await listImports(this.#archive, this.#cluster, day);
     for await (const object of readListed(this.#archive, imports, { ahead: 1, skipDeleted: true })) {
       for await (const records of readRecords(object)) {
-        for (const record of records) versions.add(identityOf(record));
+        // One that was redacted is known as it was, and as rules would now make it.
+        for (const record of records)
+          versions.add(identityOf(record)).add(identityOf({ ...record, identity: undefined }));
       }
     }
     return versions;

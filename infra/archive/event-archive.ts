@@ -18,6 +18,7 @@ import { addCatalog } from './catalog.js';
 import { Compactor } from './compactor.js';
 import { type EventArchiveAttributes, ImportedArchive } from './imported-archive.js';
 import { Readers } from './readers.js';
+import { Redactors } from './redactors.js';
 import { type EventArchiveProps, groupWriters, parseArchiveSettings, type Writer } from './settings.js';
 import { Members } from './sharing.js';
 import { archiveBucket, checkpointTable } from './storage.js';
@@ -51,6 +52,7 @@ export class EventArchive extends Construct implements IEventArchive {
   /** @internal */
   readonly _alarms: Alarms;
   readonly #members: Members;
+  readonly #redactors: Redactors;
 
   constructor(scope: Construct, id: string, props: EventArchiveProps = {}) {
     super(scope, id);
@@ -65,7 +67,8 @@ export class EventArchive extends Construct implements IEventArchive {
     const { key } = standards;
     this.encryptionKey = key;
 
-    this.bucket = archiveBucket(this, settings, key);
+    const { bucket, guard } = archiveBucket(this, settings, key);
+    this.bucket = bucket;
     this.table = checkpointTable(this, key);
     this.url = `s3://${this.bucket.bucketName}`;
     this.workgroupName = ATHENA_NAME_START + slug;
@@ -73,7 +76,7 @@ export class EventArchive extends Construct implements IEventArchive {
     this.#members = new Members(this);
     this._alarms = new Alarms(this, settings, key);
 
-    const { bucket, table, url, databaseName, workgroupName } = this;
+    const { table, url, databaseName, workgroupName } = this;
     const { collected, writers } = this.#members;
     this._location = { url, table: table.tableName, ...this.env, name: this.name, workgroup: workgroupName };
     const parameter = DeploymentParameter.of(this, this.name);
@@ -82,7 +85,10 @@ export class EventArchive extends Construct implements IEventArchive {
     this._shared = { standards, parameter, dimensionsMap: { [ARCHIVE_DIMENSION]: bucket.bucketName } };
 
     addCatalog(this, settings, () => [...collected, ...writers.keys(), ...settings.extraClusters]);
-    this._readers = new Readers(this, addWorkgroup(this, settings.scanLimitGb));
+    const workgroup = addWorkgroup(this, settings.scanLimitGb);
+    this._readers = new Readers(this, workgroup.grant);
+    this.#redactors = new Redactors(this, guard, workgroup.results);
+    for (const arn of settings.redactors) this.#redactors.allow(arn);
     if (settings.compact) this.compactor = new Compactor(this, slug, this._shared, this._alarms);
     for (const rule of props.lifecycleRules ?? []) this.addLifecycleRule(rule);
     for (const writer of groupWriters(settings.writers)) this.allowWriter(writer);
@@ -121,6 +127,11 @@ export class EventArchive extends Construct implements IEventArchive {
   /** Lets `grantee` query every cluster in Athena too. One in another account does that through a role in this one. */
   grantQuery(grantee: IGrantable): Grant {
     return this._readers.grantQuery(grantee);
+  }
+
+  /** Lets a role or a user of this account run `kube-logbook redact`, which rewrites objects of the log. */
+  grantRedact(grantee: IGrantable): Grant {
+    return this.#redactors.grant(grantee);
   }
 
   /**

@@ -29,6 +29,12 @@ export interface EventArchiveProps extends StandardsOptions, AlarmOptions {
    */
   readonly writers?: readonly string[];
   /**
+   * The ARNs of roles or users that the bucket's policy lets rewrite the log, for `redact`. Their own policies must
+   * allow it too, as an administrator's does. `grantRedact` does both.
+   * @default []
+   */
+  readonly redactors?: readonly string[];
+  /**
    * After how many days batches are deleted. Gap records are always kept.
    * @default - for ever
    */
@@ -102,12 +108,17 @@ export const tableArn = text(
   "must be the ARN of the archive's table, as in its stack's output CollectorFlags. A name tells no account or region",
 );
 
+const REDACTOR = /^arn:[\w-]+:iam::\d{12}:(role|user)\/(?!\*$)[\w+=,.@/*-]+$/;
+const REDACTORS_RULE =
+  "must be ARNs of IAM roles or users, such as arn:aws:iam::111111111111:role/Admin. A session's ARN will not do";
+
 const DAY_RULE = 'must be a past or present day, such as 2026-01-01';
 
 export const archiveSchema = z.object({
   bucketName: bucketName.optional(),
   keepBucketPolicy: trueOrFalse.default(false),
   writers: list(writerPair, WRITERS_RULE, 0).default([]),
+  redactors: list(text(REDACTOR, REDACTORS_RULE), REDACTORS_RULE, 0).default([]),
   retentionDays: wholeNumber('must be a whole number of days, 1 or more', 1).optional(),
   firstDay: z
     .string(DAY_RULE)

@@ -16,6 +16,7 @@ import {
 } from 'aws-cdk-lib/aws-s3';
 import type { Construct } from 'constructs';
 import { DAYS_PREFIX, EVENTS_PREFIX } from '../../lambda/log/keys.js';
+import { DAYS_LEFT_TAG, daysLeftSteps } from '../../lambda/log/retention.js';
 import { ResourcePolicy } from '../resource-policy.js';
 import type { ArchiveSettings } from './settings.js';
 
@@ -40,7 +41,11 @@ export function bucketPolicyOf(bucket: IBucket): ResourcePolicy {
 }
 
 /** The archive's bucket. A new and an adopted one have the same policy under the same logical id. */
-export function archiveBucket(scope: Construct, settings: ArchiveSettings, key: IKey | undefined): IBucket {
+export function archiveBucket(
+  scope: Construct,
+  settings: ArchiveSettings,
+  key: IKey | undefined,
+): { bucket: IBucket; guard: PolicyStatement } {
   const { bucket: given, bucketName, keepBucketPolicy } = settings;
   const existing = bucketName ? Bucket.fromBucketName(scope, 'Bucket', bucketName) : given;
   const bucket = existing ?? newBucket(scope, settings, key);
@@ -51,12 +56,13 @@ export function archiveBucket(scope: Construct, settings: ArchiveSettings, key: 
       "Events are encrypted by the existing bucket's default encryption, which the stack does not set. Check that it names this KMS key.",
     );
   }
-  const guards = [tlsOnly(bucket), writtenOnce(bucket, 'BatchesAreWrittenOnce', EVENTS_PREFIX)];
-  for (const statement of [...guards, ...forOwnAccount(scope, bucket)]) bucketPolicyOf(bucket).add(statement);
-  return bucket;
+  const guard = writtenOnce(bucket, 'BatchesAreWrittenOnce', EVENTS_PREFIX);
+  for (const statement of [tlsOnly(bucket), guard, ...forOwnAccount(scope, bucket)])
+    bucketPolicyOf(bucket).add(statement);
+  return { bucket, guard };
 }
 
-const DENY_ALL = { effect: Effect.DENY, principals: [new AnyPrincipal()] };
+export const DENY_ALL = { effect: Effect.DENY, principals: [new AnyPrincipal()] };
 
 function tlsOnly(bucket: IBucket): PolicyStatement {
   const resources = [bucket.bucketArn, bucket.arnForObjects('*')];
@@ -97,7 +103,11 @@ function newBucket(scope: Construct, settings: ArchiveSettings, key: IKey | unde
 function expiryRules({ retentionDays, compact }: ArchiveSettings): LifecycleRule[] {
   if (retentionDays === undefined) return [];
   const prefixes = compact ? [EVENTS_PREFIX] : [EVENTS_PREFIX, DAYS_PREFIX];
-  return prefixes.map((prefix) => ({ prefix, expiration: Duration.days(retentionDays) }));
+  const ofRewritten = daysLeftSteps(retentionDays).map((days) => ({
+    tagFilters: { [DAYS_LEFT_TAG]: String(days) },
+    expiration: Duration.days(days),
+  }));
+  return [...prefixes.map((prefix) => ({ prefix, expiration: Duration.days(retentionDays) })), ...ofRewritten];
 }
 
 export function checkpointTable(scope: Construct, key: IKey | undefined): Table {

@@ -1,7 +1,7 @@
 import { Duration, Stack, Validations } from 'aws-cdk-lib';
 import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
-import { Bucket } from 'aws-cdk-lib/aws-s3';
+import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { SAVED_QUERIES, type Scope } from '../../lambda/catalog/saved-queries.js';
 import { VIEWS } from '../../lambda/catalog/views.js';
@@ -50,7 +50,7 @@ const CONSOLE_ACTIONS = [
 export type GrantWorkgroup = (grantee: IGrantable) => Grant;
 
 /** The Athena workgroup, with its saved queries and a bucket for its results. */
-export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): GrantWorkgroup {
+export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): { grant: GrantWorkgroup; results: IBucket } {
   const { workgroupName: name, databaseName, encryptionKey: key } = archive;
   const scope = new Construct(archive, 'Workgroup');
   // A bucket of its own, so that readers of the archive need no right to write to it.
@@ -98,12 +98,13 @@ export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): GrantWor
   // The bucket's own grants would let a grantee use the key for anything.
   const keylessResults = Bucket.fromBucketArn(scope, 'KeylessResults', results.bucketArn);
   const arn = Stack.of(scope).formatArn({ service: 'athena', resource: 'workgroup', resourceName: name });
-  return (grantee) => {
-    const grant = grantAll(grantee, [
+  const grant: GrantWorkgroup = (grantee) => {
+    const own = grantAll(grantee, [
       { actions: QUERY_ACTIONS.map((it) => `athena:${it}`), resources: [arn] },
       { actions: CONSOLE_ACTIONS.map((it) => `athena:${it}`), resources: ['*'] },
     ]).combine(keylessResults.grantReadWrite(grantee));
-    if (!key) return grant;
-    return grant.combine(grantAll(grantee, [useThrough(key, ['kms:Decrypt', 'kms:GenerateDataKey'], 's3', 'athena')]));
+    if (!key) return own;
+    return own.combine(grantAll(grantee, [useThrough(key, ['kms:Decrypt', 'kms:GenerateDataKey'], 's3', 'athena')]));
   };
+  return { grant, results };
 }

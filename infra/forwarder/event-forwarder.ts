@@ -10,7 +10,7 @@ import type { RoutesDocument } from '../../lambda/forward/routes/document.js';
 import { FORWARD_KEY_PREFIX } from '../../lambda/forward/state/progress.js';
 import { asKey, asVariable, type Fields, isFields, type Naming } from '../../lambda/settings.js';
 import type { EventArchive } from '../archive/event-archive.js';
-import { bucketRights, keyRights } from '../grants.js';
+import { bucketRights, forwardStateRight, keyRights } from '../grants.js';
 import { addJob, type Job } from '../job.js';
 import { memoryMb, networkSchema, parseProps } from '../settings.js';
 import { placeInVpc } from '../vpc.js';
@@ -136,12 +136,7 @@ export class EventForwarder extends Construct {
     job.allow(...bucketRights(archive, { use: 'read' }), ...keyRights(archive, { use: 'read and collect' }));
     job.allow({ actions: ['s3:PutObject'], resources: [bucket.arnForObjects(`${FORWARD_KEY_PREFIX}*`)] });
     job.allow({ actions: ['dynamodb:GetItem'], resources: [table.tableArn] });
-    // It can write no cluster's checkpoint.
-    job.allow({
-      actions: ['dynamodb:UpdateItem', 'dynamodb:DeleteItem'],
-      resources: [table.tableArn],
-      conditions: { 'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${FORWARD_KEY_PREFIX}*`] } },
-    });
+    job.allow(forwardStateRight(archive));
     job.allow(...destinationRights(this, routes, settings.environment));
     const { vpcId, subnetIds, securityGroupIds } = settings;
     if (vpcId !== undefined) placeInVpc(job, { subnetIds, securityGroupIds });

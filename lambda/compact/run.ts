@@ -1,5 +1,5 @@
 import { messageOf, TransientError } from '../errors.js';
-import { clusterOfPrefix, DAYS_PREFIX } from '../log/keys.js';
+import { clusterOfPrefix, compactedDayPrefix, DAYS_PREFIX } from '../log/keys.js';
 import { listClusters } from '../log/listing.js';
 import { type Clock, DAY, SECOND } from '../time.js';
 import { updateCatalog } from './catalog.js';
@@ -23,7 +23,8 @@ export async function compact(request: CompactRequest, ports: CompactPorts, cloc
 
   const left = await compactOldestFirst(run, waiting);
   if (left.length < waiting.length) await updateAthena(run, logged);
-  for (const place of open) if (timeLeft() > 0) await attempt(run, place, () => compactOpenDay(run, place));
+  for (const place of open)
+    if (timeLeft() > 0) await attempt(run, place, () => againIfChanged(run, place, compactOpenDay));
 
   const lag = left[0] ? Math.max(0, clock() - Date.parse(left[0].day) - DAY) : 0;
   return { ...result, waiting: left.length, lagSeconds: isWhole ? Math.round(lag / SECOND) : null };
@@ -60,7 +61,7 @@ async function compactOldestFirst(run: Run, waiting: Review['waiting']): Promise
   for (const { isStopped, ...place } of waiting.toSorted((a, b) => Date.parse(a.day) - Date.parse(b.day))) {
     const mayTry = !isStopped && !unreachable.has(place.cluster) && run.timeLeft() > 0;
     try {
-      const isDone = mayTry && (await compactDay(run, place));
+      const isDone = mayTry && (await againIfChanged(run, place, compactDay));
       if (!isDone) left.push(place);
     } catch (error) {
       report(run, { ...place, message: messageOf(error) });
@@ -69,6 +70,17 @@ async function compactOldestFirst(run: Run, waiting: Review['waiting']): Promise
     }
   }
   return left;
+}
+
+/** What `redact` has taken out of a day meanwhile must not stay in the file that was made from it. */
+async function againIfChanged<T>(
+  run: Run,
+  place: ClusterDay,
+  make: (run: Run, place: ClusterDay) => Promise<T>,
+): Promise<T> {
+  const made = await make(run, place);
+  const marks = await run.archive.list(compactedDayPrefix(place.cluster, place.day), '_changed-');
+  return marks.objects.length > 0 && run.timeLeft() > 0 ? make(run, place) : made;
 }
 
 async function attempt<T>(run: Run, about: Partial<ClusterDay>, step: () => Promise<T>): Promise<T | undefined> {

@@ -1,7 +1,5 @@
 import { createHash, type Hash } from 'node:crypto';
 import { buffer } from 'node:stream/consumers';
-import { gunzipSync } from 'node:zlib';
-import { parquetMetadataAsync, parquetRead } from 'hyparquet';
 import { EVENTS } from '../catalog/views.js';
 import { DamagedError, TransientError } from '../errors.js';
 import { dayFileKey, dayIndexKey } from '../log/keys.js';
@@ -13,6 +11,7 @@ import { damaged } from '../stored.js';
 import { type DayFiles, damagedDayFile, readIndex } from './files.js';
 import { type DayFile, derivedObject, fingerprintOf, folded } from './index-file.js';
 import { type Cell, toCells } from './parquet.js';
+import { readRowGroups } from './read-rows.js';
 
 /** The counts rest on earlier days, which retention may have taken since. The file's hash vouches for them. */
 const COMPARED = EVENTS.columns;
@@ -87,27 +86,15 @@ function addRow(hash: Hash, cells: Cell[]): void {
   hash.update(JSON.stringify(cells.map((cell) => (typeof cell === 'bigint' ? Number(cell) : cell))));
 }
 
-/** It decodes one row group at a time. */
 async function hashOfRows(bytes: Buffer): Promise<string> {
-  const file = {
-    byteLength: bytes.length,
-    slice: (start: number, end?: number) => new Uint8Array(bytes.subarray(start, end)).buffer,
-  };
-  const metadata = await parquetMetadataAsync(file);
-  const compressors = { GZIP: (input: Uint8Array) => new Uint8Array(gunzipSync(input)) };
-  // The reader's own decoder would take a U+FEFF at the start of a message for a byte order mark.
-  const stringFromBytes = (text?: Uint8Array) => text && Buffer.from(text).toString();
-  const parsers = { timestampFromMilliseconds: (ms: bigint) => ms, stringFromBytes };
   const hash = createHash('sha256');
-  const onComplete = (rows: Cell[][]): void => {
-    for (const cells of rows) addRow(hash, cells);
-  };
   const columns = COMPARED.map(({ name }) => name);
-  let rowStart = 0;
-  for (const { num_rows } of metadata.row_groups) {
-    const rowEnd = rowStart + Number(num_rows);
-    await parquetRead({ file, metadata, columns, compressors, parsers, rowStart, rowEnd, onComplete });
-    rowStart = rowEnd;
+  for await (const rows of readRowGroups(bytes, columns)) {
+    for (const row of rows)
+      addRow(
+        hash,
+        columns.map((name) => row[name] as Cell),
+      );
   }
   return hash.digest('hex');
 }

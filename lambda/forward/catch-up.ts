@@ -116,12 +116,13 @@ async function advance(task: CatchUp, log: Log, result: DeliveryResult): Promise
       work = () => Promise.reject(error);
     }
   }
-  await underLease(
+  const isStored = await underLease(
     new Lease({ store: ports.state, key, runId: request.runId, clock }, version, progress),
     delivery,
     work,
   );
-  return progress;
+  // A notice may be cleared away only once the stored cursor has passed it, which counts its round's messages.
+  return isStored ? progress : { ...progress, notices: undefined };
 }
 
 /** The progress of a destination whose state was deleted, unless it is told where to start. */
@@ -163,12 +164,12 @@ async function sendAll(task: CatchUp, delivery: Delivery, mustRefresh: boolean):
   return (await sendAnyRecords()) && hasAllAlerts;
 }
 
-/** `work` gives whether it did all. What came of it is stored, and put in the result. */
+/** `work` gives whether it did all. What came of it is put in the result. Gives whether that is stored too. */
 async function underLease(
   lease: Lease,
   { result, clock }: Pick<Delivery, 'result' | 'clock'>,
   work: (lease: Lease) => Promise<boolean>,
-): Promise<void> {
+): Promise<boolean> {
   const { progress } = lease;
   const noteFailure = (error: unknown): void => {
     if (error instanceof LeaseLost) throw error;
@@ -185,9 +186,10 @@ async function underLease(
   try {
     await lease.save();
     await work(lease).then(noteSuccess, noteFailure);
-    await lease.release();
+    return await lease.release();
   } catch (error) {
     if (!(error instanceof LeaseLost)) throw error;
     result.state = 'busy';
+    return false;
   }
 }

@@ -90,6 +90,9 @@ async function* messagesFrom(
     await lease.keep();
     if (step.kind === 'missing') onLost(step.batches);
     else {
+      const of = step.header.sha256.slice(0, 16);
+      if ((position.of ?? of) !== of) position.sent = 0;
+      position.of = of;
       let index = 0;
       for await (const message of messagesOf(target, { cluster: log.cluster, sequence }, step, counts)) {
         index += 1;
@@ -101,7 +104,7 @@ async function* messagesFrom(
       }
       counts?.finish(step);
     }
-    Object.assign(position, { next: step.next, sent: 0 });
+    Object.assign(position, { next: step.next, sent: 0, of: undefined });
   }
 }
 

@@ -20,6 +20,8 @@ const headerSchema = z.object({
   gap: gapSchema.optional(),
   /** Until when the earlier batches are proven to hold everything, by heartbeats too. A stored batch may lack it. */
   quietUntil: storedTime.optional(),
+  /** `redact` has replaced it, so it may outlast the rest of its day. */
+  rewritten: z.literal(true).optional(),
 });
 
 export type Header = z.output<typeof headerSchema>;

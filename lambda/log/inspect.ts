@@ -10,7 +10,7 @@ import { newerThan } from './checkpoint.js';
 import { decodeGap, isResync } from './gap.js';
 import type { Header } from './header.js';
 import { type BatchPlace, batchKey, gapKey } from './keys.js';
-import { listBatches, listDays } from './listing.js';
+import { listBatches, listDays, readableHeader } from './listing.js';
 import { headerOf, type LogObject } from './objects.js';
 import type { Archive } from './ports.js';
 import type { Missing } from './reader.js';
@@ -80,12 +80,16 @@ const MAX_NAMED = 100;
 /**
  * The last of the days that retention may be in the middle of deleting, or '' for none. S3 expires a day's objects in
  * any order, two days after it at the soonest. The batch that ends a day was put on a later one, and goes with that.
+ * One that `redact` has rewritten can outlast its day for longer.
  */
 export async function lastExpiringDay(archive: Archive, cluster: string, now: number): Promise<string> {
   const oldest: BatchPlace[][] = [];
+  let ofStragglers = '';
   for (const day of await listDays(archive, cluster)) {
     const batches = await listBatches(archive, cluster, day);
-    if (batches.length > 0) oldest.push(batches);
+    const mayHaveExpired = oldest.length === 0 && day <= dayOf(now - 2 * DAY);
+    if (mayHaveExpired && (await areAllRewritten(archive, cluster, batches))) ofStragglers = day;
+    else if (batches.length > 0) oldest.push(batches);
     if (oldest.length === 3) break;
   }
   const [first = []] = oldest;
@@ -93,7 +97,12 @@ export async function lastExpiringDay(archive: Archive, cluster: string, now: nu
   // The newest day is still open, whatever its age.
   const closed = oldest.slice(0, -1).flatMap((batches) => batches[0]?.day ?? []);
   const candidates = closed.slice(0, isRemnant ? 2 : 1);
-  return candidates.findLast((day) => day <= dayOf(now - 2 * DAY)) ?? '';
+  return candidates.findLast((day) => day <= dayOf(now - 2 * DAY)) ?? ofStragglers;
+}
+
+async function areAllRewritten(archive: Archive, cluster: string, batches: BatchPlace[]): Promise<boolean> {
+  for (const place of batches) if (!(await readableHeader(archive, cluster, place))?.rewritten) return false;
+  return batches.length > 0;
 }
 
 export function describeMissing(

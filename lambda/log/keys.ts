@@ -4,6 +4,7 @@ export const CLUSTER_NAME = /^[A-Za-z0-9][A-Za-z0-9._-]{0,99}$/;
 export const EVENTS_PREFIX = 'events/';
 export const GAPS_PREFIX = 'gaps/';
 export const DAYS_PREFIX = 'days/';
+export const REDACTIONS_PREFIX = 'redactions/';
 
 /** How the name of an import begins. */
 export const IMPORT_START = 'import-';
@@ -72,7 +73,7 @@ export function dayIndexKey(cluster: string): string {
   return `${compactedPrefix(cluster)}_index.json`;
 }
 
-/** An empty object that tells the next compaction of an import, by the import's hash. */
+/** An empty object that tells compaction that an import or a redaction has changed a day. */
 export function changeMarkKey(cluster: string, day: string, hash: string): string {
   return `${compactedDayPrefix(cluster, day)}_changed-${hash}`;
 }
@@ -81,7 +82,7 @@ export function isChangeMarkKey(key: string): boolean {
   return /\/_changed-[0-9a-f]+$/.test(key);
 }
 
-/** Nothing else is ever replaced or removed. */
+/** Compaction replaces and removes nothing else. */
 export function assertDerived(key: string): void {
   if (!key.startsWith(DAYS_PREFIX)) throw new Error(`refusing to change ${key}, which is not under ${DAYS_PREFIX}`);
 }

@@ -1,6 +1,6 @@
 import type { Checkpoint } from './checkpoint.js';
 
-/** Objects that are written once, and never changed or deleted. */
+/** Objects that are written once. Only `redact` changes one, and only retention deletes one. */
 export interface Archive {
   /** `s3://bucket/prefix` or a folder's absolute path, with no slash at the end. */
   readonly url: string;

@@ -8,7 +8,7 @@ import { type RecordColumns, recordTime } from './record.js';
 import { workloadOf } from './workload.js';
 
 /** Raise it with any change to what this file, or a guess that it uses, gives. Compaction then makes each day again. */
-export const FOLD_VERSION = 3;
+export const FOLD_VERSION = 4;
 
 /** A time from before Kubernetes existed stands for none. */
 export const FIRST_REAL_TIME = Date.parse('2014-01-01');

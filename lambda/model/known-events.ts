@@ -19,6 +19,8 @@ export interface KnownEvent {
   harm?: number;
   /** The reasons that show, on the same object, that it is over. */
   endedBy?: string[];
+  /** The reasons that show, on the same object, that it is tried again. The spam filter may let only those through. */
+  retriedBy?: string[];
   /** How long its sender may say nothing while it lasts. */
   silence?: number;
   /** A pattern for a cause that many workloads can share. */
@@ -72,16 +74,30 @@ const pressure = (reason: string, end: string): KnownEvent =>
 
 export const KNOWN_EVENTS: readonly KnownEvent[] = [
   ofPods(['FailedScheduling'], { harm: HARM.cannotRun, endedBy: ['Scheduled', ...RUNNING], silence: SERIES_SILENCE }),
-  ofPods(['Failed'], { message: 'Image|pull', harm: HARM.cannotRun, endedBy: ['Pulled'] }),
-  ofPods(['BackOff'], { message: 'pulling image', harm: HARM.retrying, endedBy: ['Pulled'] }),
+  ofPods(['Failed'], {
+    message: 'Image|pull',
+    harm: HARM.cannotRun,
+    endedBy: ['Pulled'],
+    retriedBy: ['Pulling', 'BackOff'],
+  }),
+  ofPods(['BackOff'], {
+    message: 'pulling image',
+    harm: HARM.retrying,
+    endedBy: ['Pulled'],
+    retriedBy: ['Pulling', 'Failed'],
+  }),
   // Each retry writes Started, so nothing ends a crash loop.
-  ofPods(['BackOff'], { harm: HARM.cannotRun }),
-  ofPods(['Failed', 'InspectFailed', 'ErrImageNeverPull'], { harm: HARM.cannotRun, endedBy: ['Started'] }),
+  ofPods(['BackOff'], { harm: HARM.cannotRun, retriedBy: ['Pulled'] }),
+  ofPods(['Failed', 'InspectFailed', 'ErrImageNeverPull'], {
+    harm: HARM.cannotRun,
+    endedBy: ['Started'],
+    retriedBy: ['Pulled'],
+  }),
   ofPods(['FailedMount', 'FailedCreatePodSandBox', 'NetworkNotReady'], { harm: HARM.cannotRun, endedBy: RUNNING }),
   ofPods(['FailedAttachVolume'], { harm: HARM.cannotRun, endedBy: ['SuccessfulAttachVolume', ...RUNNING] }),
   ofPods(['FailedToRetrieveImagePullSecret'], { harm: HARM.probe, endedBy: ['Pulled'] }),
   ofPods(['Unhealthy', 'ProbeWarning'], { harm: HARM.probe, followsStop: true }),
-  ofPods(['NodeNotReady'], { harm: HARM.retrying }),
+  ofPods(['NodeNotReady'], { harm: HARM.retrying, followsStop: true }),
   ofPods(['Killing'], { message: '^Stopping container', stop: 'planned', removes: true }),
   ofPods(['Started'], { stop: 'over' }),
   ofPods(['Evicted'], { warningsOnly: true, harm: HARM.retrying, change: 'workload', stop: 'forced' }),

@@ -5,12 +5,16 @@ import type { KnownEvent } from './known-events.js';
 import { type RecordColumns, recordTime } from './record.js';
 import { RECORD_TIME, sqlEpochMs, sqlText } from './sql.js';
 import { KNOWN, knownOf, sqlMayBe, sqlOfKnown } from './trouble.js';
+import { HASH, ORDINAL, SUFFIX } from './workload.js';
 
 /** A stop that has taken longer is no longer going to plan. */
 const LONGEST_STOP = 2 * HOUR;
 
 /** A stop that is this close to an eviction or a preemption was not planned. */
 const FORCED_WITHIN = 5 * MINUTE;
+
+/** What follows its workload in the name of a Pod that a drain would have evicted, unlike a DaemonSet's or a static one. */
+export const DRAINABLE = `(?:${HASH}${SUFFIX}|${ORDINAL})`;
 
 /** The `action` of a rollup's row that sums what was planned. Such a row has no `name`. */
 export const PLANNED = 'planned';

@@ -9,7 +9,10 @@ export const MESSAGE_LIMIT = 8192;
 const ZERO_TIME_DAY = '0001-01-01';
 
 /** One version of one Event: a line of the archive. */
-export type EventRecord = RowOf<typeof RECORD_COLUMNS>;
+export type EventRecord = RowOf<typeof RECORD_COLUMNS> & {
+  /** Of an imported version with no uid whose text was redacted later: what it was known by. It is in no table. */
+  identity?: string;
+};
 
 /** What is known of an Event's object beyond the Event. */
 export type Enriched = RowOf<typeof ENRICHED_COLUMNS>;
@@ -78,7 +81,7 @@ export function versionOf({ uid, resource_version }: EventRecord): string {
 /** Some exporters drop what names a version. Then only the same content is the same version. */
 export function identityOf(record: EventRecord): string {
   if (record.uid && record.resource_version) return versionOf(record);
-  return Buffer.from(sha256(record.raw), 'hex').toString('base64');
+  return record.identity ?? Buffer.from(sha256(record.raw), 'hex').toString('base64');
 }
 
 /** The hash in an import's key: of which versions it holds, in their order. */

@@ -56,7 +56,7 @@ const redactIfSuspect: Redactor = (text, label) =>
   label !== undefined || mayHoldCredential(JSON.stringify(text)) ? redactByDefault(text, label) : text;
 
 /** Undefined where nothing in this JSON could change. */
-function redactorFor(json: string, { redactors: own, defaultRedaction }: Rules): Redactor | undefined {
+export function redactorFor(json: string, { redactors: own, defaultRedaction }: Rules): Redactor | undefined {
   const redactors = defaultRedaction && mayHoldCredential(json) ? [redactIfSuspect, ...own] : own;
   if (redactors.length === 0) return undefined;
   return (text, label) => redactors.reduce((rest, redact) => redact(rest, label), text);

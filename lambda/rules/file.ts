@@ -7,6 +7,7 @@ import type { Rules } from './apply.js';
 const FILES = {
   rules: { maxBytes: 64 * KIB, limit: '64 KiB', ifEmpty: 'Restore it, or write {} for no rules.' },
   routes: { maxBytes: MIB, limit: '1 MiB', ifEmpty: 'Give it destinations and routes.' },
+  text: { maxBytes: MIB, limit: '1 MiB', ifEmpty: 'Put each text to take out on a line of its own.' },
 };
 
 /** An empty file is refused: one that was lost in copying must not turn the user's redaction off. */

@@ -214,7 +214,9 @@ test('--backtest lists the alerts, says what it could not see, and sends and sto
   await feed.collect([], 2 * HOUR);
 
   const { stdout, stderr } = await forward('--backtest', '--since', '30d');
-  expect(stdout).toMatch(/^TIME +ROUTE +TO +STATUS.*\n\S+ +crashes +hook +firing +BackOff on shop\/web in prod +2 +Back-off/);
+  expect(stdout).toMatch(
+    /^TIME +ROUTE +TO +STATUS.*\n\S+ +crashes +hook +firing +BackOff on shop\/web in prod +2 +Back-off/,
+  );
   expect(stderr).toMatch(
     /first batch in that time.*in a gap.*crashes: fired 1 time for 1 group.*team: matched no record/s,
   );

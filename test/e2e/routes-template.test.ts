@@ -33,13 +33,6 @@ function requestOf(exchange) {
   return { action: `logs:${exchange.headers['x-amz-target'].split('.')[1]}`, resource };
 }
 
-/** A request names one key, and for one value `ForAllValues:StringLike` is `StringLike`. */
-function allows(statements, { context = {}, ...request }) {
-  const [key] = context['dynamodb:LeadingKeys'] ?? [];
-  const plain = JSON.parse(JSON.stringify(statements).replaceAll('ForAllValues:StringLike', 'StringLike'));
-  return isAllowed(plain, { ...request, context: { ...context, 'dynamodb:LeadingKeys': key } });
-}
-
 test("the template's function forwards within its policy, and emits the metrics that its alarms watch", async () => {
   const [slack, topic] = [await startSlack(), await createTopic(moto, 'oncall')];
   const logs = new CloudWatchLogsClient({ endpoint: moto.url });
@@ -67,7 +60,7 @@ test("the template's function forwards within its policy, and emits the metrics 
   const guard = (exchange) => {
     const request = requestOf(exchange);
     actions.add(request.action);
-    return !allows(statements, request) && denied.push(request) && answer(403)(exchange);
+    return !isAllowed(statements, request) && denied.push(request) && answer(403)(exchange);
   };
   const handler = stack.one('Lambda::Function', 'Forwarder');
   const { Variables } = handler.Environment;
@@ -127,7 +120,7 @@ test("the template's function forwards within its policy, and emits the metrics 
       resource: 'arn:aws:logs:us-west-2:123456789012:log-group:/k8s/events2:log-stream:a',
     },
   ];
-  expect(forbidden.filter((request) => allows(statements, request))).toEqual([]);
+  expect(forbidden.filter((request) => isAllowed(statements, request))).toEqual([]);
 
   const status = await cli(['status', '--archive', archive.url, '--table', table, '--json'], {
     env: { AWS_ENDPOINT_URL: moto.url, AWS_ENDPOINT_URL_S3: minio.url },

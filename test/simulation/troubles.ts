@@ -69,6 +69,11 @@ export function stage(world, dice) {
     const tenants = [0, 1, 2].map((index) => podOf(`${node}tenant${index}`, node));
     const from = when(10, 80);
     const until = from + dice.between(1, 70) * MINUTE;
+    for (const { pod } of node === 'drained' ? tenants : []) {
+      at(from - MINUTE, () =>
+        world.tell(`Pod/${pod}`, 'Killing', { message: 'Stopping container app' }, from - MINUTE),
+      );
+    }
     if (node === 'drained')
       at(from - 3 * MINUTE, () => world.tell(`Node/${node}`, 'NodeNotSchedulable', {}, from - 3 * MINUTE));
     at(from, () =>

@@ -10,11 +10,13 @@ const like = (pattern, value) =>
 const OPERATORS = {
   StringLike: (patterns, value) => value !== undefined && patterns.some((pattern) => like(pattern, value)),
   ArnLike: (patterns, value) => OPERATORS.StringLike(patterns, value),
+  ArnNotLike: (patterns, value) => !OPERATORS.StringLike(patterns, value),
   StringEquals: (wanted, value) => wanted.includes(value),
   ArnEquals: (patterns, value) => OPERATORS.StringLike(patterns, value),
   Bool: (wanted, value) => wanted.includes(value),
   Null: ([wanted], value) => String(value === undefined) === wanted,
   'ForAllValues:StringEquals': (allowed, values = []) => values.every((value) => allowed.includes(value)),
+  'ForAllValues:StringLike': (patterns, values = []) => values.every((value) => OPERATORS.StringLike(patterns, value)),
 };
 
 function applies({ Action, Resource = '*', Condition = {} }, { action, resource, context = {} }) {
@@ -55,6 +57,12 @@ export function isAllowedBetween(caller, resource, request) {
   return own.length > 0 && (theirs.length > 0 || !/^(kms|sts):/.test(request.action));
 }
 
+const OF_BUCKET = {
+  versions: 's3:ListBucketVersions',
+  versioning: 's3:GetBucketVersioning',
+  lifecycle: 's3:GetLifecycleConfiguration',
+};
+
 /** What a request was signed for, and with which key. */
 export function scopeOf({ authorization }) {
   const [, key, region, service] = /Credential=([^/]+)\/\d+\/([\w-]+)\/([\w-]+)\/aws4_request/.exec(authorization);
@@ -73,12 +81,16 @@ export function accessOf({ method, url, query, headers, body }, account = '12345
     const resource = `arn:aws:s3:::${decodeURIComponent(url.pathname).replace(/^\/|\/$/g, '')}`;
     if (query.has('list-type'))
       return { action: 's3:ListBucket', resource, context: { 's3:prefix': query.get('prefix') } };
+    const [, ofBucket] = Object.entries(OF_BUCKET).find(([name]) => query.has(name)) ?? [];
+    if (ofBucket) return { action: ofBucket, resource };
     const action =
       { GET: 's3:GetObject', HEAD: 's3:GetObject', PUT: 's3:PutObject', DELETE: 's3:DeleteObject' }[method] ?? method;
-    return { action, resource, context: { 's3:if-none-match': headers['if-none-match'] } };
+    const context = { 's3:if-none-match': headers['if-none-match'], 's3:if-match': headers['if-match'] };
+    return { action: query.has('versionId') ? `${action}Version` : action, resource, context };
   }
   const action = `${service}:${headers['x-amz-target'].split('.')[1]}`;
-  const { TableName, Key, Item, SecretId, DatabaseName, Name, TableInput } = JSON.parse(body);
+  const { TableName, Key, Item, SecretId, DatabaseName, Name, TableInput, WorkGroup } = JSON.parse(body);
+  if (service === 'athena') return { action, resource: arn(`workgroup/${WorkGroup}`) };
   if (service === 'glue') return { action, resource: arn(`table/${DatabaseName}/${Name ?? TableInput.Name}`) };
   if (service === 'secretsmanager') return { action, resource: arn(`secret:${SecretId}-AbCdEf`) };
   const resource = TableName.startsWith('arn:') ? TableName : `arn:${TableName}`;

@@ -1,10 +1,11 @@
 import type { LookBack } from '../../days/look-back.js';
 import { provenTime, runTimeOf } from '../../log/checkpoint.js';
 import type { Step } from '../../log/reader.js';
-import { SERIES_SILENCE, subjectOf } from '../../model/fold.js';
+import { SERIES_SILENCE } from '../../model/fold.js';
 import { objectKey } from '../../model/planned.js';
-import { recordTime } from '../../model/record.js';
+import { type RecordColumns, recordTime } from '../../model/record.js';
 import { isTrouble } from '../../model/trouble.js';
+import { DAY } from '../../time.js';
 import type { Alert } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
 import { Baseline, type BaselineState } from './baseline.js';
@@ -15,16 +16,28 @@ import {
   type Group,
   groupId,
   newGroup,
+  readSign,
   type Trouble,
   troubleId,
   troubleOf,
   valuesOf,
 } from './groups.js';
-import { type Arrival, type Ending, News, type NewsState } from './news.js';
+import { NODE_LOST } from './losses.js';
+import { type Arrival, arrivalOf, News, type NewsState, type Sign } from './news.js';
 import { afterSilences, type Silence, silencesOf } from './silences.js';
 import { slide } from './window.js';
 
+/** A lost node, one of its Pods, or a node under pressure, whatever routes it matches. */
+interface Standing {
+  record: RecordColumns;
+  trouble: Trouble;
+  isGuess?: boolean;
+}
+
 export interface EngineState {
+  standing?: Standing[];
+  /** The name and the hash of each route that has seen them. */
+  routesSeen?: string[];
   news?: NewsState;
   baseline?: BaselineState;
   groups: Group[];
@@ -61,6 +74,8 @@ export class AlertEngine {
   /** By the object whose Events can end them. */
   readonly #troubles = new Map<string | undefined, Map<Trouble, Group>>();
   #coveredFrom: number | null;
+  #standing: Standing[];
+  #routesSeen: string[];
 
   constructor(setting: Setting, state: EngineState = { groups: [], coveredFrom: 0 }) {
     this.#setting = setting;
@@ -68,12 +83,15 @@ export class AlertEngine {
     this.#news = new News(setting.routes, setting.past, state.news);
     this.baseline = setting.routes.some(({ only }) => only) ? new Baseline(state.baseline) : undefined;
     this.#coveredFrom = state.coveredFrom;
+    this.#standing = state.standing ?? [];
+    this.#routesSeen = state.routesSeen ?? [];
     this.adopt(state.groups);
   }
 
   get state(): EngineState {
     const groups = [...this.#groups.values()];
-    return { news: this.#news.state, baseline: this.baseline?.state, groups, coveredFrom: this.#coveredFrom };
+    const own = { standing: this.#standing, routesSeen: this.#routesSeen };
+    return { ...own, news: this.#news.state, baseline: this.baseline?.state, groups, coveredFrom: this.#coveredFrom };
   }
 
   /** Each group that a destination has as firing, as it now stands. */
@@ -109,9 +127,9 @@ export class AlertEngine {
     const before = this.#coveredFrom === null ? [] : this.coveredUntil(quietUntil);
     this.#coveredFrom = gap ? Date.parse(gap.gap_end) : (this.#coveredFrom ?? now);
 
-    const touched = new Set<Group>();
+    const touched = new Set(this.#catchUpRoutes(now));
     for (const item of items) {
-      if (item.kind === 'ending') this.#end(item);
+      if (item.kind === 'sign') this.#heed(item);
       else for (const group of this.#arrive(item)) touched.add(group);
     }
     const reminders = [...touched].flatMap((group) => this.#judge(group, now));
@@ -121,7 +139,7 @@ export class AlertEngine {
   /** Takes a step from before the start, only for how things stand. */
   async learn(step: Step): Promise<void> {
     if (step.kind === 'missing') return;
-    for (const item of (await this.#news.of(step, true)).items) if (item.kind === 'ending') this.#end(item);
+    for (const item of (await this.#news.of(step, true)).items) if (item.kind === 'sign') this.#heed(item);
   }
 
   noteHole(): void {
@@ -131,26 +149,46 @@ export class AlertEngine {
   /** The collector has looked until then, and found nothing more. */
   coveredUntil(time: number): Addressed[] {
     this.#coveredFrom ??= time;
-    return this.#settleAll(time, time);
+    const reminders = [...new Set(this.#catchUpRoutes(time))].flatMap((group) => this.#judge(group, time));
+    return [...reminders, ...this.#settleAll(time, time)];
+  }
+
+  /** What is written only once would never reach a route that is newer than it. */
+  #catchUpRoutes(now: number): Group[] {
+    const routes = this.#setting.routes.filter(({ name, hash }) => !this.#routesSeen.includes(`${name} ${hash}`));
+    this.#routesSeen = this.#setting.routes.map(({ name, hash }) => `${name} ${hash}`);
+    this.#standing = this.#standing.filter(({ trouble }) => now - trouble.at < DAY);
+    if (routes.length === 0) return [];
+    return this.#standing.flatMap(({ record, trouble, isGuess }) => {
+      const lostNode = record.reason === NODE_LOST ? trouble.node : undefined;
+      return this.#route({ ...arrivalOf(record, routes, trouble.at, lostNode), isGuess }, { isAgain: true });
+    });
   }
 
   #arrive(arrival: Arrival): Group[] {
-    if (isTrouble(arrival.record)) this.baseline?.add(arrival.record, arrival.hit);
+    const { record, known, lostNode, isGuess } = arrival;
+    if (isTrouble(record)) this.baseline?.add(record, arrival.hit);
+    if (record.kind === 'Node' ? known.endedBy : lostNode && record.reason === NODE_LOST) {
+      const trouble = troubleOf(arrival, false);
+      if (trouble.isState) this.#standing.push({ record, trouble, isGuess });
+    }
+    return this.#route(arrival);
+  }
+
+  #route(arrival: Arrival, { isAgain = false } = {}): Group[] {
     return arrival.routes.flatMap((route) => {
       const trouble = troubleOf(arrival, route.isByCause);
       const id = troubleId(trouble);
-      // Once its labels are known, its Events may go to another group. The one that was told first is not over by that.
-      for (const [same, group] of this.#troubles.get(trouble.endsWith) ?? []) {
-        const isSame = group.route === route.name && group.routeHash === route.hash && group.troubles[id] === same;
-        if (isSame) Object.assign(same, { at: Math.max(same.at, trouble.at), ended: undefined });
-      }
       const values = valuesOf(route, arrival);
       const audiences = [...(route.to.length > 0 ? [undefined] : []), ...route.pick(arrival.record)];
       return audiences.map((picked) => {
         const group = this.#groupOf(route, values, picked);
         const old = group.troubles[id];
+        group.routeHash = route.hash;
+        if (old && isAgain) return group;
         if (old) this.#unwatch(old);
-        group.troubles[id] = { ...trouble, at: Math.max(trouble.at, old?.at ?? 0) };
+        const since = old && !old.ended ? old.since : trouble.since;
+        group.troubles[id] = { ...trouble, since, at: Math.max(trouble.at, old?.at ?? 0) };
         this.#watch(group.troubles[id], group);
         addTo(group, route, arrival);
         return group;
@@ -167,16 +205,29 @@ export class AlertEngine {
     return group;
   }
 
-  #end({ record, removed, at, isOld }: Ending): void {
-    const troubles = this.#troubles.get(objectKey(removed ?? record));
-    if (!troubles) return;
-    const { container } = subjectOf(record);
-    for (const trouble of troubles.keys()) {
-      const isOfContainer = !container || !trouble.container || container === trouble.container;
-      const isEnded = removed !== undefined || (isOfContainer && trouble.endedBy?.includes(record.reason ?? ''));
-      if (!isEnded || (isOld && at < trouble.at)) continue;
-      trouble.ended ??= { at: Math.max(at, trouble.at), by: record.reason };
-      this.#news.objects.factsOf({ ...record, object_uid: undefined, ...removed }).endedAt = recordTime(record);
+  #heed(sign: Sign): void {
+    const { record, removed, at } = sign;
+    const object = objectKey(removed ?? record);
+    if (record.kind === 'Node') {
+      this.#standing = this.#standing.filter(
+        ({ trouble }) => trouble.endsWith !== object || readSign(trouble, sign) !== 'ends',
+      );
+    }
+    for (const [trouble, group] of this.#troubles.get(object) ?? []) {
+      const meaning = readSign(trouble, sign);
+      if (meaning === 'ends') {
+        trouble.ended ??= { at: Math.max(at, trouble.at), by: record.reason };
+        this.#news.objects.factsOf({ ...record, object_uid: undefined, ...removed }).endedAt = recordTime(record);
+      }
+      // Even if the route no longer matches its Event, now that its labels or its exit are known.
+      const isEdited = this.#routes.get(group.route)?.hash !== group.routeHash;
+      if (meaning === 'goes on' && !isEdited) {
+        Object.assign(trouble, {
+          at: Math.max(at, trouble.at),
+          since: trouble.ended ? at : trouble.since,
+          ended: undefined,
+        });
+      }
     }
   }
 
@@ -224,7 +275,7 @@ export class AlertEngine {
     const how = {
       // A route that was edited may no longer see the group, so its silence proves nothing.
       ...(route.hash !== group.routeHash && !last?.ended && { routeChanged: true }),
-      ...(last?.isState && !last.ended && { expired: true }),
+      ...(route.hash === group.routeHash && last?.isState && !last.ended && { expired: true }),
       ...(last?.ended && { endedBy: last.ended.by }),
     };
     const said = [...fired, ...this.#close(group, endsAt, how)];
@@ -245,10 +296,10 @@ export class AlertEngine {
 
   /** The first time from `from` on at which one of its troubles is not held back, by the route's `for` or a silence. */
   #dueAt(group: Group, route: AlertRoute, from: number): number {
-    const ripeAt = (group.fired?.at ?? 0) + route.for;
     let dueAt = Number.POSITIVE_INFINITY;
     for (const trouble of Object.values(group.troubles)) {
       const silences = silencesOf(this.#setting.silences, trouble, group.values.reason);
+      const ripeAt = Math.max(group.fired?.at ?? 0, trouble.since) + route.for;
       const earliest = Math.max(from, ripeAt, group.collectedAt);
       const at = afterSilences(silences, Math.max(earliest, afterSilences(silences, trouble.at)));
       // What was held back is sent only if it has lasted.

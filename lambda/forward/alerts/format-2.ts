@@ -20,12 +20,12 @@ import {
 } from '../state/progress.js';
 import type { EngineState } from './engine.js';
 import { type Group, groupId, troubleId, troubleOf } from './groups.js';
+import { NODE_LOST } from './losses.js';
 import { alertMessageOf } from './messages.js';
-import { NODE_LOST } from './news.js';
 import type { Storm } from './storms.js';
 import type { Hit } from './window.js';
 
-interface StoredGroup extends Pick<Group, 'route' | 'routeHash' | 'severity' | 'values' | 'latest'> {
+interface StoredGroup extends Pick<Group, 'key' | 'route' | 'routeHash' | 'severity' | 'values' | 'latest'> {
   lastSeen: number;
   endsAt: number;
   quietMs: number;
@@ -79,7 +79,7 @@ async function readStoredAlerts(store: ForwardStore, key: StateKey): Promise<Sto
 /** A group keeps its values, and so its key. Its next records find it under the values that they now have. */
 function groupsOf(stored: StoredGroup[], destination: string): Group[] {
   const ids = new Set<string>();
-  return stored.map(({ route, routeHash, severity, values, latest, lastSeen, endsAt, quietMs, state }) => {
+  return stored.map(({ key, route, routeHash, severity, values, latest, lastSeen, endsAt, quietMs, state }) => {
     const [kind, name] = latest.object?.split(/\/(.*)/) ?? [];
     const [owner_kind, owner_name] = latest.owner?.split(/\/(.*)/) ?? [];
     const namespace = kind === 'Node' ? undefined : values.namespace;
@@ -112,7 +112,7 @@ function groupsOf(stored: StoredGroup[], destination: string): Group[] {
     const trouble = troubleOf({ ...arrival, lostNode, hit: [at, at, 1] }, false);
     if (trouble.isState) trouble.at = lastSeen;
     return {
-      ...{ id, route, routeHash, severity, values, latest, rank: 0, troubles: { [troubleId(trouble)]: trouble } },
+      ...{ id, key, route, routeHash, severity, values, latest, rank: 0, troubles: { [troubleId(trouble)]: trouble } },
       ...{ lastAt: lastSeen, behind: 0, collectedAt: at, longestPause: 0 },
       ...(state.kind === 'pending'
         ? { hits: state.hits, told: [], toldAt: 0 }
@@ -129,5 +129,5 @@ export async function dropOwnAlerts(store: ForwardStore, key: StateKey): Promise
   const { version, state } = await readState(store, key, progressSchema);
   if (!state?.alerts) return true;
   const text = JSON.stringify({ ...state, format: PROGRESS_FORMAT, alerts: undefined });
-  return (await store.write(key, { version: version + 1, text }, { dropsBytes: true })) === 'written';
+  return (await store.write(key, { version: version + 1, text }, Buffer.alloc(0))) === 'written';
 }

@@ -10,7 +10,8 @@ import { cut } from '../../text.js';
 import { DAY, formatTime, HOUR, MINUTE } from '../../time.js';
 import { type Alert, hashOf, type Latest, type Severity } from '../destination.js';
 import type { AlertRoute } from '../routes/compile.js';
-import { type Arrival, NODE_LOST } from './news.js';
+import { NODE_LOST } from './losses.js';
+import type { Arrival, Sign } from './news.js';
 import type { Fired, Hit } from './window.js';
 
 /** One object's Events of one reason. Times are by the collector's clock, in milliseconds. */
@@ -19,11 +20,14 @@ export interface Trouble
   workload?: string;
   node?: string;
   container?: string;
-  /** Its last occurrence. */
+  /** Its first occurrence since it last ended, and its last one, with that one's Event. */
+  since: number;
   at: number;
+  event?: string;
   /** The object whose Events can end it, by one of these reasons or by its removal. */
   endsWith?: string;
   endedBy?: string[];
+  retriedBy?: string[];
   /** It is written once, and lasts until something ends it. */
   isState?: boolean;
   isSeries?: boolean;
@@ -35,6 +39,8 @@ export interface Trouble
 
 export interface Group {
   id: string;
+  /** Where its values have been redacted: the key that its destinations know it by. */
+  key?: string;
   route: string;
   /** The route's `hash` at the group's last occurrence. */
   routeHash: string;
@@ -96,14 +102,27 @@ export function newGroup(route: AlertRoute, values: Record<string, string>, pick
   };
 }
 
-export const troubleId = (it: Trouble): string => [objectKey(it), it.reason, it.container].join('/');
+export const troubleId = (it: Trouble): string => [objectKey(it), it.reason, it.container, it.endsWith].join('/');
+
+/** Whether a record ends the trouble, or shows that it goes on. It is about the trouble's `endsWith`. */
+export function readSign(trouble: Trouble, { record, removed, at, isOld }: Sign): 'ends' | 'goes on' | undefined {
+  const { container } = subjectOf(record);
+  if (isOld && at < trouble.at) return undefined;
+  if (removed) return 'ends';
+  if (container && trouble.container && container !== trouble.container) return undefined;
+  if (trouble.endedBy?.includes(record.reason ?? '')) return 'ends';
+  if (isOld) return undefined;
+  const isRetry = !trouble.ended && trouble.retriedBy?.includes(record.reason ?? '');
+  return isRetry || (trouble.event !== undefined && trouble.event === record.uid) ? 'goes on' : undefined;
+}
 
 export function troubleOf(
   { record, known, hit, isSeries, lostNode }: Pick<Arrival, 'record' | 'known' | 'hit' | 'isSeries' | 'lostNode'>,
   isByCause: boolean,
 ): Trouble {
   const { namespace, kind, name, reason, owner_kind, owner_name } = record;
-  const about = { namespace, kind, name, reason, owner_kind, owner_name, ...subjectOf(record), at: hit[1] };
+  const [since, at] = hit;
+  const about = { namespace, kind, name, reason, owner_kind, owner_name, ...subjectOf(record), since, at };
   if (lostNode !== undefined && (isByCause || reason === NODE_LOST)) {
     const endsWith = objectKey({ kind: 'Node', name: lostNode });
     return { ...about, node: lostNode, endsWith, endedBy: ['NodeReady'], isState: true };
@@ -114,7 +133,12 @@ export function troubleOf(
   return {
     ...about,
     // An eviction is not undone by its Pod's end.
-    ...(!known.stop && { endsWith: objectKey(record), endedBy: known.endedBy }),
+    ...(!known.stop && {
+      endsWith: objectKey(record),
+      endedBy: known.endedBy,
+      retriedBy: known.retriedBy,
+      event: record.uid,
+    }),
     ...(isState && { isState }),
     ...(isSeries && { isSeries }),
     ...(isRetried && { silence }),
@@ -136,14 +160,13 @@ export function addTo(group: Group, route: AlertRoute, arrival: Arrival): void {
   }
   describe(group, arrival);
   if (at >= group.lastAt) Object.assign(group, { lastAt: at, behind });
-  group.collectedAt = Date.parse(record.collected_at);
-  group.routeHash = route.hash;
+  group.collectedAt = Math.max(group.collectedAt, Date.parse(record.collected_at));
   // Alertmanager would take another severity for another alert, and never hear the end of this one.
   if (group.told.length === 0) group.severity = route.severity;
 }
 
 /** Its message is the newest of those that tell most. */
-function describe(group: Group, { record, known, lostNode }: Arrival): void {
+function describe(group: Group, { record, known, lostNode, isGuess }: Arrival): void {
   const { message, namespace, kind, name, owner_kind, owner_name, exit_reason, exit_code } = record;
   // An exit is not found for every record of a crash loop, so the last that was found stays.
   if ((exit_reason ?? exit_code) !== undefined) {
@@ -159,7 +182,7 @@ function describe(group: Group, { record, known, lostNode }: Arrival): void {
       owner: owner_kind && owner_name && cut(`${owner_kind}/${owner_name}`, MAX_VALUE),
     };
   }
-  if (lostNode === undefined || kind !== 'Pod') return;
+  if (lostNode === undefined || isGuess || kind !== 'Pod') return;
   const workloads = new Set(group.workloads).add(cut(`${namespace}/${subjectOf(record).workload}`, MAX_VALUE));
   group.workloads = [...workloads].slice(0, MAX_WORKLOADS);
 }
@@ -167,7 +190,8 @@ function describe(group: Group, { record, known, lostNode }: Arrival): void {
 /** When a trouble is over, if nothing more comes. Silence before `coveredFrom` proves nothing. */
 export function endOf(trouble: Trouble, group: Group, route: AlertRoute, coveredFrom: number): number {
   const last = Math.max(trouble.at, coveredFrom);
-  if (trouble.isState) return trouble.ended?.at ?? last + DAY;
+  // A route that was edited may no longer see it.
+  if (trouble.isState && route.hash === group.routeHash) return trouble.ended?.at ?? last + DAY;
   const quiet = Math.max(
     route.resolveAfter ?? Math.max(DEFAULT_QUIET, trouble.silence ?? 0),
     trouble.isSeries ? SERIES_SILENCE : 0,
@@ -181,7 +205,16 @@ export function alertOf(cluster: string, group: Group, status: Alert['status'], 
   const { route, severity, values, latest, workloads, lastAt, behind } = group;
   const { firstSeen, occurrences } = group.fired as Fired;
   return {
-    ...{ key: hashOf([cluster, route, values]), status, route, severity, cluster, group: values, occurrences, latest },
+    ...{
+      key: group.key ?? hashOf([cluster, route, values]),
+      status,
+      route,
+      severity,
+      cluster,
+      group: values,
+      occurrences,
+      latest,
+    },
     ...{ firstSeen: formatTime(Math.min(firstSeen, lastAt - behind)), lastSeen: formatTime(lastAt - behind) },
     at: formatTime(at),
     ...(workloads && { workloads: workloads.toSorted() }),

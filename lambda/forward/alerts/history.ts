@@ -1,5 +1,6 @@
 // Fills a new baseline from the archive, newest day first: from the rollups that compaction keeps, else from the log.
 
+import { buffer } from 'node:stream/consumers';
 import { readDayFile, readIndex } from '../../days/files.js';
 import { folded } from '../../days/index-file.js';
 import { LookBack } from '../../days/look-back.js';
@@ -51,20 +52,13 @@ export async function readHistory(baseline: Baseline, log: Log, start: number, h
 }
 
 const COLUMNS = ['namespace', 'kind', 'workload', 'type', 'reason', 'action', 'message'];
+const COUNTING = ['occurrences', 'span_ms', 'last_seen', 'collected_at'];
 
 async function fromRollup({ archive, cluster }: Log, day: string, sha256: string): Promise<Day> {
-  const chunks: Buffer[] = [];
-  for await (const chunk of readDayFile(archive, besideDayFileKey(cluster, day, 'rollup', sha256), sha256)) {
-    chunks.push(chunk);
-  }
-  const { readRows } = await import('../../days/read-rows.js');
-  const rows = await readRows(Buffer.concat(chunks), [
-    ...COLUMNS,
-    'occurrences',
-    'span_ms',
-    'last_seen',
-    'collected_at',
-  ]);
+  const bytes = await buffer(readDayFile(archive, besideDayFileKey(cluster, day, 'rollup', sha256), sha256));
+  const { readRowGroups } = await import('../../days/read-rows.js');
+  const rows: Record<string, unknown>[] = [];
+  for await (const group of readRowGroups(bytes, [...COLUMNS, ...COUNTING])) rows.push(...group);
   const read: Day = { troubles: [], earliest: Number.POSITIVE_INFINITY };
   for (const row of rows) {
     const last = Number(row.last_seen ?? row.collected_at);

@@ -30,6 +30,7 @@ const memorySchema = z.object({
   outbox: outboxSchema,
   /** Batches that were gone from the archive before they were read. */
   lostBatches: z.int().min(0),
+  redactedAt: z.number().optional(),
   /** Why it cannot read on. */
   failure: z.string().optional(),
 });

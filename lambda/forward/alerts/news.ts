@@ -5,14 +5,14 @@ import { runTimeOf } from '../../log/checkpoint.js';
 import { previousRunOf } from '../../log/header.js';
 import type { BatchStep } from '../../log/reader.js';
 import { riseOf, type Version } from '../../model/fold.js';
-import { HARM, type KnownEvent } from '../../model/known-events.js';
+import type { KnownEvent } from '../../model/known-events.js';
 import { nodeOf } from '../../model/node.js';
 import { type Marks, Stops } from '../../model/planned.js';
 import { type RecordColumns, recordTime } from '../../model/record.js';
-import { ENDINGS, isTrouble, JUST_BEFORE, knownOf, removedBy } from '../../model/trouble.js';
-import { DAY } from '../../time.js';
+import { isTrouble, knownOf, removedBy } from '../../model/trouble.js';
 import { Counts, isNew, type Seen, WRITE_DELAY } from '../counts.js';
 import type { AlertRoute } from '../routes/compile.js';
+import { isDrainable, type Loss, Losses, NODE_LOST } from './losses.js';
 import { Objects, type ObjectsState, wasLookedUp } from './objects.js';
 import type { Hit } from './window.js';
 
@@ -33,28 +33,30 @@ export interface Arrival {
   isSeries: boolean;
   /** The node whose loss explains it. */
   lostNode?: string;
+  /** It may as well be another that was lost at the same time. */
+  isGuess?: boolean;
 }
 
-export interface Ending {
-  kind: 'ending';
+/** Any record. It may show that some trouble is over, or that it goes on. */
+export interface Sign {
+  kind: 'sign';
   record: RecordColumns;
-  /** The object that is gone. With none, the record's reason may end some trouble of its own object. */
+  /** The object that it shows to be gone. */
   removed?: Pick<RecordColumns, 'namespace' | 'kind' | 'name'>;
   at: number;
   /** It may have been written before the trouble. */
   isOld: boolean;
 }
 
-interface Loss {
-  at: number;
-  isPlanned: boolean;
+interface Batch {
+  isOld: boolean;
+  previousRun?: number;
 }
 
 export interface NewsState extends ObjectsState {
   seen: Seen;
   stops: Marks;
-  /** By node, the latest last. */
-  losses: [node: string, loss: Loss][];
+  losses: Loss[];
   /** How many records were routed with no labels, because nothing was known of their object. */
   unlabelled: number;
 }
@@ -66,16 +68,13 @@ interface Read {
   wasLookedUp: boolean;
 }
 
-/** The reason of a lost node's Event, and of its Pods'. */
-export const NODE_LOST = 'NodeNotReady';
-
 /** Of one cluster. */
 export class News {
   readonly objects: Objects;
   readonly #routes: readonly AlertRoute[];
   readonly #counts: Counts;
   readonly #stops: Stops;
-  readonly #losses: Map<string, Loss>;
+  readonly #losses: Losses;
   #unlabelled: number;
 
   constructor(routes: readonly AlertRoute[], past: LookBack, state?: NewsState) {
@@ -83,20 +82,19 @@ export class News {
     this.objects = new Objects(state);
     this.#counts = new Counts(past, state?.seen);
     this.#stops = new Stops(state?.stops);
-    this.#losses = new Map(state?.losses);
+    this.#losses = new Losses(state?.losses);
     this.#unlabelled = state?.unlabelled ?? 0;
   }
 
   get state(): NewsState {
-    const own = { stops: this.#stops.marks, losses: [...this.#losses], unlabelled: this.#unlabelled };
+    const own = { stops: this.#stops.marks, losses: this.#losses.all, unlabelled: this.#unlabelled };
     return { ...this.objects.state, seen: this.#counts.seen, ...own };
   }
 
   /** Where it throws, the batch can be read again. One that `isOld` only tells how things stand. */
-  async of(step: BatchStep, isOld: boolean): Promise<{ items: Iterable<Arrival | Ending>; quietUntil: number }> {
+  async of(step: BatchStep, isOld: boolean): Promise<{ items: Iterable<Arrival | Sign>; quietUntil: number }> {
     const all = await this.#read(step);
-    const hasBaseline = this.#routes.some(({ only }) => only);
-    const counted = all.filter(({ routes, record }) => routes.length > 0 || (hasBaseline && isTrouble(record)));
+    const counted = all.filter(({ routes, record }) => routes.length > 0 || isTrouble(record));
     const records = counted.map(({ record }) => record);
     const versions = isOld ? this.#counts.note(records, step) : await this.#counts.previousOf(records, step);
     this.#counts.finish(step);
@@ -104,7 +102,7 @@ export class News {
     const now = runTimeOf(step.header.checkpoint);
     this.#stops.forget(now);
     this.#stops.add(all.map(({ record }) => record));
-    for (const [node, { at }] of this.#losses) if (now - at > DAY) this.#losses.delete(node);
+    this.#losses.forget(now);
     const previous = new Map(counted.map((read, index) => [read, versions[index]]));
     const previousRun = previousRunOf(step.header);
     const quietUntil = previousRun ?? all.reduce((first, { record }) => Math.min(first, recordTime(record)), now);
@@ -136,80 +134,75 @@ export class News {
   *#tell(
     all: Read[],
     previous: Map<Read, Version | undefined>,
-    { isOld, previousRun }: { isOld: boolean; previousRun?: number },
-  ): Generator<Arrival | Ending> {
-    const usesLabels = this.#routes.some((route) => route.usesLabels);
+    { isOld, previousRun }: Batch,
+  ): Generator<Arrival | Sign> {
     for (const read of all) {
-      const { record, routes } = read;
+      const { record } = read;
       const known = knownOf(record);
       const skew = skewOf(record, previousRun);
       const at = recordTime(record) + skew;
-      const removed = removedBy(record, known);
       const isThereAlready = isOld || record.origin === 'initial';
-      if (removed || ENDINGS.includes(record.reason ?? '')) {
-        if (record.kind === 'Node' && (removed || record.reason === 'NodeReady'))
-          this.#losses.delete(record.name ?? '');
-        yield { kind: 'ending', record, removed, at, isOld: isThereAlready || record.origin === 'resync' };
-      }
-      if (known.harm === HARM.nodeLost) this.#noteLoss(record, at);
-      const lostNode = this.#lostNodeOf(record, at);
-      if (isThereAlready || !previous.has(read)) continue;
-
-      const rise = occurrencesOf(record, previous.get(read), previousRun, skew);
-      if (!rise) continue;
-      const isPlanned = known.followsStop
-        ? this.#stops.isStopping(record, rise.hit[0] - skew)
-        : record.reason === NODE_LOST && this.#losses.get(lostNode ?? '')?.isPlanned;
+      const rise =
+        isThereAlready || !previous.has(read)
+          ? undefined
+          : occurrencesOf(record, previous.get(read), previousRun, skew);
+      const isStopping = known.followsStop === true && this.#stops.isStopping(record, (rise?.hit[0] ?? at) - skew);
+      if (record.kind === 'Node') this.#losses.note(record, known, at, isStopping);
       // A series is written once more, some minutes after its last occurrence.
       const hasEnded = read.isSeries && recordTime(record) <= (this.objects.find(record)?.endedAt ?? 0);
-      if (isPlanned || hasEnded) continue;
-      const isAtStake = routes.length > 0 || record.type === 'Warning';
-      const isUnknown = !read.wasLookedUp && (record.labels ?? record.owner_name) === undefined;
-      if (usesLabels && isAtStake && isUnknown && record.namespace !== undefined) this.#unlabelled += 1;
+      if (isStopping || hasEnded) continue;
+
       yield {
-        kind: 'arrival',
+        kind: 'sign',
         record,
-        routes,
-        isSeries: read.isSeries,
-        known,
-        ...rise,
-        behind: Math.max(0, skew),
-        lostNode,
+        removed: removedBy(record, known),
+        at,
+        isOld: isThereAlready || record.origin === 'resync',
       };
+      if (!rise) continue;
+      this.#countIfUnlabelled(read);
+      const { routes, isSeries } = read;
+      yield* this.#withLosses({ kind: 'arrival', record, routes, isSeries, known, ...rise, behind: Math.max(0, skew) });
     }
   }
 
-  #noteLoss(record: RecordColumns, at: number): void {
-    const node = record.name ?? '';
-    this.#losses.delete(node);
-    this.#losses.set(node, { at, isPlanned: this.#stops.isStopping(record, recordTime(record)) });
+  #countIfUnlabelled({ record, routes, wasLookedUp }: Read): void {
+    const isUnknown =
+      !wasLookedUp && (record.labels ?? record.owner_name) === undefined && record.namespace !== undefined;
+    if (isUnknown && (routes.length > 0 ? routes : this.#routes).some((route) => route.usesLabels))
+      this.#unlabelled += 1;
   }
 
-  /** For the loss itself, and for trouble of a Pod that began with it: on that node, or waiting for one. */
-  #lostNodeOf(record: RecordColumns, at: number): string | undefined {
-    if (this.#losses.size === 0) return undefined;
-    const isLoss = record.reason === NODE_LOST;
-    if (record.kind === 'Node') return isLoss ? record.name : undefined;
-    if (record.kind !== 'Pod' || !isTrouble(record)) return undefined;
-
-    const own = nodeOf(record) ?? this.objects.find(record)?.node_name;
-    const isWaiting = record.reason === 'FailedScheduling' && LOST_NODE.blocks?.test(record.message ?? '');
-    // The controller marks a node's Pods just after the node, and names no node.
-    const [latest = '', { at: latestAt = 0 } = {}] = [...this.#losses].at(-1) ?? [];
-    const isJustAfter = at - latestAt <= (isLoss ? 2 * WRITE_DELAY : JUST_BEFORE);
-    const node = own ?? ((isLoss || isWaiting) && isJustAfter ? latest : undefined);
-    const loss = this.#losses.get(node ?? '');
-    if (!loss) return undefined;
-    if (isLoss) {
-      this.objects.factsOf(record).node_name = node;
-      return node;
+  /** The arrival as it is, or once for each loss that may explain it. */
+  *#withLosses(arrival: Arrival): Generator<Arrival> {
+    const { record, hit } = arrival;
+    const losses = this.#losses.explaining(record, hit[1], nodeOf(record) ?? this.objects.find(record)?.node_name);
+    if (losses.length === 0) yield arrival;
+    const isGuess = losses.length > 1;
+    for (const loss of losses) {
+      if (record.kind === 'Pod' && !isGuess) {
+        loss.hasPods = true;
+        if (record.reason === NODE_LOST) this.objects.factsOf(record).node_name = loss.node;
+      }
+      if (loss.planned && !isGuess && isDrainable(record)) {
+        yield arrivalOf(loss.planned, this.#routes, loss.at, loss.node);
+        loss.planned = undefined;
+      }
+      if (!loss.planned) yield { ...arrival, lostNode: loss.node, isGuess };
     }
-    const began = at - (recordTime(record) - Date.parse(record.first_seen ?? ''));
-    return !loss.isPlanned && began >= loss.at ? node : undefined;
   }
 }
 
-const LOST_NODE = knownOf({ kind: 'Node', reason: NODE_LOST });
+/** For a record that is told of later than it came. */
+export function arrivalOf(
+  record: RecordColumns,
+  routes: readonly AlertRoute[],
+  at: number,
+  lostNode?: string,
+): Arrival {
+  const own = { known: knownOf(record), routes: routes.filter((route) => route.matches(record)), lostNode };
+  return { kind: 'arrival', record, ...own, hit: [at, at, 1], resumedAt: at, behind: 0, isSeries: false };
+}
 
 /** What to add to a record's time. It was written between two runs of the collector, whatever its sender's clock says. */
 function skewOf(record: RecordColumns, previousRun = 0): number {

@@ -22,7 +22,9 @@ export function wordingOf({ alerts: all, cluster }: AlertMessage, archiveUrl: st
   const command = commandFor(all, archiveUrl);
   // Of what is already over, the end says all.
   const ends = new Set(all.flatMap(({ status, key }) => (status === 'resolved' ? key : [])));
-  const alerts = all.filter(({ late, status, key }) => !(late && status === 'firing' && ends.has(key)));
+  const told = all.filter(({ late, status, key }) => !(late && status === 'firing' && ends.has(key)));
+  // Of a group that is there twice, the last word counts.
+  const alerts = [...new Map(told.map((it) => [it.key, it])).values()];
   const [alert] = alerts as [Alert];
   const route = alerts.every((it) => it.route === alert.route) ? alert.route : 'Alerts';
   const runbook = alerts.every((it) => it.runbook === alert.runbook) ? alert.runbook : undefined;
@@ -110,10 +112,9 @@ function detailsOf(alert: Alert): string[] {
   ].filter(Boolean);
 }
 
-/** The groups that are firing, the busiest first. Of a group that is there twice, the last word counts. */
+/** The groups that are firing, the busiest first. */
 function digestOf(alerts: readonly Alert[]): string[] {
-  const latest = [...new Map(alerts.map((it) => [it.key, it])).values()];
-  latest.sort((a, b) => a.status.localeCompare(b.status) || b.occurrences - a.occurrences);
+  const latest = alerts.toSorted((a, b) => a.status.localeCompare(b.status) || b.occurrences - a.occurrences);
   const lines = latest.slice(0, DIGEST_LINES).map((alert) => {
     const exit = exitOf(alert);
     const count = `${counted(alert.occurrences, 'time')} since ${readableTime(alert.firstSeen)}`;

@@ -74,12 +74,14 @@ const labelKey = z.string().regex(LABEL_KEY, "is no label's key. Write a map, as
 const nameGlobs = globs('component');
 const labelGlobs = chosen<string | string[]>((it) => (it === undefined ? z.never('needs a value.') : nameGlobs));
 
+const EXIT_RULE = 'must be a reason such as OOMKilled or Error, in that case. It is not the exit code.';
+
 const entry = entryOf({
   ...RULE_GLOBS,
   cluster: nameGlobs.optional(),
   workload: nameGlobs.optional(),
   node: nameGlobs.optional(),
-  exit_reason: nameGlobs.optional(),
+  exit_reason: nameGlobs.refine((it) => ![it].flat().some((glob) => /^[a-z0-9]/.test(glob)), EXIT_RULE).optional(),
   labels: mapOf(labelKey, labelGlobs, '{ team: checkout }')
     .refine((it) => Object.keys(it).length > 0, 'is empty. Name a label, or remove it.')
     .optional(),
@@ -106,7 +108,7 @@ const alert = fields(
     within: span.optional(),
     /** How often a group that goes on is told of again. @default '4h' */
     repeat: span.optional(),
-    /** It is sent only if no Event shows within this time that it is over. @default - at once */
+    /** It is sent only once one object's trouble has lasted this long. @default - at once */
     for: span.optional(),
     /** How long a group must be quiet. @default - 15m, or longer for what its sender retries less often */
     resolveAfter: span.optional(),

@@ -54,9 +54,11 @@ export class Lease {
     }
   }
 
-  /** After a failed save it writes nothing, since it cannot know the version. */
-  async release(): Promise<void> {
-    if (!this.#isInDoubt) await this.#write({ ...this.progress, lease: undefined });
+  /** Whether the progress is stored. After a failed save it writes nothing, since it cannot know the version. */
+  async release(): Promise<boolean> {
+    if (this.#isInDoubt) return false;
+    await this.#write({ ...this.progress, lease: undefined });
+    return true;
   }
 
   async #write(progress: Progress): Promise<void> {

@@ -34,10 +34,10 @@ export interface ForwardStore {
   describe(key: StateKey): string;
   /** A consistent read. */
   read(key: StateKey): Promise<Versioned | undefined>;
-  /** The alerts that an earlier release stored beside the text. They stay until a write `dropsBytes`. */
+  /** The alerts that an earlier release stored beside the text. They stay until a write brings other `bytes`, or empty ones. */
   readBytes(key: StateKey): Promise<Buffer | undefined>;
   /** Atomic. It lands only on `next.version - 1`, where 0 is no state. A write that lands may still report `moved`. */
-  write(key: StateKey, next: Versioned, options?: { dropsBytes: boolean }): Promise<'written' | 'moved'>;
+  write(key: StateKey, next: Versioned, bytes?: Buffer): Promise<'written' | 'moved'>;
   /** It scans, so it is for `status` alone. */
   keys(): Promise<StateKey[]>;
 }
@@ -51,7 +51,12 @@ const parts = z.record(z.string(), z.enum(['split', 'done']));
 export type Parts = z.output<typeof parts>;
 
 /** It lies after the first `sent` messages of the batch `next`. */
-const position = z.object({ next: storedPlace, sent: count });
+const position = z.object({
+  next: storedPlace,
+  sent: count,
+  /** The start of that batch's hash. One that was redacted since is cut into other messages. */
+  of: z.string().optional(),
+});
 
 export type Position = z.output<typeof position>;
 

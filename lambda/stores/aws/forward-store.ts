@@ -56,10 +56,14 @@ export class DynamoForwardStore implements ForwardStore {
     throw damaged(storedState(this, key), 'a page of it is missing');
   }
 
-  async write(key: StateKey, next: Versioned, { dropsBytes = false } = {}): Promise<'written' | 'moved'> {
+  async write(key: StateKey, next: Versioned, bytes?: Buffer): Promise<'written' | 'moved'> {
     const { version } = next;
     // The SDK sends a write again if its reply is lost, and `writeId` tells that from a rival's.
-    const fields = { ...next, writeId: randomUUID(), ...(dropsBytes && { pages: undefined, bytes: undefined }) };
+    const fields = {
+      ...next,
+      writeId: randomUUID(),
+      ...(bytes && { pages: undefined, bytes: bytes.length > 0 ? bytes : undefined }),
+    };
     const expression = `${version === 1 ? 'attribute_not_exists(#version)' : '#version = :before'} OR #writeId = :writeId`;
     const old = await this.#table.update(headKey(key), fields, { expression, values: { before: version - 1 } });
     if (old === 'moved') return 'moved';

@@ -50,7 +50,7 @@ export class FolderArchive implements Archive {
   }
 }
 
-function tagOf({ ino, ctimeMs }: fs.Stats): string {
+export function tagOf({ ino, ctimeMs }: fs.Stats): string {
   return `${ino}-${ctimeMs}`;
 }
 

@@ -54,7 +54,7 @@ export async function viaTemporary<T>(
   const temporary = join(root, '_tmp', `_${randomUUID()}`);
   try {
     await mkdir(dirname(temporary), { recursive: true });
-    await sweep(dirname(temporary));
+    await sweep(root, Date.now() - DAY);
     await sync(temporary, 'wx', body);
     return await place(temporary);
   } catch (error) {
@@ -97,12 +97,13 @@ async function syncFolders(from: string, upTo: string): Promise<void> {
   if (from !== upTo && from !== dirname(from)) await syncFolders(dirname(from), upTo);
 }
 
-/** Removes what killed runs left behind. */
-async function sweep(folder: string): Promise<void> {
+/** Removes what killed runs left behind, and last wrote to `before` this time. */
+export async function sweep(root: string, before: number): Promise<void> {
+  const folder = join(root, '_tmp');
   for (const { name } of await entriesOf(folder)) {
     const path = join(folder, name);
     const modified = (await ifPresent(path, (it) => stat(it)))?.mtimeMs;
-    if (modified !== undefined && Date.now() - modified > DAY) await rm(path, { force: true });
+    if (modified !== undefined && modified < before) await rm(path, { force: true });
   }
 }
 
@@ -162,9 +163,14 @@ export class Generations {
   async write(number: number, body: Buffer | string): Promise<'written' | 'exists' | 'moved'> {
     if ((await publish(this.#root, this.#path(number), body)) === 'exists') return 'exists';
     // A slow writer can publish a number that came and went. It is not the highest, so nobody reads it.
+    return (await this.prune()) === number ? 'written' : 'moved';
+  }
+
+  /** Removes all but the highest, and gives that. */
+  async prune(): Promise<number | undefined> {
     const [highest, ...older] = await this.numbers();
     for (const old of older) await rm(this.#path(old), { force: true });
-    return highest === number ? 'written' : 'moved';
+    return highest;
   }
 
   #path(number: number): string {

@@ -31,13 +31,10 @@ export class FileForwardStore implements ForwardStore {
     return bytes?.length ? bytes : undefined;
   }
 
-  async write(key: StateKey, { version, text }: Versioned, { dropsBytes = false } = {}): Promise<'written' | 'moved'> {
+  async write(key: StateKey, { version, text }: Versioned, bytes?: Buffer): Promise<'written' | 'moved'> {
     const current = await this.#current(key);
     if ((current?.version ?? 0) !== version - 1) return 'moved';
-    const body = Buffer.concat([
-      Buffer.from(`${text}\n`),
-      (dropsBytes ? undefined : current?.bytes) ?? Buffer.alloc(0),
-    ]);
+    const body = Buffer.concat([Buffer.from(`${text}\n`), bytes ?? current?.bytes ?? Buffer.alloc(0)]);
     const result = await this.#files(key).write(version, body);
     return result === 'written' ? 'written' : 'moved';
   }

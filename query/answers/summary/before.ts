@@ -125,7 +125,7 @@ function lastOfEach(leads: Lead[]): Lead[] {
 const shown = (leads: Lead[]): Finding['before'] =>
   leads.map(({ change: { time, kind, name, reason, message } }) => ({ time, kind, name, reason, message }));
 
-/** A list of one, or of none for a Pod whose node was lost only after its drain. */
+/** A list of one, or of none for a Pod whose node was lost only after its drain. A cordon alone leaves other Pods too. */
 function withNode(dated: Dated, leads: Lead[]): Dated[] {
   const { finding, symptom, began = 0 } = dated;
   if (symptom.kind === 'Node' || symptom.kind === 'NodeClaim') return [{ ...dated, cause: `node ${finding.workload}` }];
@@ -138,7 +138,7 @@ function withNode(dated: Dated, leads: Lead[]): Dated[] {
   // A Pod is told once that its node is lost, and never that it is back.
   const wasDrained = ({ change, time }: Lead): boolean =>
     leads.some((it) => it.change.name === change.name && it.known.stop === 'planned' && it.time <= time && lasted(it));
-  if (lost.every(wasDrained)) return [];
+  if (symptom.drainable === 0 && lost.every(wasDrained)) return [];
   const isOver = finding.state === 'recovered' || lost.every(({ endedAt }) => endedAt !== undefined);
   return [{ ...withCause, finding: { ...finding, state: isOver ? 'recovered' : 'ongoing' } }];
 }

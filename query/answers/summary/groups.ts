@@ -3,8 +3,9 @@
 import { groupBy } from '../../../lambda/lists.js';
 import { SERIES_SILENCE } from '../../../lambda/model/fold.js';
 import { CONTROLLER, KNOWN_EVENTS, type KnownEvent } from '../../../lambda/model/known-events.js';
+import { DRAINABLE } from '../../../lambda/model/planned.js';
 import { SHAPE } from '../../../lambda/model/shapes.js';
-import { RECORD_TIME, sqlEpochMs, sqlList, sqlText } from '../../../lambda/model/sql.js';
+import { RECORD_TIME, sqlEpochMs, sqlList, sqlText, sqlWhole } from '../../../lambda/model/sql.js';
 import { ENDINGS, KNOWN, RETRIES, silenceOf, sqlMayBe, sqlOfKnown } from '../../../lambda/model/trouble.js';
 import type { AskAll } from '../../engines/engine.js';
 import { WIDER_EVENTS } from '../../engines/tables.js';
@@ -29,6 +30,8 @@ export interface Symptom extends Group {
   /** How many of its versions nothing has ended, and how many of those are not yet overdue. */
   unended: number;
   ongoing: number;
+  /** How many of its versions are about a Pod that a drain would have evicted. */
+  drainable: number;
   /** The most of these is how many the group has. */
   objects: number;
   message?: string;
@@ -74,6 +77,7 @@ export async function readGroups(ask: AskAll, counting: Counting, asked: Asked):
       coalesce(min(CASE WHEN share > 0 THEN share_first_ms END), min(coalesce(event_first_ms, first_ms))) AS first_ms,
       max(share_last_ms) AS last_ms, min(first_ms) AS version_first_ms, min(event_first_ms) AS event_first_ms,
       sum(CASE WHEN ${isFirstRead} AND share > 0 THEN n - share - 1 ELSE 0 END) AS undated,
+      count_if(regexp_like(substr(name, length(workload) + 1), ${sqlWhole(DRAINABLE)})) AS drainable,
       count_if(is_unended) AS unended, count_if(is_ongoing) AS ongoing, max(nth_object) AS objects,
       ${newest('message')} AS message, ${newest('labels')} AS labels,
       ${newest('exit_reason')} AS exit_reason, ${newest('CAST(exit_code AS varchar)')} AS exit_code

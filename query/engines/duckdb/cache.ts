@@ -1,10 +1,24 @@
 import { createHash } from 'node:crypto';
-import { createReadStream, linkSync, mkdirSync, mkdtempSync, readdirSync, rmSync, statSync, utimesSync } from 'node:fs';
+import {
+  createReadStream,
+  existsSync,
+  linkSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  rmSync,
+  statSync,
+  utimesSync,
+  writeFileSync,
+} from 'node:fs';
 import { hostname, tmpdir } from 'node:os';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { codeOf } from '../../../lambda/errors.js';
+import { codeOf, DeniedError, ignoringErrors } from '../../../lambda/errors.js';
+import { REDACTIONS_PREFIX } from '../../../lambda/log/keys.js';
+import type { Archive } from '../../../lambda/log/ports.js';
 import { asVariable, parseSettings } from '../../../lambda/settings.js';
+import { sha256 } from '../../../lambda/stored.js';
 import { explainFileError, isRunning } from '../../../lambda/stores/folder/files.js';
 import { cacheFolder } from '../../../lambda/stores/folder/paths.js';
 import { DAY } from '../../../lambda/time.js';
@@ -28,7 +42,7 @@ export class Cache {
   constructor() {
     const cacheMb = process.env[asVariable('cacheMb')] || undefined;
     this.#maxBytes = parseSettings(settings, { cacheMb }, asVariable).cacheMb * 1e6;
-    this.#folder = join(cacheFolder(), 'segments');
+    this.#folder = segmentsFolder();
     try {
       mkdirSync(this.#folder, { recursive: true, mode: 0o700 });
       for (const file of readdirSync(this.#folder)) this.#kept.set(file.replace(/\..*/, ''), file);
@@ -89,6 +103,33 @@ export class Cache {
     }
     for (const path of [kept, ours]) rmSync(path, { force: true });
     return false;
+  }
+}
+
+const segmentsFolder = (): string => join(cacheFolder(), 'segments');
+
+/** Readers that are at work keep their own links until they close. */
+export function emptyCache(): void {
+  const folder = segmentsFolder();
+  for (const name of existsSync(folder) ? readdirSync(folder) : []) {
+    const stats = statSync(join(folder, name), { throwIfNoEntry: false });
+    const isInUse = stats && name.startsWith(WORK_PREFIX) && !isAbandoned(name, stats.mtimeMs);
+    if (!isInUse) rmSync(join(folder, name), { recursive: true, force: true });
+  }
+}
+
+/** Empties the cache once for each redaction of the archive. A file's name does not tell what text it holds. */
+export async function forgetRedacted(archive: Archive): Promise<void> {
+  const records = (await archive.list(REDACTIONS_PREFIX).catch(ignoringErrors(DeniedError)))?.objects ?? [];
+  const folder = join(cacheFolder(), 'redactions');
+  const seen = join(folder, sha256(JSON.stringify([archive.url, records.map(({ key }) => key)])));
+  if (records.length === 0 || existsSync(seen)) return;
+  try {
+    emptyCache();
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(seen, '');
+  } catch {
+    // A read-only home is no reason not to answer.
   }
 }
 

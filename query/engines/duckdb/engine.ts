@@ -13,7 +13,7 @@ import {
   type Statement,
 } from '../engine.js';
 import { defineTables, isWider, RAW_COLUMNS, type RecordSources, type Scan } from '../tables.js';
-import { Cache } from './cache.js';
+import { Cache, forgetRedacted } from './cache.js';
 import { Database } from './database.js';
 import { fetchEarlier } from './earlier.js';
 import { createFetcher, type Fetched, scansOf, sqlFiles, sqlRaw, type Wanted } from './fetcher.js';
@@ -35,6 +35,7 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   const closing = new AbortController();
   const signal = AbortSignal.any([given.signal, closing.signal]);
   const scope = { ...given, signal };
+  await forgetRedacted(scope.archive);
   const cache = new Cache();
   const database = await Database.open(join(cache.workFolder, 'spill')).catch((error: unknown) => {
     cache.close();

@@ -112,6 +112,17 @@ test('a quiet minute writes nothing, even while alerts are firing', async () => 
   expect(world.storyAt('alertmanager')).toHaveLength(4);
 });
 
+test('a run whose last write is lost clears no alert away that the stored cursor still counts', async () => {
+  const world = await Forwarding.start({ alert: {}, to: ['slack'] });
+  const write = world.state.write.bind(world.state);
+  const failing = vi.spyOn(world.state, 'write');
+  failing.mockImplementation(async (key, next) => (JSON.parse(next.text).lease ? write(key, next) : 'moved'));
+  await world.minute(world.happen('a'), world.happen('b'));
+  failing.mockRestore();
+  await world.minute(world.happen('c'));
+  expect(new Set(world.story)).toEqual(new Set(['firing a 1', 'firing b 1', 'firing c 1']));
+});
+
 test('a destination with nothing to hear costs no request', async () => {
   const world = await Forwarding.start({ alert: {}, to: ['chat-{namespace}'], otherwise: ['slack'] });
   const read = vi.spyOn(world.state, 'read');

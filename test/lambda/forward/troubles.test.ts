@@ -90,8 +90,44 @@ describe('a lost node', () => {
   test('after its drain is none, nor for its Pods', async () => {
     const world = await Teams.start({ ...WARNINGS, include: [{ reason: 'NodeNotReady' }] });
     await world.minute(world.tell('Node/node-a', 'NodeNotSchedulable'));
-    await world.minute(world.lose('node-a', PODS));
+    await world.minute(world.tell('Pod/web-0', 'Killing', { message: 'Stopping container app' }));
+    await world.minute(world.lose('node-a', ['agent-x2k8q', 'kube-proxy-ip-10-0-1-5', 'web-0']));
     expect(world.story).toEqual([]);
+  });
+
+  test('after a mere cordon is one, even on a route for Nodes alone', async () => {
+    const world = await Teams.start({ ...WARNINGS, include: [{ kind: 'Node', reason: 'NodeNotReady' }] });
+    await world.minute(world.tell('Node/node-a', 'NodeNotSchedulable'));
+    await world.minute(world.lose('node-a', PODS));
+    expect(world.story).toEqual(['firing node-a 1']);
+  });
+
+  test('among others that were lost at once lists no workload that may be on another', async () => {
+    const world = await start();
+    const [[a, ofA], [b, ofB]] = [world.lose('node-a', ['web-0']), world.lose('node-b', ['db-0'])];
+    await world.minute(a, b, ofA, ofB);
+    expect(world.alerts.map(({ workload, workloads }) => [workload, workloads])).toEqual([
+      ['node-a', undefined],
+      ['node-b', undefined],
+    ]);
+  });
+
+  test('fires on a route that is renamed, goes on through another edit, and closes where it is excluded', async () => {
+    const route = { ...WARNINGS, include: [{ reason: 'NodeNotReady' }] };
+    const world = await Teams.start(route);
+    await world.minute(world.lose('node-a', PODS), world.lose('back', []), world.lose('node-b', []));
+    await world.minute(world.tell('Node/back', 'NodeReady'));
+    world.taken.length = 0;
+    world.routes = routesOf({ ...route, name: 'nodes' });
+    await world.minute();
+    world.routes = routesOf({ ...route, name: 'nodes', exclude: [{ name: 'node-b' }] });
+    await world.minutes(60);
+    expect(
+      world.alerts.map((it) => `${it.status} ${it.route} ${it.workload} ${it.occurrences} ${it.routeChanged}`),
+    ).toEqual([
+      ...['firing nodes node-a 4 undefined', 'firing nodes node-b 1 undefined'],
+      ...['resolved route-0 node-a 4 true', 'resolved route-0 node-b 1 true', 'resolved nodes node-b 1 true'],
+    ]);
   });
 
   test("under another groupBy is an alert for each group, which lasts as long as the node's", async () => {
@@ -226,6 +262,29 @@ describe('the example routes', () => {
     );
     await world.minutes(45);
     expect(world.story).toEqual([]);
+  });
+
+  test('are silent while each Pod of a rollout in turn waits for a minute', async () => {
+    const world = await startExample();
+    for (const pod of ['Pod/web-0', 'Pod/web-1', 'Pod/web-2', 'Pod/web-3']) {
+      await world.minute(warn(world, pod, 'FailedScheduling'));
+      await world.minute(world.tell(pod, 'Scheduled'));
+      await world.minute();
+    }
+    expect(world.story).toEqual([]);
+  });
+
+  test.each([
+    ['Failed to pull image "app:1": not found', { reason: 'BackOff', message: 'Back-off pulling image "app:1"' }],
+    ['Error: secret "db" not found', { reason: 'Pulled', message: 'Container image "app:1" already present' }],
+  ])('keep "%s" firing while the spam filter lets only its retries through', async (message, retry) => {
+    const world = await startExample();
+    await world.minute(warn(world, 'Pod/web-0', 'Failed', { message }));
+    for (let round = 0; round < 12; round++) {
+      await world.minutes(4);
+      await world.minute(world.happen('web-0', 20, { type: 'Normal', ...retry }));
+    }
+    expect(world.story).toEqual(['firing web 1']);
   });
 
   test('tell each trouble once, by its own route', async () => {

@@ -23,13 +23,13 @@ export class MemoryForwardStore {
     return this.items.get(`${cluster}/${destination}`)?.bytes;
   }
 
-  async write({ cluster, destination }, next, { dropsBytes = false } = {}) {
+  async write({ cluster, destination }, next, bytes?) {
     const old = this.items.get(`${cluster}/${destination}`);
     if ((old?.version ?? 0) !== next.version - 1) return 'moved';
     this.items.set(`${cluster}/${destination}`, {
       ...next,
       key: { cluster, destination },
-      bytes: dropsBytes ? undefined : old?.bytes,
+      bytes: bytes ?? old?.bytes,
     });
     return 'written';
   }

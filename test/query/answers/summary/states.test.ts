@@ -112,7 +112,10 @@ test('a planned end is no finding, unlike a kill for a failed probe or a loss af
     ...[
       told('Node/drained', 'NodeNotSchedulable', 20),
       told('Node/drained', 'NodeNotReady', 25),
-      ...onNode('agent', 'drained', 25),
+      ...onNode('agent', 'drained', 25).map((it) => ({
+        ...it,
+        involvedObject: { ...it.involvedObject, name: 'agent-x2k8q' },
+      })),
     ],
     ...['NodeNotSchedulable', 'NodeSchedulable', 'NodeNotReady'].map((it, index) => told('Node/lost', it, 70 + index)),
   ]);
@@ -156,4 +159,13 @@ test("a spot interruption leads its node's loss and its claim, and a container's
     ...['1 SpotInterrupted 0', '1 NodeNotReady 1', '2 BackOff 0'],
     ...['1 SpotInterrupted 0', '3 OOMKilling 0', '4 InvalidDiskCapacity 0'],
   ]);
+});
+
+test("a Pod that was still on a cordoned node when it was lost is a finding, and a DaemonSet's is none", async () => {
+  const findings = await findingsOf([
+    told('Node/node-a', 'NodeNotSchedulable', 90),
+    told('Node/node-a', 'NodeNotReady', 100),
+    ...[podOf('web'), 'Pod/agent-x2k8q'].map((pod) => happened(pod, 'NodeNotReady', 100)),
+  ]);
+  expect(findings.map(({ workload, state }) => `${workload} ${state}`)).toEqual(['web ongoing']);
 });
