@@ -10,6 +10,7 @@ import { benchLargeDay, benchYear } from './compacting.js';
 import { benchForwarding } from './forwarding.js';
 import { benchMonth, benchTrino } from './month.js';
 import { benchLargeBatch, benchReading } from './reading.js';
+import { benchRedacting } from './redacting.js';
 import { benchReport } from './report.js';
 import { benchStarting } from './starting.js';
 import { benchSummary } from './summary.js';
@@ -35,6 +36,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   month: () => benchMonth(rounds, values.data),
   trino: () => benchTrino(rounds, values.data),
   summary: () => benchSummary(rounds, values.data),
+  redact: () => benchRedacting(1, values.data),
   day: benchLargeDay,
   year: () => benchYear(Number(values.batch), values.data && join(values.data, 'year')),
   forward: () => benchForwarding(rounds),

@@ -69,6 +69,14 @@ export async function* readLines(batch: LogObject): AsyncGenerator<RecordLine[]>
   yield* parseEach(batch, lines(), parseLine);
 }
 
+const CREATED = /creationTimestamp\\":\\"(\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d)[\d.]*Z/;
+
+/** No column holds it. To the second, as in `2026-03-04T10:00:00Z`. */
+export function createdAtOf(escapedRaw: string): string | undefined {
+  const time = CREATED.exec(escapedRaw)?.[1];
+  return time && `${time}Z`;
+}
+
 export function lineOf(record: EventRecord): RecordLine {
   return parseLine(JSON.stringify(record), storedObject('a record'));
 }

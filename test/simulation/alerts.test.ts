@@ -43,28 +43,33 @@ async function simulate(seed, tamper = (_world) => {}) {
 
 afterEach(() => vi.restoreAllMocks());
 
-test("through every fault, each trouble is told once, to its team, lasts as long as it does, and is the backtest's", async () => {
-  const struck = new Set();
-  let [alerts, late] = [0, 0];
-  for (const seed of SEEDS) {
-    const { world, runs, faults } = await simulate(seed);
-    expect(faults, `seed ${seed}`).toEqual([]);
-    for (const destination of DESTINATIONS) {
-      const live = runs.arrived.flatMap(({ to, items }) => (to === destination ? items : []));
-      // A firing alert that has waited long has newer numbers.
-      const essence = ({ late: _, ...it }) => JSON.stringify(it.status === 'firing' ? [it.workload, it.firstSeen] : it);
-      const essences = (all) => [...new Set(all.map(essence))].sort();
-      expect(essences(live), `seed ${seed}`).toEqual(essences(await world.backtest({ since: 0 }, destination)));
-      alerts += live.length;
-      late += live.filter((it) => it.late).length;
+test(
+  "through every fault, each trouble is told once, to its team, lasts as long as it does, and is the backtest's",
+  async () => {
+    const struck = new Set();
+    let [alerts, late] = [0, 0];
+    for (const seed of SEEDS) {
+      const { world, runs, faults } = await simulate(seed);
+      expect(faults, `seed ${seed}`).toEqual([]);
+      for (const destination of DESTINATIONS) {
+        const live = runs.arrived.flatMap(({ to, items }) => (to === destination ? items : []));
+        // A firing alert that has waited long has newer numbers.
+        const essence = ({ late: _, ...it }) =>
+          JSON.stringify(it.status === 'firing' ? [it.workload, it.firstSeen] : it);
+        const essences = (all) => [...new Set(all.map(essence))].sort();
+        expect(essences(live), `seed ${seed}`).toEqual(essences(await world.backtest({ since: 0 }, destination)));
+        alerts += live.length;
+        late += live.filter((it) => it.late).length;
+      }
+      for (const fault of Object.keys(runs.faults)) struck.add(fault);
     }
-    for (const fault of Object.keys(runs.faults)) struck.add(fault);
-  }
-  expect([alerts > 20 * SEEDS.length, late > SEEDS.length / 2]).toEqual([true, true]);
-  expect([...struck]).toEqual(
-    expect.arrayContaining(['kill', 'overlap', 'outage', 'stall', 'failed look-up', 'lost reply']),
-  );
-});
+    expect([alerts > 20 * SEEDS.length, late > SEEDS.length / 2]).toEqual([true, true]);
+    expect([...struck]).toEqual(
+      expect.arrayContaining(['kill', 'overlap', 'outage', 'stall', 'failed look-up', 'lost reply']),
+    );
+  },
+  15_000 * SEEDS.length,
+);
 
 const withRoute = (alert) => (world) => {
   world.routes = routesOf({ ...ROUTES[0], alert });

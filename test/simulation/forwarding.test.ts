@@ -10,7 +10,8 @@ const SEEDS = Array.from({ length: Number(process.env.SEEDS ?? 12) }, (_, index)
 
 const itemsAt = (notes, destination, type) =>
   notes.flatMap(({ to, items }) => (to === destination ? items.filter((it) => typeof it === type) : []));
-const sorted = (items) => [...new Set(items.map((it) => JSON.stringify(it)))].sort();
+const sorted = (items) =>
+  [...new Set(items.map((it) => JSON.stringify(it, (key, value) => (key === 'late' ? undefined : value))))].sort();
 
 function expectEveryRecord({ world, arrived }, seed) {
   const warnings = recordsOf(world.archive.objects).filter(({ type }) => type === 'Warning');
@@ -36,11 +37,13 @@ function expectStableIds({ arrived, tries, refusedInSpell }, seed) {
         expect.fail(`seed ${seed}: ${name} came under two ids`);
     }
   }
-  const contents = new Map(arrived.map(({ id, items }) => [id, items]));
+  // A retry says so where its alert has ended since, and after a long wait has newer numbers.
+  const essence = (items) => items.map((it) => (it.status ? [it.status, it.workload, it.firstSeen] : it));
+  const contents = new Map(arrived.map(({ id, items }) => [id, essence(items)]));
   expect(
     arrived.map(({ id }) => contents.get(id)),
     `seed ${seed}`,
-  ).toEqual(arrived.map(({ items }) => items));
+  ).toEqual(arrived.map(({ items }) => essence(items)));
 }
 
 test("through every fault, each record arrives, a retry keeps its id, and the alerts are the backtest's", async () => {

@@ -25,7 +25,7 @@ export async function simulate(seed, { outage = 5 * MINUTE, faults = true, broke
   const loops = new Map();
   // Longer than `resolveAfter`. The loops go on after it, in the same Pods.
   const silenceFrom = dice.between(20, MINUTES - 30);
-  for (let minute = 0; minute < MINUTES + 25; minute++) {
+  for (let minute = 0; minute < MINUTES + 65; minute++) {
     runs.isCalm = minute >= MINUTES;
     const isSilent = runs.isCalm || (minute >= silenceFrom && minute < silenceFrom + 12);
     const start = world.now;

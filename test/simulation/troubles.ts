@@ -1,5 +1,5 @@
 // Staged troubles, and the oracle that knows them. It imports nothing of the product's alerts.
-import { MINUTE, SECOND } from '../../lambda/time.js';
+import { formatTime, MINUTE, SECOND } from '../../lambda/time.js';
 
 export const ROUTES = [
   {
@@ -44,9 +44,10 @@ export function stage(world, dice) {
     const { pod, to } = podOf(workload, 'node-a');
     const from = when(3, 80);
     const until = from + dice.between(5, 70) * MINUTE;
+    const metadata = { name: workload, namespace: 'shop', creationTimestamp: formatTime(from) };
     let last = from;
     for (let time = from; time <= until; time += pause()) {
-      at(time, () => world.happen(pod, time === from ? 1 + before : 1, fields, time + skew));
+      at(time, () => world.happen(pod, time === from ? 1 + before : 1, { ...fields, metadata }, time + skew));
       last = time;
     }
     troubles.push({ workload, from, until: last, to, longestQuiet: 60 * MINUTE });

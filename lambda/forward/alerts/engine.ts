@@ -222,8 +222,10 @@ export class AlertEngine {
       // Even if the route no longer matches its Event, now that its labels or its exit are known.
       const isEdited = this.#routes.get(group.route)?.hash !== group.routeHash;
       if (meaning === 'goes on' && !isEdited) {
+        // After an outage of the collector, a slow clock looks like trouble that has long stopped.
+        const latest = group.told.length > 0 ? Date.parse(record.collected_at) : at;
         Object.assign(trouble, {
-          at: Math.max(at, trouble.at),
+          at: Math.max(latest, trouble.at),
           since: trouble.ended ? at : trouble.since,
           ended: undefined,
         });

@@ -4,6 +4,7 @@ import type { LookBack } from '../../days/look-back.js';
 import { runTimeOf } from '../../log/checkpoint.js';
 import { previousRunOf } from '../../log/header.js';
 import type { BatchStep } from '../../log/reader.js';
+import { createdAtOf } from '../../log/record-lines.js';
 import { riseOf, type Version } from '../../model/fold.js';
 import type { KnownEvent } from '../../model/known-events.js';
 import { nodeOf } from '../../model/node.js';
@@ -66,6 +67,8 @@ interface Read {
   routes: AlertRoute[];
   isSeries: boolean;
   wasLookedUp: boolean;
+  /** By the API server's clock. */
+  createdAt: number;
 }
 
 /** Of one cluster. */
@@ -117,6 +120,7 @@ export class News {
           record,
           routes: [],
           wasLookedUp: wasLookedUp(record),
+          createdAt: Date.parse(createdAtOf(escapedRaw) ?? ''),
           isSeries: escapedRaw.includes('\\"series\\":{'),
         });
       }
@@ -139,7 +143,7 @@ export class News {
     for (const read of all) {
       const { record } = read;
       const known = knownOf(record);
-      const skew = skewOf(record, previousRun);
+      const skew = skewOf(read, previousRun);
       const at = recordTime(record) + skew;
       const isThereAlready = isOld || record.origin === 'initial';
       const rise =
@@ -205,10 +209,13 @@ export function arrivalOf(
 }
 
 /** What to add to a record's time. It was written between two runs of the collector, whatever its sender's clock says. */
-function skewOf(record: RecordColumns, previousRun = 0): number {
+function skewOf({ record, createdAt }: Read, previousRun = 0): number {
   const [time, collectedAt] = [recordTime(record), Date.parse(record.collected_at)];
   const isSlow = time < previousRun - WRITE_DELAY && record.origin !== 'resync' && record.origin !== 'initial';
-  return time > collectedAt || isSlow ? collectedAt - time : 0;
+  if (time > collectedAt || isSlow) return collectedAt - time;
+  // Where the runs lie far apart, the API server's own stamp still shows a slow clock.
+  const behind = createdAt - Date.parse(record.first_seen ?? '');
+  return behind > WRITE_DELAY && record.origin !== 'initial' ? Math.min(behind, collectedAt - time) : 0;
 }
 
 /** Undefined for a version that adds nothing. */

@@ -1,6 +1,7 @@
 // Records as an OTLP request in JSON, under the names that OpenTelemetry's Kubernetes Events receiver gives them.
 // It is written as text: building the objects first takes several times as long.
 
+import { createdAtOf } from '../../log/record-lines.js';
 import { nodeOf } from '../../model/node.js';
 import { labelsOf, type RecordColumns } from '../../model/record.js';
 import { workloadOf } from '../../model/workload.js';
@@ -28,8 +29,7 @@ const integer = (key: string, value: number): string => `{"key":"${key}","value"
 const RESOURCE_START = `{"resource":{"attributes":[${text('service.name', 'kube-logbook').slice(1)}`;
 const SCOPE_START = ']},"scopeLogs":[{"scope":{"name":"kube-logbook"},"logRecords":[';
 
-// No column holds these two, so they come from `raw`.
-const CREATED = /creationTimestamp\\":\\"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)[\d.]*Z/;
+// No column holds it, so it comes from `raw`.
 const OBJECT_VERSION = /resourceVersion\\":\\"(\d+)/;
 
 function objectVersionOf(escapedRaw: string): string | undefined {
@@ -123,14 +123,13 @@ function attributesOf({ record, stream, version, node }: Resource): string {
 
 function logRecordOf(timed: Timed, { workload }: Resource): string {
   const { record, escapedRaw, time, collectedAt, occurrences = record.count } = timed;
-  const created = CREATED.exec(escapedRaw);
   const attributes =
     integer('k8s.event.count', record.count) +
     `,${integer('logbook.occurrences', occurrences)}` +
     text('k8s.event.reason', record.reason) +
     text('k8s.event.action', record.action) +
     // In Go's default format, as the receiver has it.
-    text('k8s.event.start_time', created ? `${created[1]} ${created[2]} +0000 UTC` : undefined) +
+    text('k8s.event.start_time', createdAtOf(escapedRaw)?.replace('T', ' ').replace('Z', ' +0000 UTC')) +
     text('k8s.event.name', record.event_name) +
     text('k8s.event.uid', record.uid) +
     text('k8s.event.reporting_controller', record.component) +
