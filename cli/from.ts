@@ -25,7 +25,7 @@ const fromFlag = z.object({ from: clusterName.optional() });
 const WRITERS = ['collect', 'import'];
 
 /** With any of these, `doctor` is asked about a `collect` on this machine. */
-const LOCAL_CHECKS = ['kubeconfig', 'context', 'rules', 'mode', 'enrich', 'labels', 'every', 'eventTtl'];
+const LOCAL_CHECKS = ['kubeconfig', 'context', 'rules', 'namespace', 'mode', 'enrich', 'labels', 'every', 'eventTtl'];
 
 export async function applyFrom(command: Command): Promise<FromOptions> {
   const options: Fields = command.opts();

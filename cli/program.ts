@@ -20,6 +20,7 @@ const COMMANDS = {
   import: () => import('./commands/import.js'),
   redact: () => import('./commands/redact.js'),
   doctor: () => import('./commands/doctor.js'),
+  init: () => import('./commands/init.js'),
   use: () => import('./commands/use.js'),
 } satisfies Record<string, () => Promise<{ run: Run }>>;
 
@@ -55,6 +56,15 @@ export function createProgram(): Command {
         const options = takesArchive(this) ? await (await import('./from.js')).applyFrom(this) : this.opts();
         process.exitCode = await (await COMMANDS[name]()).run(options, this.args);
       });
+
+  add('init', 'write a CDK project from which a team deploys, with every setting in its cdk.json')
+    .argument('<folder>', 'where to write it')
+    .requiredOption('--cluster <name>', 'a cluster to collect. Repeat it for more', (name, earlier: string[] = []) => [
+      ...earlier,
+      name,
+    ])
+    .option('--alarm-email <address>', 'who gets the alarms')
+    .addOption(json());
 
   withCollectFlags(add('collect', 'archive the Events that are new since the last run'));
 
@@ -189,6 +199,7 @@ function withCollectFlags(command: Command): void {
     .option('--cluster <name>', "the cluster's name in the archive (default: from the context's name)")
     .addOption(archive())
     .addOption(table())
+    .option('-n, --namespace <name>', 'only this namespace, which needs a Role and no ClusterRole')
     .option('--mode <mode>', 'follow spares a large cluster the list of every Event in each run (default: list)')
     .option('--start-from <where>', 'oldest or now: where the first run starts (default: oldest)')
     .option('--event-ttl <duration>', 'how long the cluster keeps an Event (default: 1h)')

@@ -1,5 +1,6 @@
 export type { RoutesDocument } from '../lambda/forward/routes/document.js';
 export type { RuleEntry, RulesDocument } from '../lambda/rules/parse.js';
+export { runApp } from './app/main.js';
 export type { Compactor } from './archive/compactor.js';
 export { EventArchive } from './archive/event-archive.js';
 export type { EventArchiveAttributes } from './archive/imported-archive.js';

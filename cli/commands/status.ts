@@ -10,7 +10,7 @@ import { formatDuration, SECOND } from '../../lambda/time.js';
 import { archiveFlags } from '../flags.js';
 import { activeSilences, type ShownSilence, tableOf } from '../forward/silences.js';
 import { Columns } from '../output/columns.js';
-import { note, print, printJson } from '../terminal.js';
+import { note, print, printJson, printText } from '../terminal.js';
 
 /** It has no `destinations` where nothing of the cluster was ever forwarded. */
 type Status = ClusterStatus & Partial<ForwardStatus> & { silences?: ShownSilence[] };
@@ -93,7 +93,8 @@ function printStatuses(statuses: Status[]): void {
   ]);
   const headings = ['CLUSTER', 'LAG', 'COVERED UNTIL', 'REVISION', 'BATCHES', 'GAPS'];
   print(new Columns().format([headings, ...rows]).join('\n'));
-  for (const { cluster, gaps, unreplayed } of statuses) {
+  for (const { cluster, namespace, gaps, unreplayed } of statuses) {
+    if (namespace) printText(`${cluster}: only the namespace ${namespace} is collected`);
     for (const gap of gaps) print(`${cluster}: gap: ${describeGap(gap)}`);
     if (unreplayed) print(`${cluster}: not replayed: ${describeUnreplayed(unreplayed)}`);
   }

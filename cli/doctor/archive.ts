@@ -4,6 +4,7 @@ import { codeOf } from '../../lambda/errors.js';
 import {
   type Checkpoint,
   describeFuture,
+  describeOtherScope,
   describeUnreplayed,
   isReplayed,
   lagSeconds,
@@ -21,7 +22,14 @@ import { type Checklist, type Finding, fail, ok, warn } from './checklist.js';
 export async function checkArchive(
   list: Checklist,
   { archive, checkpoints }: Storage,
-  { cluster, clusterUid, table, every, clusterReplaced }: CollectFlags & { cluster: string; clusterUid?: string },
+  {
+    cluster,
+    clusterUid,
+    table,
+    every,
+    clusterReplaced,
+    namespace,
+  }: CollectFlags & { cluster: string; clusterUid?: string },
 ): Promise<void> {
   const inBucket = isBucket(archive.url);
   const newest = await list.check(
@@ -44,6 +52,8 @@ export async function checkArchive(
   if (!checkpoint) return;
   list.add('lag', judgeLag(checkpoint, every ?? MINUTE));
   checkReplay(list, cluster, checkpoint);
+  const otherScope = describeOtherScope(checkpoint, namespace);
+  if (otherScope) return list.add('identity', fail(otherScope));
   if (clusterUid === undefined || (checkpoint.clusterUid ?? clusterUid) === clusterUid) return;
   const other = `the archive holds another cluster as ${cluster}.`;
   const fix = 'Check --context, or choose another --cluster. If it was rebuilt, pass --cluster-replaced.';

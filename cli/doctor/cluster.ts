@@ -23,7 +23,11 @@ export async function checkCluster(
   );
   if (!connection) return undefined;
   const { signal } = new AbortController();
-  const source = new KubernetesSource(connection, signal, { requestMs: 15 * SECOND, quietMs: 100 });
+  const source = new KubernetesSource(connection, signal, {
+    requestMs: 15 * SECOND,
+    quietMs: 100,
+    namespace: flags.namespace,
+  });
   try {
     const server = await list.check(
       'reach',

@@ -3,7 +3,7 @@
 import type { App } from 'aws-cdk-lib';
 import * as z from 'zod';
 import { regionName } from '../../lambda/catalog/deployment.js';
-import { UsageError } from '../../lambda/errors.js';
+import { LogbookError, UsageError } from '../../lambda/errors.js';
 import { clusterName } from '../../lambda/log/location.js';
 import { asKey, closestName, didYouMean, type Fields, isFields, parseSettings } from '../../lambda/settings.js';
 import { printable } from '../../lambda/text.js';
@@ -53,8 +53,36 @@ export interface Context extends z.output<typeof stackSchema> {
   warnings: string[];
 }
 
-export function contextOf(app: App): Context {
+/** That of the stack which the flags name, or with none, of each that cdk.json has. */
+export function contextsOf(app: App): Context[] {
   const context: Fields = app.node.getAllContext();
+  const saved = Object.entries(SECTIONS).flatMap(([kind, section]) =>
+    entriesOf(context[section], section).map(([name]) => ({ kind, name })),
+  );
+  if ((context.cluster ?? context.archive) !== undefined || saved.length === 0) return [contextOf(app)];
+  const twice = saved.find(({ name }, index) => saved.findIndex((it) => it.name === name) < index);
+  if (twice)
+    throw new UsageError(
+      `cdk.json has ${twice.name} under both clusters and archives, which would be one stack. Rename one.`,
+    );
+  if (context.drop !== undefined && saved.length > 1)
+    throw new UsageError('drop is for one stack. Name it too, as with -c cluster=prod.');
+  return saved.map(({ kind, name }) => {
+    try {
+      return contextOf(app, { [kind]: name });
+    } catch (error) {
+      throw inEntry(name, error);
+    }
+  });
+}
+
+/** Among several stacks, an error must say whose it is. */
+export function inEntry(name: string, error: unknown): unknown {
+  return error instanceof LogbookError ? new UsageError(`${printable(name)}: ${error.message}`) : error;
+}
+
+export function contextOf(app: App, subject: Fields = {}): Context {
+  const context: Fields = { ...app.node.getAllContext(), ...subject };
   const known = [...CONTEXT_KEYS, ...Object.values(SECTIONS)];
   const warnings: string[] = [];
   for (const key of Object.keys(context).filter((it) => !known.includes(it) && !CDKS_OWN.test(it))) {
@@ -87,7 +115,9 @@ export function contextOf(app: App): Context {
       throw new UsageError(`${section}.${name}.${key} is not a context key. ${didYouMean(key, CONTEXT_KEYS)}`);
   }
   const given = Object.entries(context).filter(([key, value]) => CONTEXT_KEYS.includes(key) && value !== undefined);
-  const options = Object.fromEntries([...own, ...given]);
+  // In cdk.json, null stands for the default.
+  const set = own.filter(([, value]) => value !== null);
+  const options = Object.fromEntries([...set, ...given]);
   const stack = parseSettings(stackSchema, options, asKey);
   refuseMisplacedKeys(options);
   // Not an error: credentials of one account may deploy to another that was bootstrapped to trust it.
@@ -98,7 +128,7 @@ export function contextOf(app: App): Context {
     );
   }
   const origins = [
-    ...own.map(([key]) => ({ key, place: `cdk.json, under context.${section}.${name}` })),
+    ...set.map(([key]) => ({ key, place: `cdk.json, under context.${section}.${name}` })),
     ...given.map(([key]) => ({ key, place: 'the -c flags, or from directly under context in cdk.json' })),
   ];
   return { ...stack, name, section, options, origins, warnings };

@@ -54,7 +54,10 @@ export const KEPT_SETTINGS: Record<string, KeptSetting> = {
   cluster: { loss: 'the collector would be removed', read: (it) => variable(it, 'cluster') },
   rules: {
     loss: 'what they exclude or redact would be archived',
-    read: (it) => variable(it, 'rules').map(() => '<path of the rules file>'),
+    read: (it) =>
+      variable(it, 'rules')
+        .filter((rules) => rules !== '{}')
+        .map(() => '<path of the rules file>'),
   },
   routes: {
     loss: 'no alert or Event would be sent',
@@ -92,6 +95,8 @@ export const KEPT_SETTINGS: Record<string, KeptSetting> = {
     partOf: 'archiveBucket',
   },
   eventTtl: { loss: 'an outage could lose Events and record no gap', read: (it) => variable(it, 'eventTtl') },
+  eksName: { loss: NO_CLUSTER, read: (it) => variable(it, 'eksName') },
+  namespace: { loss: 'every run would be refused', read: (it) => variable(it, 'namespace') },
   kubeconfigSecret: { loss: NO_CLUSTER, read: (it) => variable(it, 'kubeconfigSecret') },
   endpoint: { loss: NO_CLUSTER, read: (it) => variable(it, 'endpoint') },
   certificateAuthority: { loss: NO_CLUSTER, read: (it) => variable(it, 'certificateAuthority'), partOf: 'endpoint' },

@@ -1,8 +1,10 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { Aws, CfnOutput, Stack } from 'aws-cdk-lib';
 import { CfnAccessEntry } from 'aws-cdk-lib/aws-eks';
 import type { Construct } from 'constructs';
 import { RBAC_GROUP } from '../../lambda/catalog/deployment.js';
+import { manifestsFor } from '../../lambda/collect/event-source.js';
 import { secretsRight } from '../grants.js';
 import type { Job } from '../job.js';
 import { packagePath } from '../names.js';
@@ -11,7 +13,8 @@ import type { CollectorSettings } from './settings.js';
 /** Gives the role what it needs to log in to the cluster, and tells the user the step that is left. */
 export function addClusterAccess(scope: Construct, job: Job, settings: CollectorSettings): void {
   const { role } = job;
-  const { cluster, access, endpoint, kubeconfigSecret } = settings;
+  const { access, endpoint, kubeconfigSecret, namespace } = settings;
+  const cluster = settings.eksName ?? settings.cluster;
   const stack = Stack.of(scope);
   const eksArn = stack.formatArn({ service: 'eks', resource: 'cluster', resourceName: cluster });
   if (kubeconfigSecret) job.allow(secretsRight(stack, [kubeconfigSecret]));
@@ -22,7 +25,9 @@ export function addClusterAccess(scope: Construct, job: Job, settings: Collector
     const policyArn = `arn:${Aws.PARTITION}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy`;
     new CfnAccessEntry(scope, 'AccessEntry', {
       ...entry,
-      accessPolicies: [{ policyArn, accessScope: { type: 'cluster' } }],
+      accessPolicies: [
+        { policyArn, accessScope: namespace ? { type: 'namespace', namespaces: [namespace] } : { type: 'cluster' } },
+      ],
     });
     return;
   }
@@ -31,12 +36,15 @@ export function addClusterAccess(scope: Construct, job: Job, settings: Collector
     new CfnOutput(scope, 'RoleToMap', { value: role.roleArn, description: `Map this role to the group ${RBAC_GROUP}` });
   }
   const login = kubeconfigSecret ? '' : `aws eks update-kubeconfig --region ${stack.region} --name ${cluster} && `;
-  const manifests = settings.enrich ? ['rbac.yaml', 'rbac-enrich.yaml'] : ['rbac.yaml'];
-  const value = `${login}kubectl apply ${manifests.map((name) => `-f ${shellPath(name)}`).join(' ')}`;
+  const { base, enrich } = manifestsFor(namespace);
+  const manifests = settings.enrich ? [base, enrich] : [base];
+  const value = `${login}kubectl apply ${namespace ? `-n ${namespace} ` : ''}${manifests.map((name) => `-f ${shellPath(name)}`).join(' ')}`;
   new CfnOutput(scope, 'ApplyRbac', { value, description: `Run this once against ${cluster}` });
 }
 
+/** A project that `init` wrote has its own copy. */
 function shellPath(manifest: string): string {
+  if (existsSync(manifest)) return manifest;
   const path = relative(process.cwd(), packagePath(manifest));
   return /^[\w./-]+$/.test(path) ? path : `"${path}"`;
 }

@@ -80,7 +80,10 @@ export class EventCollector extends Construct {
       const securityGroupIds = settings.securityGroupIds ?? [addSecurityGroup(this, vpcId, cluster)];
       placeInVpc(job, { subnetIds, securityGroupIds });
     }
-    parameter.describe(() => ({ archive: location, collector: { cluster, role: job.role.roleArn, access } }));
+    parameter.describe(() => ({
+      archive: location,
+      collector: { cluster, role: job.role.roleArn, access, eksName: settings.eksName, namespace: settings.namespace },
+    }));
 
     const statusCommand =
       `AWS_REGION=${location.region} kube-logbook status --cluster ${cluster} --archive ${location.url} ` +

@@ -9,8 +9,18 @@ import type { StandardsOptions } from '../standards.js';
 export interface EventCollectorProps extends StandardsOptions, AlarmOptions {
   /** Where the Events go. For an archive in another account or region, use `EventArchive.fromAttributes`. */
   readonly archive: IEventArchive;
-  /** The cluster's name in the archive, and on EKS its name there. It must be known at synth. */
+  /** The cluster's name in the archive. It must be known at synth. */
   readonly cluster: string;
+  /**
+   * Its name in EKS, so that two clusters of one name can share an archive.
+   * @default - `cluster`
+   */
+  readonly eksName?: string;
+  /**
+   * The only namespace to collect, which needs a Role and no ClusterRole. A log cannot change it later.
+   * @default - the whole cluster
+   */
+  readonly namespace?: string;
   /**
    * How often to run, in whole minutes, such as `5m`.
    * @default '1m'

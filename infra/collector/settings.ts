@@ -92,6 +92,8 @@ export function environmentOf(
     endpoint,
     certificateAuthority,
     kubeconfigSecret,
+    eksName: settings.eksName,
+    namespace: settings.namespace,
     rules: rules === undefined ? undefined : rulesJson(rules),
   };
   const entries = Object.entries(values).flatMap(([key, value]) => (value === undefined ? [] : [{ key, value }]));
@@ -112,9 +114,10 @@ function sizeOf(key: string, value: string): number {
   return key === 'certificateAuthority' ? 1600 : 160;
 }
 
-function rulesJson(rules: string | object): string {
+function rulesJson(rules: string | object): string | undefined {
   const checked =
     typeof rules === 'string' ? checkRules(readRulesFile(rules), `rules (${rules})`) : checkRules(rules, 'rules');
   // CloudFormation would take `{{resolve:…}}` in a pattern for a reference, and mangles what is not ASCII.
-  return JSON.stringify(checked).replace(/[^ -~]|(?<=\{)\{/g, unicodeEscape);
+  const json = JSON.stringify(checked).replace(/[^ -~]|(?<=\{)\{/g, unicodeEscape);
+  return json === '{}' ? undefined : json;
 }

@@ -46,6 +46,8 @@ const deploymentSchema = z.object({
   collector: z
     .object({
       cluster: clusterName,
+      eksName: identifier.optional(),
+      namespace: identifier.optional(),
       role: identifier,
       access: z.enum(['group', 'view-policy', 'none']),
     })

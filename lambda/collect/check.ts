@@ -5,7 +5,7 @@ import * as z from 'zod';
 import { LogbookError, messageOf } from '../errors.js';
 import { SECOND } from '../time.js';
 import { groupOf, KNOWN_KINDS, type Lookup, type ObjectSource } from './enrich/object-source.js';
-import type { EventSource } from './event-source.js';
+import { type EventSource, manifestsFor } from './event-source.js';
 import type { Mode } from './settings.js';
 
 /** The event that has the function check and not collect. It logs the same, which tells that call from a run. */
@@ -40,6 +40,8 @@ export async function checkRights(
   objects: ObjectSource | undefined,
   mode: Mode,
 ): Promise<{ findings: CheckFinding[]; clusterUid?: string }> {
+  const { namespace } = source;
+  const known = namespace ?? 'kube-system';
   let head: string | undefined;
   let clusterUid: string | undefined;
   const findings = [
@@ -49,12 +51,14 @@ export async function checkRights(
     }),
   ];
   if (head !== undefined) findings.push(await checkWatch(source, head, mode));
-  if (objects) findings.push(await attempt('RBAC enrich', () => checkKinds(objects)));
+  if (objects) findings.push(await attempt('RBAC enrich', () => checkKinds(objects, namespace)));
   findings.push(
-    await attempt('RBAC kube-system', async () => {
+    await attempt(namespace ? 'RBAC namespace' : 'RBAC kube-system', async () => {
       clusterUid = await source.identify();
-      if (clusterUid) return 'may get the namespace kube-system';
-      return warn('may not get the namespace kube-system, so a replaced cluster may go unnoticed. Apply rbac.yaml.');
+      if (clusterUid) return `may get the namespace ${known}`;
+      return warn(
+        `may not get the namespace ${known}, so a replaced cluster may go unnoticed. Apply ${manifestsFor(namespace).base}.`,
+      );
     }),
   );
   return { findings, clusterUid };
@@ -79,20 +83,25 @@ async function checkWatch(source: EventSource, head: string, mode: Mode): Promis
 }
 
 /** Asks for each resource that rbac-enrich.yaml grants. A 404 shows the right as well as an object would. */
-async function checkKinds(objects: ObjectSource): Promise<string | CheckResult> {
+async function checkKinds(objects: ObjectSource, namespace: string | undefined): Promise<string | CheckResult> {
+  const { enrich } = manifestsFor(namespace);
   const probe = async ({ apiVersion, kind, resource }: (typeof KNOWN_KINDS)[number]) => {
-    const reference = { apiVersion, kind, namespace: 'default', name: 'kube-logbook-doctor' };
+    const reference = { apiVersion, kind, namespace: namespace ?? 'default', name: 'kube-logbook-doctor' };
     const lookup = await objects.get(reference, 15 * SECOND);
     const group = groupOf(apiVersion, kind);
     return { resource: group ? `${resource}.${group}` : resource, answer: lookup.kind };
   };
-  const probes = await pMap(KNOWN_KINDS, probe, { concurrency: 4 });
+  const probes = await pMap(
+    KNOWN_KINDS.filter((it) => it.isNamespaced || !namespace),
+    probe,
+    { concurrency: 4 },
+  );
   const namesWith = (...answers: Lookup['kind'][]): string =>
     probes.flatMap(({ resource, answer }) => (answers.includes(answer) ? resource : [])).join(', ');
 
   const denied = namesWith('denied');
-  if (denied) return warn(`may not get ${denied}, so their Events are archived plain. Apply rbac-enrich.yaml.`);
+  if (denied) return warn(`may not get ${denied}, so their Events are archived plain. Apply ${enrich}.`);
   const failed = namesWith('failed', 'throttled');
   if (failed) return warn(`not checked: the API server gave no answer about ${failed}. Run this again.`);
-  return 'may get Pods, their owners and the other kinds in rbac-enrich.yaml';
+  return `may get Pods, their owners and the other kinds in ${enrich}`;
 }

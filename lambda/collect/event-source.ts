@@ -1,9 +1,17 @@
 import type { NextPage } from '../log/checkpoint.js';
 import type { KubeEvent } from '../model/event.js';
 
+/** The manifests that give a collector its rights. */
+export function manifestsFor(namespace: string | undefined): { base: string; enrich: string } {
+  const name = namespace === undefined ? 'rbac' : 'rbac-namespace';
+  return { base: `${name}.yaml`, enrich: `${name}-enrich.yaml` };
+}
+
 /** A cluster's Events. Every method only reads. */
 export interface EventSource {
-  /** The UID of the namespace `kube-system`, or undefined where it may not be read. */
+  /** Where it has only this one's Events. */
+  readonly namespace?: string;
+  /** The UID of its namespace, else of `kube-system`. Undefined where that may not be read. */
   identify(): Promise<string | undefined>;
   /** The current revision of the store that holds the Events. */
   head(): Promise<string>;

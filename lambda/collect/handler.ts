@@ -112,7 +112,10 @@ async function wire(settings: HandlerSettings): Promise<Collector> {
       throw error;
     });
     const { maxPageBytes, maxBatchBytes } = sizeLimits(memoryMb);
-    const source = new KubernetesSource(opened.connection, deadline.reading, { maxPageBytes });
+    const source = new KubernetesSource(opened.connection, deadline.reading, {
+      maxPageBytes,
+      namespace: settings.namespace,
+    });
     const request = {
       ...info,
       startFrom: settings.startFrom,
@@ -145,7 +148,7 @@ async function wire(settings: HandlerSettings): Promise<Collector> {
     let rights: CheckFinding[] = [];
     const login = await attempt('login', async () => {
       const { connection } = await access.open(signal);
-      const source = new KubernetesSource(connection, signal, { quietMs: 100 });
+      const source = new KubernetesSource(connection, signal, { quietMs: 100, namespace: settings.namespace });
       try {
         const { version } = await source.describe();
         const objects = labels && new KubernetesObjects(connection, signal);

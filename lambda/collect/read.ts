@@ -33,7 +33,16 @@ export async function read(run: Run, checkpoint: Checkpoint, { clusterUid, repla
   const aheadUntil = aheadUntilOf(reader, draft.latestSeen);
   const unreplayed = unreplayedOf(reader, progress.whyNotReplayed);
   const notes = { unreportedGaps, aheadUntil, unreplayed };
-  const next: Checkpoint = { format, nextBatch, day, createdAt, clusterUid, ...position, ...notes };
+  const next: Checkpoint = {
+    format,
+    nextBatch,
+    day,
+    createdAt,
+    namespace: run.source.namespace,
+    clusterUid,
+    ...position,
+    ...notes,
+  };
   return { ...(await draft.finish()), ...progress, next, gap: reason && gapOf(reader, reason) };
 }
 

@@ -1,5 +1,5 @@
 import { LogbookError } from '../errors.js';
-import type { Checkpoint } from '../log/checkpoint.js';
+import { type Checkpoint, describeOtherScope } from '../log/checkpoint.js';
 import { asKey, parseSettings } from '../settings.js';
 import type { Clock } from '../time.js';
 import { measureSkew, serverClock } from './clock.js';
@@ -35,6 +35,8 @@ async function steps(run: Run): Promise<void> {
   if (run.maxClockSkew !== undefined) run.clock = await serverClock(run, run.maxClockSkew);
   const loaded = await load(run);
   run.observer.onLoad?.(loaded);
+  const otherScope = describeOtherScope(loaded, run.source.namespace);
+  if (otherScope) throw new LogbookError(otherScope);
 
   const today = await rollOverDay(run, loaded);
   if (today.kind === 'superseded') return;
@@ -62,7 +64,7 @@ async function identify(run: Run, { clusterUid: known }: Checkpoint): Promise<Id
   const replaced = known !== undefined && clusterUid !== known;
   if (replaced && !run.acceptReplacedCluster) {
     throw new LogbookError(
-      `this is not the cluster that the archive holds under this name: its kube-system UID is ${clusterUid}, not ` +
+      `this is not the cluster that the archive holds under this name: its ${run.source.namespace ?? 'kube-system'} UID is ${clusterUid}, not ` +
         `${known}. Check --context, or choose another --cluster. If the cluster was rebuilt, pass --cluster-replaced.`,
     );
   }

@@ -26,9 +26,14 @@ const MAX_FOLLOW_INTERVAL = 2 * MINUTE;
 
 const CA_RULE = "must be the cluster's CA certificate in base64, as in a kubeconfig's certificate-authority-data";
 
+export const namespaceName = z
+  .string('must be the name of one namespace, such as shop')
+  .regex(/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/);
+
 /** What flags, context keys and the environment have in common. */
 export const collectorSettings = z.object({
   cluster: clusterName,
+  namespace: namespaceName.optional(),
   mode: z.enum(['list', 'follow'], 'must be list or follow').default('list'),
   startFrom: z.enum(['oldest', 'now'], 'must be oldest or now').default('oldest'),
   eventTtl: duration.optional(),
@@ -56,8 +61,12 @@ export function enrichedLabels(
   return labels ?? (enrich ? [] : undefined);
 }
 
-/** How the Lambda reaches a cluster, where it is not to ask EKS's DescribeCluster. */
+/** How the Lambda reaches a cluster. By default it asks EKS's DescribeCluster about one of that name. */
 export const accessSettings = z.object({
+  eksName: z
+    .string("must be the cluster's name in EKS, and not its ARN")
+    .regex(/^[A-Za-z0-9][\w-]{0,99}$/)
+    .optional(),
   endpoint: z.url({ protocol: /^https$/, error: "must be the API server's https:// URL" }).optional(),
   certificateAuthority: z
     .string(CA_RULE)
@@ -74,6 +83,9 @@ export function checkAccess(access: z.output<typeof accessSettings>, name: Namin
   const [endpoint, authority, secret] = ['endpoint', 'certificateAuthority', 'kubeconfigSecret'].map(name);
   if ((access.endpoint === undefined) !== (access.certificateAuthority === undefined)) {
     throw new UsageError(`${endpoint} and ${authority} go together. Set both, or neither to have EKS asked for them.`);
+  }
+  if (access.eksName !== undefined && access.kubeconfigSecret !== undefined) {
+    throw new UsageError(`${name('eksName')} is for EKS, but ${secret} is set. Remove one of them.`);
   }
   if (access.endpoint !== undefined && access.kubeconfigSecret !== undefined) {
     throw new UsageError(`${secret} already names the server. Remove ${endpoint} and ${authority}.`);

@@ -108,7 +108,10 @@ function explainStatus(error: StatusError, action: string, server: string, conne
 function explainForbidden(message: string, action: string, connection: Connection): string {
   const { impersonated } = connection;
   if (impersonated === undefined) {
-    return `this identity may not ${action} (403). Apply the ClusterRole in rbac.yaml, and bind it to this identity.`;
+    const manifest = message.includes('in the namespace')
+      ? 'Role in rbac-namespace.yaml to the namespace'
+      : 'ClusterRole in rbac.yaml';
+    return `this identity may not ${action} (403). Apply the ${manifest}, and bind it to this identity.`;
   }
   if (message.includes('cannot impersonate')) {
     return (

@@ -8,6 +8,8 @@ export interface ClusterOptions {
   kubeconfig?: string;
   /** @default - the kubeconfig's current one */
   context?: string;
+  /** The only one to read. @default - the whole cluster */
+  namespace?: string;
   /** Ends the login, and every request after it. */
   signal?: AbortSignal;
 }
@@ -16,5 +18,5 @@ export interface ClusterOptions {
 export async function openCluster(options: ClusterOptions = {}): Promise<EventSource & { close(): void }> {
   const { kubeconfig, context, signal = new AbortController().signal } = options;
   const chosen = selectContext(readKubeconfigs(kubeconfig, process.env), context);
-  return new KubernetesSource(await connect(chosen, process.env, signal), signal);
+  return new KubernetesSource(await connect(chosen, process.env, signal), signal, { namespace: options.namespace });
 }

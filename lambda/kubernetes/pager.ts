@@ -7,7 +7,8 @@ import { SECOND } from '../time.js';
 import type { ApiClient, Query } from './client.js';
 import { countEventsIn, parsePage } from './page.js';
 
-export const EVENTS_PATH = '/api/v1/events';
+export const eventsPath = (namespace: string | undefined): string =>
+  namespace === undefined ? '/api/v1/events' : `/api/v1/namespaces/${encodeURIComponent(namespace)}/events`;
 
 /** Until a page has shown how large the Events are. 5,000 of the largest would be 7 GB for the server to build. */
 const FIRST_PAGE_SIZE = 100;
@@ -26,9 +27,11 @@ export interface PageLimits {
 export class Pager {
   readonly #client: ApiClient;
   readonly #limits: PageLimits;
+  readonly #path: string;
   readonly #body: BodyBuffer;
 
-  constructor(client: ApiClient, limits: PageLimits) {
+  constructor(client: ApiClient, limits: PageLimits, namespace?: string) {
+    this.#path = eventsPath(namespace);
     this.#client = client;
     this.#limits = limits;
     this.#body = new BodyBuffer(limits.maxPageBytes);
@@ -61,7 +64,7 @@ export class Pager {
   }
 
   async #fetch(request: ListRequest, size: number, isWanted?: Promise<boolean>): Promise<Page> {
-    const reply = await this.#client.get(EVENTS_PATH, { ...queryOf(request), limit: String(size) }, async (body) => {
+    const reply = await this.#client.get(this.#path, { ...queryOf(request), limit: String(size) }, async (body) => {
       if ((await isWanted) === false) {
         body.destroy();
         throw new LogbookError('the list was given up.');

@@ -1,11 +1,12 @@
 import { json } from 'node:stream/consumers';
 import type { Change, EventSource, ListFailure, ListRequest, Page, Patience } from '../collect/event-source.js';
+import { LogbookError } from '../errors.js';
 import { MIB } from '../sizes.js';
 import { SECOND } from '../time.js';
 import { ApiClient, DEFAULT_TIMING, type Timing } from './client.js';
 import { isExpired, isForbidden, isInvalidToken, isNotFound, isRevisionTooLarge, offeredToken } from './failures.js';
 import type { Connection } from './login/connection.js';
-import { EVENTS_PATH, type PageLimits, Pager } from './pager.js';
+import { eventsPath, type PageLimits, Pager } from './pager.js';
 import { MAX_QUIET_FACTOR, orSilence, readChanges } from './watch.js';
 
 export interface SourceLimits extends Timing, PageLimits {
@@ -22,30 +23,40 @@ const DEFAULT_LIMITS: SourceLimits = {
 
 /** A real cluster's Events. Made for one run, which `signal` ends; `close` it afterwards. */
 export class KubernetesSource implements EventSource {
+  readonly namespace: string | undefined;
   readonly #connection: Connection;
   readonly #signal: AbortSignal;
   readonly #limits: SourceLimits;
   readonly #client: ApiClient;
   readonly #pager: Pager;
 
-  constructor(connection: Connection, signal: AbortSignal, limits: Partial<SourceLimits> = {}) {
+  constructor(
+    connection: Connection,
+    signal: AbortSignal,
+    { namespace, ...limits }: Partial<SourceLimits> & { namespace?: string } = {},
+  ) {
+    this.namespace = namespace;
     this.#connection = connection;
     this.#signal = signal;
     this.#limits = { ...DEFAULT_LIMITS, ...limits };
     this.#client = new ApiClient(connection, signal, this.#limits);
-    this.#pager = new Pager(this.#client, this.#limits);
+    this.#pager = new Pager(this.#client, this.#limits, namespace);
   }
 
   async identify(): Promise<string | undefined> {
+    const name = this.namespace ?? 'kube-system';
     try {
-      return await this.#client.get('/api/v1/namespaces/kube-system', {}, async (body) => {
+      return await this.#client.get(`/api/v1/namespaces/${encodeURIComponent(name)}`, {}, async (body) => {
         const uid = ((await json(body)) as { metadata?: { uid?: unknown } } | null)?.metadata?.uid;
         if (typeof uid !== 'string') throw new SyntaxError('not a namespace');
         return uid;
       });
     } catch (error) {
+      // A namespace that is not there lists as one with no Events.
+      if (isNotFound(error) && this.namespace)
+        throw new LogbookError(`the cluster has no namespace ${name}. Check its name.`);
       if (isForbidden(error) || isNotFound(error)) return undefined;
-      throw this.#client.explain(error, 'get the namespace kube-system');
+      throw this.#client.explain(error, `get the namespace ${name}`);
     }
   }
 
@@ -73,7 +84,7 @@ export class KubernetesSource implements EventSource {
     const ended = new AbortController();
     const signal = AbortSignal.any([this.#signal, ended.signal]);
     try {
-      const reply = this.#client.get(EVENTS_PATH, query, async (it) => it, { signal });
+      const reply = this.#client.get(eventsPath(this.namespace), query, async (it) => it, { signal });
       // A proxy that buffers replies holds back the headers too.
       const body = await orSilence(reply, MAX_QUIET_FACTOR * quietMs, patience?.());
       if (body === 'silence') yield { type: 'UNANSWERED' };

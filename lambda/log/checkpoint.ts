@@ -58,7 +58,9 @@ export const checkpointSchema = z
     /** The UTC day under which the next batch goes. */
     day: storedDay,
     createdAt: storedTime,
-    /** The UID of the namespace `kube-system`. Absent while no run was allowed to read it. */
+    /** The log has only this namespace's Events. */
+    namespace: z.string().optional(),
+    /** The UID of that namespace, else of `kube-system`. Absent while no run was allowed to read it. */
     clusterUid: z.string().optional(),
     /** Versions up to this revision are dealt with. Absent, as is `coveredUntil`, until the first read. */
     resourceVersion: revision.optional(),
@@ -112,6 +114,17 @@ export function newerThan({ resourceVersion, pass }: Checkpoint): string | undef
 /** Whether the run that last moved the checkpoint had its replay. */
 export function isReplayed({ unreplayed, coveredUntil = '' }: Checkpoint): boolean {
   return unreplayed === undefined || unreplayed.until < coveredUntil;
+}
+
+/** Why a run that reads `namespace`, or the whole cluster, may not add to this log. */
+export function describeOtherScope(checkpoint: Checkpoint, namespace: string | undefined): string | undefined {
+  const hasRead = checkpoint.resourceVersion !== undefined || checkpoint.pass !== undefined;
+  if (!hasRead || checkpoint.namespace === namespace) return undefined;
+  const scopeOf = (it: string | undefined): string => (it === undefined ? 'the whole cluster' : `the namespace ${it}`);
+  return (
+    `this log is of ${scopeOf(checkpoint.namespace)}, and this run is for ${scopeOf(namespace)}. One log cannot be both. ` +
+    'Correct the namespace, or collect under another cluster name.'
+  );
 }
 
 export function describeUnreplayed({ since, until, why }: Unreplayed): string {

@@ -5,6 +5,8 @@ import type { Archive, CheckpointStore } from './ports.js';
 
 export interface ClusterStatus {
   cluster: string;
+  /** Where its log has only one. */
+  namespace?: string;
   initialSyncDone: boolean;
   lagSeconds: number;
   coveredUntil: string | null;
@@ -37,6 +39,7 @@ export async function clusterStatus(stores: Stores, cluster: string, now: number
   if (!checkpoint) return undefined;
   return {
     cluster,
+    namespace: checkpoint.namespace,
     initialSyncDone: checkpoint.resourceVersion !== undefined,
     lagSeconds: lagSeconds(checkpoint, now),
     coveredUntil: checkpoint.coveredUntil ?? null,

@@ -63,7 +63,10 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
   const { since = EARLIEST, until = LATEST } = range;
   const gaps = recorded.filter((gap) => Date.parse(gap.gap_end) >= since && Date.parse(gap.gap_start) <= until);
   const aboutGaps = gaps.map((gap) => `Events may be missing in a gap: ${describeGap(gap)}`);
-  const warnings = [...aboutGaps, ...holes.warnings, start.warning, aboutEnd(checkpoint, range, Date.now())];
+  const scope =
+    checkpoint?.namespace &&
+    `its log has only the namespace ${checkpoint.namespace}, and no Event of another or of a Node.`;
+  const warnings = [scope, ...aboutGaps, ...holes.warnings, start.warning, aboutEnd(checkpoint, range, Date.now())];
   const log = { start: start.time, end: checkpoint?.coveredUntil ? Date.parse(checkpoint.coveredUntil) : EARLIEST };
   const missing = gaps.map((gap) => ({ start: Date.parse(gap.gap_start), end: Date.parse(gap.gap_end) }));
   return {

@@ -2,6 +2,7 @@ import { DescribeAccessEntryCommand, EKSClient } from '@aws-sdk/client-eks';
 import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
 import { type DeployedJob, type Deployment, RBAC_GROUP } from '../../../lambda/catalog/deployment.js';
 import { CHECK_EVENT, type CheckFinding, checkReport } from '../../../lambda/collect/check.js';
+import { manifestsFor } from '../../../lambda/collect/event-source.js';
 import { LogbookError } from '../../../lambda/errors.js';
 import type { FoundDeployment } from '../../../lambda/stores/aws/parameters.js';
 import { type Checklist, type Finding, fail, ok, warnIfDenied } from '../checklist.js';
@@ -28,7 +29,9 @@ export async function checkFunctionAccess(
     list.add(check, { status, message: `as the function: ${message}` });
 }
 
-async function checkEntry(deployment: FoundDeployment, { cluster, role, access }: Collector): Promise<Finding> {
+async function checkEntry(deployment: FoundDeployment, collector: Collector): Promise<Finding> {
+  const { role, access, namespace } = collector;
+  const cluster = collector.eksName ?? collector.cluster;
   const client = new EKSClient(clientConfig(deployment));
   const describe = new DescribeAccessEntryCommand({ clusterName: cluster, principalArn: role });
   const found = await lookUp('eks:DescribeAccessEntry', `the cluster ${cluster}`, () => client.send(describe));
@@ -38,7 +41,10 @@ async function checkEntry(deployment: FoundDeployment, { cluster, role, access }
   const group = ` --kubernetes-groups ${RBAC_GROUP}`;
   if (!found) {
     const viewPolicy = `arn:${role.split(':')[1]}:eks::aws:cluster-access-policy/AmazonEKSViewPolicy`;
-    const associate = aws('associate-access-policy', ` --policy-arn ${viewPolicy} --access-scope type=cluster`);
+    const associate = aws(
+      'associate-access-policy',
+      ` --policy-arn ${viewPolicy} --access-scope type=${namespace ? `namespace,namespaces=${namespace}` : 'cluster'}`,
+    );
     const fix =
       access === 'group' ? aws('create-access-entry', group) : `${aws('create-access-entry', '')} && ${associate}`;
     return fail(
@@ -46,7 +52,9 @@ async function checkEntry(deployment: FoundDeployment, { cluster, role, access }
     );
   }
   if (access === 'group' && !found.accessEntry?.kubernetesGroups?.includes(RBAC_GROUP)) {
-    return fail(`it lacks the group ${RBAC_GROUP}, which rbac.yaml binds. Run: ${aws('update-access-entry', group)}`);
+    return fail(
+      `it lacks the group ${RBAC_GROUP}, which ${manifestsFor(namespace).base} binds. Run: ${aws('update-access-entry', group)}`,
+    );
   }
   return ok(`${cluster} has one for the function's role`);
 }

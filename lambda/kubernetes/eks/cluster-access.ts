@@ -51,7 +51,7 @@ export class ClusterAccess {
   }
 
   async #throughEks(signal: AbortSignal): Promise<Access> {
-    const name = this.#settings.cluster;
+    const name = this.#settings.eksName ?? this.#settings.cluster;
     const { endpoint, certificateAuthority, eventTtl } = await this.#locate(signal);
     const identity = await callAws({ action: 'signing in', resource: `the cluster ${name}` }, signal, this.#identity);
     const token = await presignEksToken(name, identity, new Date());
@@ -65,9 +65,9 @@ export class ClusterAccess {
   }
 
   async #locate(signal: AbortSignal): Promise<{ endpoint: string; certificateAuthority: string; eventTtl?: number }> {
-    const { cluster, endpoint, certificateAuthority } = this.#settings;
+    const { cluster, eksName = cluster, endpoint, certificateAuthority } = this.#settings;
     if (endpoint !== undefined && certificateAuthority !== undefined) return { endpoint, certificateAuthority };
-    return (await import('./describe.js')).describeCluster({ name: cluster }, signal);
+    return (await import('./describe.js')).describeCluster({ name: eksName }, signal);
   }
 }
 
