@@ -96,7 +96,7 @@ async function collectFromCluster(job: Job, info: RunInfo, deadline: Deadline): 
 
   showProgress(`${cluster}: connecting`);
   const connection = await connectToCluster(loadContext(job), deadline.reading);
-  const source = new KubernetesSource(connection, deadline.reading, { maxPageBytes, namespace: flags.namespace });
+  const source = new KubernetesSource(connection, deadline.reading, { maxPageBytes, namespace: job.namespace });
   const labels = enrichedLabels(job, asFlag);
   const enrich = labels && {
     objects: new KubernetesObjects(connection, deadline.reading),
