@@ -57,13 +57,14 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   };
 
   const found = await searchAll(search, scope);
+  const linesNotFound = secret.linesNotFound();
   const records = found.flatMap(({ examples = [] }) => examples).slice(0, MAX_EXAMPLES);
   // What stands around a mask could spell the secret once more.
   const examples = records.map((it) => secret.redact(exampleOf(it)));
   const say = json ? note : printText;
   if (!json || !(dryRun || yes)) {
     say(
-      found.length > 0
+      found.length + search.problems.size > 0
         ? `Found in ${storage.archive.url}: ${describeCounts(countsOf(found))}.`
         : `Found in no record of ${storage.archive.url}.`,
     );
@@ -78,6 +79,8 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const notReached = [...notSearched(flags, scope), ...NOT_REACHED];
   const rule = flags.rules === undefined ? secret.redact(ruleFor(records, echoable(flags.pattern, secret))) : undefined;
   const notes = [...rewriter.notes];
+  if (linesNotFound.length > 0)
+    notes.push(`Found nowhere: line ${linesNotFound.join(', ')} of ${flags.textFile}. Check for a typo.`);
   if (json)
     printJson({
       ok: problems.length === 0,
@@ -129,7 +132,7 @@ function aboutLeft(left: Copy[]): string[] {
   if (left.length === 0) return [];
   const why = left.some(({ kind }) => kind === 'oldVersions')
     ? 'Old versions remain. One under Object Lock can be removed only when its lock ends.'
-    : 'If new Events still bring it, add the rule first.';
+    : 'Fix any error above. If new Events still bring it, add the rule first.';
   return [
     `It is still in ${describeCounts(countsOf(left))}. ${why} Then run this again.`,
     ...left.slice(0, MAX_NAMED).map(({ where }) => `  ${where}`),
@@ -164,7 +167,7 @@ function printEnd({
   printText(
     rule === undefined
       ? 'Deploy these rules, if the collector lacks them.'
-      : `Add this to the collector's rules, and deploy: ${rule}`,
+      : `Cover it in the collector's rules, and deploy. A rule to start from: ${rule}`,
   );
   printText('Rotate the secret: anyone who could read the archive may have seen it.');
 }

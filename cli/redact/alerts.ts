@@ -1,9 +1,10 @@
-// The secret in what the forwarder remembers: open alerts, and messages that wait.
+// The secret in what the forwarder remembers: open alerts, messages that wait, and silences.
 
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { LogbookError } from '../../lambda/errors.js';
 import { type Group, groupId, troubleId } from '../../lambda/forward/alerts/groups.js';
 import { type Memory, readMemory } from '../../lambda/forward/alerts/memory.js';
+import { readSilences } from '../../lambda/forward/alerts/silences.js';
 import { hashOf } from '../../lambda/forward/destination.js';
 import { FORWARD_KEY_PREFIX, type ForwardStore, type StateKey } from '../../lambda/forward/state/progress.js';
 import type { Archive } from '../../lambda/log/ports.js';
@@ -81,6 +82,9 @@ export function redactMemory(cluster: string, memory: Memory, redact: Redactor):
 export const holds = (cluster: string, memory: Memory, redact: Redactor): boolean =>
   JSON.stringify(redactMemory(cluster, memory, redact)) !== JSON.stringify(memory);
 
+export const silencesHold = (silences: object, redact: Redactor): boolean =>
+  JSON.stringify(redactAll(silences, redact)) !== JSON.stringify(silences);
+
 async function memoriesOf(archive: Archive, cluster: string): Promise<string[]> {
   const { prefixes, objects } = await archive.list(`${FORWARD_KEY_PREFIX}${cluster}/`, '_alerts-');
   return [...prefixes, ...objects.map(({ key }) => key)].flatMap((it) => /\/_alerts-(\w+)/.exec(it)?.[1] ?? []);
@@ -107,6 +111,12 @@ export async function searchAlerts(
       if (now.value) await now.save({ ...redactMemory(cluster, now.value, redact), redactedAt: Date.now() });
     };
     copies.push({ kind: 'alertMemories', where: store.describe(`${cluster}/_alerts-${id}`), isPrecaution, clean });
+  }
+  const silences = await readSilences(store, cluster);
+  if (silences.value && silencesHold(silences.value, redact)) {
+    const redacted = redactAll(silences.value, redact);
+    const clean = async (): Promise<void> => void (await silences.save(redacted));
+    copies.push({ kind: 'alertMemories', where: store.describe(`${cluster}/_silences`), clean });
   }
   for (const key of (await state?.keys())?.filter((it) => it.cluster === cluster) ?? []) {
     copies.push(...(await searchOwnAlerts(state as ForwardStore, key, redact)));

@@ -67,7 +67,10 @@ async function searchListed(search: Search, listed: StoredObject): Promise<Copy[
   const object = await openObject(storage.archive, listed);
   const found = object && (await searchReadable(search, object));
   if (!found) return [];
-  if (found.remains) problems.add(`${object.url} has it in a uid, a time or a field's name, which are never changed.`);
+  if (found.remains)
+    problems.add(
+      `${object.url} has it in a uid, a time, a number or a field's name, which are never changed. If it is not the secret there, add what stands beside it.`,
+    );
   if (found.records === 0) {
     if (!found.remains) clean.set(listed.key, listed.tag);
     return [];

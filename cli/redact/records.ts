@@ -1,5 +1,6 @@
 // Redacts one object of the log. Each record stays the version of the Event that it was.
 
+import { UsageError } from '../../lambda/errors.js';
 import { LineSplitter } from '../../lambda/lines.js';
 import { encodeBatch } from '../../lambda/log/header.js';
 import { isImportKey } from '../../lambda/log/keys.js';
@@ -38,6 +39,7 @@ const ANY_PROVENANCE: Provenance = { cluster: '', origin: 'list', collectedAt: '
 /** With a `writer`, it also writes each line as it is to be. */
 export async function searchObject(object: LogObject, { secret, range }: Wanted, writer?: LineWriter): Promise<Found> {
   const { since = EARLIEST, until = LATEST } = range;
+  const isLimited = (range.since ?? range.until) !== undefined;
   const stored = storedObject(object.url);
   const found: Found = { records: 0, examples: [], remains: false };
 
@@ -50,6 +52,11 @@ export async function searchObject(object: LogObject, { secret, range }: Wanted,
     const redacted = redactRecord(record, secret.redact, isImportKey(object.key));
     found.remains ||= secret.remainsIn(redacted?.raw ?? record.raw);
     if (!redacted) return `${line}\n`;
+    if (isLimited && (record.event_name ?? record.uid) !== undefined && eventKey(redacted) !== eventKey(record)) {
+      throw new UsageError(
+        "it is in a name, so an Event's versions outside --since and --until would count as another Event. Leave those flags out.",
+      );
+    }
     found.records += 1;
     if (found.examples.length < MAX_EXAMPLES) found.examples.push(redacted);
     return toLine(redacted);

@@ -29,7 +29,8 @@ function maskedTextOf({ message = '', raw, labels = '', owner_name = '' }: Event
 }
 
 export function exampleOf(record: EventRecord): string {
-  const text = redactByDefault(maskedTextOf(record));
+  // A word that is no word may be a part of the secret.
+  const text = redactByDefault(maskedTextOf(record)).replace(/(?=[a-z]{0,40}\d)[a-z\d]{12,}/gi, '…');
   const at = Math.max(0, text.indexOf(MASK));
   const around = text.slice(Math.max(0, at - CONTEXT), at + MASK.length + CONTEXT);
   const about = [record.cluster, record.last_seen, record.reason, `${record.kind}/${record.name}`];
@@ -41,11 +42,11 @@ export function ruleFor(examples: EventRecord[], pattern: string | undefined): s
   const quoted = (text: string): string => `'${text.replaceAll("'", "''")}'`;
   if (pattern !== undefined) return `redact: [{ pattern: ${quoted(pattern)} }]`;
   const leads = examples.map(
-    ({ message = '' }) => /((?:[A-Za-z][\w-]{0,30}[ -/:-@]{1,4}){1,2})\[redacted\]/.exec(message)?.[1],
+    ({ message = '' }) => /((?:\b[A-Za-z][A-Za-z_-]{2,19}[ -/:-@]{1,4}){1,2})\[redacted\]/.exec(message)?.[1],
   );
   const lead = leads.find((it) => it !== undefined);
   if (lead === undefined) return "redact: [{ pattern: '<the shape of the secret, such as key-[0-9a-f]{32}>' }]";
-  return `redact: [{ pattern: ${quoted(`${lead.replace(/[^\w\s=:-]/g, '\\$&')}\\S+`)}, with: ${quoted(lead + MASK)} }]`;
+  return `redact: [{ pattern: ${quoted(`${lead.replace(/[^\w\s=:-]/g, '\\$&')}[^\\s"]+`)}, with: ${quoted(lead + MASK)} }]`;
 }
 
 export const NOT_REACHED = [

@@ -21,7 +21,9 @@ const pattern = typed('must be a regular expression in RE2 syntax.').superRefine
   try {
     if (RE2JS.compile(source).test('')) context.addIssue('matches the empty text, and so everywhere. Use + for *.');
   } catch (error) {
-    context.addIssue(`is not valid RE2 (${messageOf(error)}). RE2 has no lookaround and no backreferences.`);
+    context.addIssue(
+      `is not valid RE2 (${messageOf(error).replace(/: `.*/s, '')}). RE2 has no lookaround and no backreferences.`,
+    );
   }
 });
 

@@ -190,7 +190,7 @@ test('--dry-run shows masked examples, and on a terminal it asks. Neither change
   expect([done.status, await holding(objectsIn(folder))]).toEqual([0, []]);
   expect(done.stdout).toMatch(/\[#*\.*\] \d+%.*finds it nowhere.*live Event.*Rotate the secret/s);
   expect(stdout + done.stdout).not.toContain(TRACE);
-  const [redactor] = parseRules(/deploy: (.*?)\r?\n/.exec(done.stdout)[1]).redactors;
+  const [redactor] = parseRules(/start from: (.*?)\r?\n/.exec(done.stdout)[1]).redactors;
   expect(redactor('login with another-secret, or with none')).toBe('login with [redacted] or with none');
 });
 
@@ -211,6 +211,23 @@ test('--pattern and --rules take out what they match, within --since', async () 
   const count = recordsIn(folder).length;
   expect((await run('redact', '--rules', rules, '--yes')).status).toBe(0);
   expect([recordsIn(folder).length, await holding(objectsIn(folder))]).toEqual([count, []]);
+});
+
+test('a silence loses it too, and a line that was found nowhere is named', async () => {
+  const { folder, run } = await setUp();
+  await run('silence', '--cluster', 'prod', '--duration', '2h', '--reason', 'Other', '--comment', `leak of ${SECRET}`);
+  const texts = scratchFile('a.txt', `"${SECRET}" \r\n\u200b${LABEL}\r\nnot-in-it`);
+  const { status, stderr } = await run('redact', '--text-file', texts, '--yes');
+  expect([status, await holding(objectsIn(folder))]).toEqual([0, []]);
+  expect(stderr).toContain('Found nowhere: line 3 of');
+  expect((await run('silence', '--list')).stdout).toContain('leak of [redacted]');
+});
+
+test('a name is not redacted in only some versions of an Event', async () => {
+  const { folder, run } = await setUp();
+  const before = objectsIn(folder);
+  const { status, stderr } = await run('redact', '--pattern', 'web-0', '--since', '300d', '--yes');
+  expect([status, stderr, objectsIn(folder)]).toEqual([2, expect.stringContaining('it is in a name'), before]);
 });
 
 test('the alerts that format 2 stored lose it too', async () => {
@@ -246,6 +263,7 @@ test.each([
   [['--text-file', ' \n'], 'is empty'],
   ...['.*', '.+', '\\S+', '\\w{4,}', '(?s).{20,}', 'plum|'].map((it) => [['--pattern', it], 'matches nearly any text']),
   [['--pattern', 'plum(?=x)'], 'not valid RE2'],
+  [['--rules', "redact: [{ pattern: 'plumberry(' }]"], 'not valid RE2'],
   [['--rules', "redact: [{ pattern: '.+' }]"], 'matches nearly any text'],
   [['--pattern', 'plumberry', 'and no --yes'], 'no terminal'],
 ])('%j is refused', async ([flag, value, unconfirmed], words) => {

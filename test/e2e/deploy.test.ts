@@ -9,7 +9,7 @@ import { CfnWaitConditionHandle, Stack } from 'aws-cdk-lib';
 import { afterEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { deployedTemplate, logInLikeCdk } from '../../infra/app/deployed-template.js';
 import { login } from '../../lambda/stores/aws/login.js';
-import { cdkProject, loopback, RELEASED, runApp } from '../support/cdk.js';
+import { cdkProject, DEPLOY, loopback, RELEASED, runApp } from '../support/cdk.js';
 import { scopeOf } from '../support/iam.js';
 import { scratchFile, scratchFolder } from '../support/scratch.js';
 import { startMoto } from '../support/servers/aws.js';
@@ -68,18 +68,16 @@ test("with --profile and only the CDK's roles, a deploy drops a setting only whe
     return stdout;
   };
   const deployed = async () => (await inWork.getTemplate({ StackName })).TemplateBody;
-  // moto fails an update that keeps a parameter's previous value.
-  const deploy = ['deploy', '--require-approval', 'never', '--method', 'direct', '--no-previous-parameters'];
   const files = ['rules', 'routes'].flatMap((key) => ['-c', `${key}=${resolve(`examples/${key}.yaml`)}`]);
   const email = ['-c', 'alarmEmail=oncall@example.com'];
 
   await pass('bootstrap');
   isBootstrapped = true;
-  await pass(...deploy, ...files, ...email);
+  await pass(...DEPLOY, ...files, ...email);
   const first = await deployed();
   expect(first).toMatch(/KUBE_LOGBOOK_RULES.*KUBE_LOGBOOK_ROUTES/s);
 
-  const refused = await run(...deploy);
+  const refused = await run(...DEPLOY);
   expect(refused.stderr).toContain(
     [
       'kube-logbook: the deployed stack KubeLogbook-prod has settings that this deploy would take away:',
@@ -96,7 +94,7 @@ test("with --profile and only the CDK's roles, a deploy drops a setting only whe
   expect([refused.status, await deployed()]).toEqual([1, first]);
   expect(existsSync(join(folder, 'cdk.out/manifest.json'))).toBe(false);
 
-  await pass(...deploy, ...email, '-c', 'drop=rules,routes');
+  await pass(...DEPLOY, ...email, '-c', 'drop=rules,routes');
   expect(await deployed()).not.toMatch(/KUBE_LOGBOOK_RULES|KUBE_LOGBOOK_ROUTES/);
 
   // Each of these lacks the address that the stack still has.

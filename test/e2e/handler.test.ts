@@ -96,6 +96,13 @@ test('through EKS, a warm function outlives its token', async () => {
   await stack.expectEachLiveVersionOnce();
 });
 
+test('with eksName, it logs in to that cluster, and archives under its own name', async () => {
+  const stack = await deploy({ KUBE_LOGBOOK_CLUSTER: 'prod-eu', KUBE_LOGBOOK_EKS_NAME: 'prod' });
+  await stack.invoke();
+  await stack.expectEachLiveVersionOnce();
+  expect(new Set(recordsOf(await stack.objects()).map((it) => it.cluster))).toEqual(new Set(['prod-eu']));
+});
+
 test('a configured endpoint needs no DescribeCluster, and its token is good for its own cluster only', async () => {
   const configured = {
     AWS_ENDPOINT_URL_EKS: moto.url,

@@ -1,5 +1,4 @@
 // needs: kubernetes minio node24
-import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { delimiter, dirname, join } from 'node:path';
 import { buildSync } from 'esbuild';
@@ -11,6 +10,7 @@ import { program } from '../../scripts/programs.js';
 import { loopback } from '../support/cdk.js';
 import { launch } from '../support/cli.js';
 import { blocksOf, rowsOf } from '../support/manual.js';
+import { npm, packTarball } from '../support/package.js';
 import { scratchFolder } from '../support/scratch.js';
 import { startMinio } from '../support/servers/aws.js';
 import { Cluster } from '../support/servers/kubernetes.js';
@@ -22,8 +22,7 @@ const NODES = [
 ];
 const EXAMPLES = readdirSync('examples').flatMap((file) => /^(.+)\.ts$/.exec(file)?.[1] ?? []);
 
-const npm = (cwd, ...args) => execFileSync('npm', args, { cwd, stdio: 'pipe' });
-let tarball = '';
+const tarball = packTarball();
 
 /** A project outside the checkout, with the tarball installed. */
 function project(...others) {
@@ -63,15 +62,6 @@ function packagesInSourceMaps() {
   const used = new Set(sources.flatMap((source) => folders.find((it) => source.startsWith(`${it}/`)) ?? []));
   return [...used].map((folder) => ({ ...readJson(join(folder, 'package.json')), folder }));
 }
-
-beforeAll(() => {
-  // npm 10 runs `prepare` even with --ignore-scripts, which would rebuild dist under the suite that runs beside this one.
-  const [copy, folder] = [scratchFolder(), scratchFolder()];
-  for (const path of manifest.files.filter(existsSync)) cpSync(path, join(copy, path), { recursive: true });
-  writeFileSync(join(copy, 'package.json'), JSON.stringify({ ...manifest, scripts: {} }));
-  npm(copy, 'pack', '--pack-destination', folder);
-  tarball = join(folder, readdirSync(folder)[0]);
-});
 
 describe('a user of the command', () => {
   let folder = '';

@@ -11,6 +11,9 @@ export const loopback = (url = 'http://127.0.0.1:9') => ({
   CDK_DISABLE_VERSION_CHECK: 'true',
 });
 
+/** moto fails an update that keeps a parameter's previous value. */
+export const DEPLOY = ['deploy', '--require-approval', 'never', '--method', 'direct', '--no-previous-parameters'];
+
 /** The templates' own suites validate them, which takes seconds in each new process. */
 const UNVALIDATED = { CDK_VALIDATION: 'false' };
 

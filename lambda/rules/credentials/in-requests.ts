@@ -9,7 +9,7 @@ export const IN_URLS: Kind[] = [
   {
     name: 'the password in a URL',
     pattern: exactCase(raw`://[^\s:/"[]{0,256}:(?!${PORT})`),
-    value: matching(raw`(?:[^\s/"]+|[^\s"@]{1,128})(?=@(?!sha\d+:))`),
+    value: matching(raw`(?:[^\s"?,;]{1,128}(?=@[\w.-]{1,253}:\d{2,5}\b)|[^\s/"]+|[^\s"@]{1,128})(?=@(?!sha\d+:))`),
   },
   {
     name: 'a token as the user in a URL',
