@@ -7,7 +7,7 @@ import { encodeBatch } from '../lambda/log/header.js';
 import { batchKey } from '../lambda/log/keys.js';
 import type { KubeEvent } from '../lambda/model/event.js';
 import { toLine, toRecord } from '../lambda/model/record.js';
-import { dayOf, formatTime, MINUTE } from '../lambda/time.js';
+import { DAY, dayOf, formatTime, MINUTE } from '../lambda/time.js';
 import { typicalEvent } from './events.js';
 
 export const CLUSTER = 'bench';
@@ -21,6 +21,8 @@ export interface Log {
   runs: number;
   /** In each batch. A fifth are warnings. */
   records: number;
+  /** Between runs. @default - a minute */
+  interval?: number;
 }
 
 /** Each warning's version is one occurrence. */
@@ -28,12 +30,14 @@ export const warningsIn = ({ records }: Log, runs: number): number => (runs * re
 
 /** As the collector does, it ends each day with an empty batch. */
 export async function writeLog(log: Log, put: (key: string, body: Buffer) => unknown): Promise<void> {
+  const { interval = MINUTE } = log;
+  const runsADay = DAY / interval;
   const write = async (run: number): Promise<void> => {
-    const now = log.start + run * MINUTE + 1000;
-    const batch = run + 1 + Math.floor(run / RUNS_A_DAY);
-    if (run > 0 && run % RUNS_A_DAY === 0) {
+    const now = log.start + run * interval + 1000;
+    const batch = run + 1 + Math.floor(run / runsADay);
+    if (run > 0 && run % runsADay === 0) {
       await put(
-        batchKey(CLUSTER, { day: dayOf(now - MINUTE), batch: batch - 1 }),
+        batchKey(CLUSTER, { day: dayOf(now - interval), batch: batch - 1 }),
         encode(log, run - 1, batch - 1, [], now),
       );
     }
@@ -46,18 +50,24 @@ export async function writeLog(log: Log, put: (key: string, body: Buffer) => unk
   await pMap(Array(log.runs).keys(), write, { concurrency: 8 });
 }
 
-function eventOf({ start, records }: Log, run: number, offset: number): KubeEvent {
+function eventOf({ start, records, interval = MINUTE }: Log, run: number, offset: number): KubeEvent {
   const firstRun = offset % 5 === 4 ? run - (run % REPEATS) : run;
   const index = firstRun * records + offset;
-  const event = typicalEvent(index, start + firstRun * MINUTE);
+  const event = typicalEvent(index, start + firstRun * interval);
   const uid = `${createHash('md5').update(String(index)).digest('hex')}`;
   event.metadata = { ...event.metadata, uid, resourceVersion: String(run * records + offset + 1) };
   event.count = run - firstRun + 1;
-  event.lastTimestamp = formatTime(start + run * MINUTE);
+  event.lastTimestamp = formatTime(start + run * interval);
   return event;
 }
 
-function encode({ start, records }: Log, run: number, batch: number, lines: string[], now: number): Buffer {
+function encode(
+  { start, records, interval = MINUTE }: Log,
+  run: number,
+  batch: number,
+  lines: string[],
+  now: number,
+): Buffer {
   const text = Buffer.from(lines.join(''));
   const checkpoint = {
     format: 1,
@@ -65,10 +75,10 @@ function encode({ start, records }: Log, run: number, batch: number, lines: stri
     day: dayOf(now),
     createdAt: formatTime(start),
     resourceVersion: String((run + 1) * records),
-    coveredUntil: formatTime(start + run * MINUTE + 1000),
+    coveredUntil: formatTime(start + run * interval + 1000),
   } as const;
   const sha256 = createHash('sha256').update(text).digest('hex');
   const header = { format: 1, checkpoint, count: lines.length, sha256, runId: String(run), trigger: 'cli' } as const;
-  const quietUntil = formatTime(start + (lines.length > 0 ? run - 1 : run) * MINUTE + 1000);
+  const quietUntil = formatTime(start + (lines.length > 0 ? run - 1 : run) * interval + 1000);
   return encodeBatch({ ...header, quietUntil }, [gzipSync(text, { level: 1 })]);
 }

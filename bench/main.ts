@@ -14,6 +14,7 @@ import { benchRedacting } from './redacting.js';
 import { benchReport } from './report.js';
 import { benchStarting } from './starting.js';
 import { benchSummary } from './summary.js';
+import { benchTrends } from './trends.js';
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -37,6 +38,7 @@ const PARTS: Record<string, () => Promise<void>> = {
   trino: () => benchTrino(rounds, values.data),
   summary: () => benchSummary(rounds, values.data),
   redact: () => benchRedacting(1, values.data),
+  trends: () => benchTrends(rounds, values.data),
   day: benchLargeDay,
   year: () => benchYear(Number(values.batch), values.data && join(values.data, 'year')),
   forward: () => benchForwarding(rounds),

@@ -13,6 +13,8 @@ const COMMANDS = {
   compact: () => import('./commands/compact.js'),
   events: () => import('./commands/events.js'),
   summary: () => import('./commands/summary.js'),
+  trends: () => import('./commands/trends.js'),
+  mcp: () => import('./commands/mcp.js'),
   query: () => import('./commands/query.js'),
   report: () => import('./commands/report.js'),
   forward: () => import('./commands/forward.js'),
@@ -79,6 +81,7 @@ export function createProgram(): Command {
 
   withFilterFlags(add('events', 'show archived Events, as "kubectl events" does'))
     .addOption(allVersions())
+    .option('--columns <names>', 'only these columns, such as last_seen,workload,reason,message')
     .option('--tail <count>', 'only the newest so many')
     .addOption(new Option('-w, --watch', 'go on to show new ones as they are archived').conflicts(['until', 'athena']))
     .option('-o, --output <format>', 'table, wide, json, ndjson or csv (default: table)');
@@ -91,6 +94,11 @@ export function createProgram(): Command {
     .addOption(table())
     .option('-o, --output <format>', 'table, markdown or json (default: table)');
 
+  withFilterFlags(add('trends', 'count warnings by day or week, over four weeks unless --since says otherwise'))
+    .option('--by <names>', 'any of cluster, namespace, workload, reason, node and labels.<key> (default: namespace)')
+    .option('--per <period>', 'day or week, in UTC (default: day, up to five weeks)')
+    .option('-o, --output <format>', 'table, markdown, json, ndjson or csv (default: table)');
+
   withReaderFlags(add('query', "run SQL on Athena's tables and views"))
     .argument('[sql]', 'a query of events, occurrences, events_raw or gaps')
     .option('--name <saved>', `run a saved query: ${SAVED_QUERIES.map(({ name }) => name).join(', ')}`)
@@ -101,6 +109,14 @@ export function createProgram(): Command {
     .addOption(allVersions())
     .addOption(baseline())
     .requiredOption('--out <file>', 'the file to write, such as incident.html');
+
+  add('mcp', 'serve the archive to an assistant, over the Model Context Protocol on stdio')
+    .addOption(anyCluster())
+    .addOption(archive())
+    .addOption(table())
+    .option('--athena [workgroup]', 'run its questions in Athena')
+    .option('--timeout <duration>', 'the limit of each call (default: 50s)')
+    .option('--memory-mb <number>', 'the limit of each call (default: 1024)');
 
   withArchiveFlags(withForwardFlags(add('forward', 'send alerts and Events from the archive, as a routes file says')));
 
@@ -155,7 +171,18 @@ export function createProgram(): Command {
     .addOption(json());
 
   for (const command of program.commands.filter(takesArchive)) command.addOption(from());
+  for (const command of program.commands) addOtherJsonFlag(command);
   return program;
+}
+
+/** Whichever of `--json` and `-o json` a command has, the other means the same. */
+function addOtherJsonFlag(command: Command): void {
+  const has = (flag: string): boolean => command.options.some(({ long }) => long === flag);
+  if (has('--output')) command.addOption(new Option('--json', 'the same as -o json').implies({ output: 'json' }));
+  else if (has('--json'))
+    command.addOption(
+      new Option('-o, --output <format>', 'the same as --json').choices(['json']).implies({ json: true }),
+    );
 }
 
 function takesArchive({ options }: Command): boolean {

@@ -1,4 +1,4 @@
-// What `events`, `summary`, `query` and `report` have in common.
+// What `events`, `summary`, `trends`, `query` and `report` have in common.
 
 import * as z from 'zod';
 import { ATHENA_NAME_START } from '../lambda/catalog/projection.js';
@@ -8,11 +8,13 @@ import { athenaSetting, isBucket } from '../lambda/stores/open.js';
 import { counted, formatBytes, formatCount } from '../lambda/text.js';
 import { DAY } from '../lambda/time.js';
 import { type Filters, filtersSchema } from '../query/answers/filters.js';
-import type { ArchiveReader, Rows } from '../query/answers/types.js';
+import { trendsOptions } from '../query/answers/trends.js';
+import type { ArchiveReader, OpenOptions, Rows } from '../query/answers/types.js';
 import type { AthenaProgress, FetchSize } from '../query/engines/engine.js';
 import { selectorText } from '../query/engines/selector.js';
 import { openArchive } from '../query/open.js';
 import { checkRange, EARLIEST, type Range } from '../query/plan/range.js';
+import { columnList } from '../query/reader.js';
 import { beforeExit } from './exit.js';
 import { archiveFlags, rangeFlags } from './flags.js';
 import { note, showProgress } from './terminal.js';
@@ -43,13 +45,22 @@ export const filterFlags = readerFlags.extend({
   allVersions: z.boolean().default(false),
 });
 
+export const columnsFlag = commaList(columnList).optional();
+
+export const trendsFlags = filterFlags.extend({
+  ...trendsOptions.pick({ per: true }).shape,
+  by: commaList(trendsOptions.shape.by),
+});
+
+export const TRENDS_RANGE = 28 * DAY;
+
 export function filtersOf(flags: z.output<typeof filterFlags>): Filters {
   return { namespace: flags.namespace, for: flags.for, types: flags.types, reasons: flags.reason, grep: flags.grep };
 }
 
 /** Says on stderr what the archive may lack before any answer, since a pipe that closes ends the process. */
 export async function openReader(
-  flags: z.output<typeof readerFlags> & { table?: string },
+  flags: z.output<typeof readerFlags> & Pick<OpenOptions, 'table' | 'prefetch'>,
   options: Record<string, unknown>,
 ): Promise<{ reader: ArchiveReader; range: Range }> {
   checkRange(flags, asFlag);
@@ -61,6 +72,7 @@ export async function openReader(
   const opening = openArchive({
     archive,
     table: flags.table,
+    prefetch: flags.prefetch,
     athena,
     cluster: flags.cluster,
     since: asDate(range.since),
@@ -113,7 +125,7 @@ function rangeOf({ archive, since, until }: z.output<typeof readerFlags>): Range
   return { since: Math.max(EARLIEST, (until ?? Date.now()) - DAY), until };
 }
 
-function asDate(ms: number | undefined): Date | undefined {
+export function asDate(ms: number | undefined): Date | undefined {
   return ms === undefined ? undefined : new Date(ms);
 }
 

@@ -19,6 +19,9 @@ export type {
   Occurrence,
   OpenOptions,
   Rows,
+  Series,
+  Trends,
+  TrendsOptions,
   WatchOptions,
 } from './answers/types.js';
 export { type AthenaProgress, type FetchSize, type Progress, QueryError, type Row } from './engines/engine.js';

@@ -36,6 +36,8 @@ const openOptions = z.object({
   selector: selectorText.default(''),
   signal: z.instanceof(AbortSignal, { error: 'must be an AbortSignal' }).optional(),
   athena: athenaSetting.default(false),
+  prefetch: z.boolean('must be true or false').default(true),
+  memoryMb: z.int('must be a whole number, 64 or more').min(64).optional(),
   onProgress: callback<OpenOptions['onProgress']>(),
   onFetch: callback<OpenOptions['onFetch']>(),
   onAthena: callback<OpenOptions['onAthena']>(),
@@ -44,7 +46,7 @@ const openOptions = z.object({
 /** Fetches what the range needs, and gives a reader of it. `close` it afterwards. */
 export async function openArchive(options: OpenOptions): Promise<ArchiveReader> {
   const { since, until, selector: text, ...settings } = parseOptions(openOptions, options);
-  const { archive, table, cluster, athena, signal, ...observers } = settings;
+  const { archive, table, cluster, athena, signal, prefetch, ...observers } = settings;
   const selector = parseSelector(text) ?? [];
   checkRange({ since, until }, asKey);
   if (athena && !isBucket(archive)) throw new UsageError('athena needs an archive in S3, and this one is a folder.');
@@ -76,8 +78,8 @@ export async function openArchive(options: OpenOptions): Promise<ArchiveReader> 
       engines.push(opening);
       return { range, coverage, engine: await opening };
     };
-    const own = await open({ since, until });
-    await own.engine.load?.();
+    const own = await open({ since, until }, prefetch ? undefined : openedAt);
+    if (prefetch) await own.engine.load?.();
     warnings.unshift(...own.coverage.warnings);
     warnings.push(...(await aboutUnlabelled(askerOf(own.engine, closed), selector, own.range)));
     closed.throwIfAborted();

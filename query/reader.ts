@@ -18,6 +18,7 @@ import {
 } from './answers/statements.js';
 import { readChanges } from './answers/summary/changes.js';
 import { summaryOf, summaryOptions, withBaseline } from './answers/summary/summary.js';
+import { trendsOf, trendsOptions } from './answers/trends.js';
 import type { ArchiveReader, EventsOptions, Note, Occurrence, Rows, WatchOptions } from './answers/types.js';
 import { type Following, followLogs } from './answers/watch.js';
 import { callback, type Engine, type Result } from './engines/engine.js';
@@ -32,9 +33,11 @@ const RECORD_NAMES = RECORD_COLUMNS.map(({ name }) => name);
 const COLUMN_NAMES = [...RECORD_NAMES, ...DERIVED_COLUMNS.map(({ name }) => name)];
 const COLUMNS_RULE = `must be a list of one or more of: ${COLUMN_NAMES.join(', ')}`;
 
+export const columnList = z.array(z.enum(COLUMN_NAMES, COLUMNS_RULE), COLUMNS_RULE).min(1, COLUMNS_RULE);
+
 const selectionOptions = filtersSchema.extend({
   allVersions: z.boolean('must be true or false').default(false),
-  columns: z.array(z.enum(COLUMN_NAMES, COLUMNS_RULE), COLUMNS_RULE).min(1).default(RECORD_NAMES),
+  columns: columnList.default(RECORD_NAMES),
 });
 const eventsOptions = selectionOptions.extend({ tail: count });
 const watchOptions = selectionOptions.extend({
@@ -129,6 +132,11 @@ export function createReader(session: Session, own: OpenRange): ArchiveReader {
         const wider = await withEarlier(settings.baseline);
         const source = { ...wider.coverage, ask: askerOf(wider.engine, closed) };
         return summaryOf(source, { range, selector, now: session.openedAt }, settings);
+      }),
+    trends: (options = {}) =>
+      whileOpen(closed, () => {
+        const scope = { range, selector, now: session.openedAt };
+        return trendsOf({ ...own.coverage, ask: askAll }, scope, parseOptions(trendsOptions, options));
       }),
     changes: () => readChanges(askAll, range),
     query(text) {

@@ -60,7 +60,11 @@ function buildFunctions(): Promise<Metafile[]> {
 
 async function buildCli(): Promise<Metafile[]> {
   const metafiles = await Promise.all([
-    bundle('dist/cli', { ...asModules, entryPoints: ['cli/main.ts', 'cli/start.ts'], external: [DUCKDB] }),
+    bundle('dist/cli', {
+      ...asModules,
+      entryPoints: ['cli/main.ts', 'cli/start.ts', 'cli/mcp/worker.ts'],
+      external: [DUCKDB],
+    }),
     bundle('dist/report', {
       entryPoints: ['cli/report/page/main.ts', 'cli/report/page/style.css', 'cli/report/page/body.html'],
       loader: { '.html': 'copy' },

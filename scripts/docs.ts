@@ -1,8 +1,10 @@
-// Writes the tables that the manual takes from the code, between <!-- generated: name --> and <!-- end -->.
+// Writes the tables that the manual takes from the code, between <!-- generated: name --> and <!-- end -->, and the
+// Grafana dashboard.
 import { readFileSync, writeFileSync } from 'node:fs';
 import { SAVED_QUERIES } from '../lambda/catalog/saved-queries.js';
 import { COUNTING_COLUMNS, DERIVED_COLUMNS, GAPS, TIMING_COLUMNS } from '../lambda/catalog/views.js';
 import { type Column, RECORD_COLUMNS } from '../lambda/model/columns.js';
+import { DASHBOARD } from './grafana.js';
 
 const PAGE = 'docs/querying.md';
 
@@ -31,4 +33,7 @@ const page = readFileSync(PAGE, 'utf8').replace(
   (_, start: string, name: string, end: string) => `${start}\n${TABLES[name]}\n\n${end}`,
 );
 if (process.argv.includes('--print')) process.stdout.write(page);
-else writeFileSync(PAGE, page);
+else {
+  writeFileSync(PAGE, page);
+  writeFileSync('examples/grafana-dashboard.json', `${JSON.stringify(DASHBOARD, null, 2)}\n`);
+}

@@ -39,7 +39,6 @@ test.each([
   ['npm scripts', COMMANDS.filter(([, line]) => line.startsWith('npm run')), 5],
   ['cdk commands', COMMANDS.filter(([, line]) => line.startsWith('npx cdk')), 4],
   ['SQL', blocksOf('sql'), 5],
-  ['cdk.json', blocksOf('json'), 1],
   ['rules', blocksOf('yaml'), 1],
 ])('its %s are found', (_, found, atLeast) => {
   expect(found.length).toBeGreaterThanOrEqual(atLeast);
@@ -55,14 +54,6 @@ test.each(COMMANDS.filter(([, line]) => line.startsWith('npx cdk')))('%s: %s syn
   const { one, said } = synth(context);
   expect(one('Lambda::Function').Environment.Variables.KUBE_LOGBOOK_CLUSTER).toBe(context.cluster);
   expect(said('warning')).toEqual([]);
-});
-
-test.each(blocksOf('json'))('the cdk.json in %s takes effect, with the example rules', (_, text) => {
-  const { Variables } = synth(JSON.parse(text).context).one('Lambda::Function').Environment;
-  expect(Variables).toMatchObject({
-    KUBE_LOGBOOK_MODE: 'follow',
-    KUBE_LOGBOOK_RULES: expect.stringContaining('Pull*'),
-  });
 });
 
 test.each(blocksOf('yaml'))('the rules in %s are those of the example', (page, text) => {

@@ -5,7 +5,7 @@ import type { Rows } from '../../query/answers/types.js';
 import type { Row } from '../../query/engines/engine.js';
 import { asText, inBlocks, type Layout, printBlocks } from '../output/answer.js';
 import { shortExit } from '../output/summary-wording.js';
-import { filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
+import { columnsFlag, filterFlags, filtersOf, openReader, printHints, printNotes } from '../reading.js';
 import { hasColour, localTime, localZone, note } from '../terminal.js';
 
 /** The columns that the table needs. */
@@ -39,6 +39,7 @@ const eventsFlags = filterFlags
     output: z
       .enum(['table', 'wide', 'json', 'ndjson', 'csv'], 'must be table, wide, json, ndjson or csv')
       .default('table'),
+    columns: columnsFlag,
     watch: z.boolean().default(false),
   })
   .refine(({ tail, watch }) => tail !== 0 || watch, { path: ['tail'], error: TAIL_RULE });
@@ -53,8 +54,8 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   // A watch also takes up a cluster that appears later.
   const hasClusters = reader.clusters.length > 1 || (flags.watch && flags.cluster === undefined);
   const show = { cluster: hasClusters, namespace: !hasOneNamespace, wide: flags.output === 'wide' };
-  const layout = format === 'table' ? eventTable(show) : undefined;
-  const columns = layout && (show.wide ? WIDE_COLUMNS : TABLE_COLUMNS);
+  const layout = format === 'table' && !flags.columns ? eventTable(show) : undefined;
+  const columns = flags.columns ?? (layout && (show.wide ? WIDE_COLUMNS : TABLE_COLUMNS));
   const chosen = { ...selection, ...(columns && { columns }) };
   // With --tail 0, one row is still asked for: an empty answer is what brings the hints about a mistyped filter.
   const answer: Rows<Row> = reader.events({ ...chosen, tail: flags.tail === 0 ? 1 : flags.tail });

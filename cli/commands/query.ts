@@ -37,9 +37,9 @@ export async function run(options: Record<string, unknown>, [operand]: string[])
 }
 
 /** Wrong usage is refused before anything is fetched. */
-function chooseQuery(
+export function chooseQuery(
   given: string | undefined,
-  { name, like }: z.output<typeof queryFlags>,
+  { name, like }: { name?: string; like?: string },
 ): (reader: ArchiveReader) => Rows<Row> {
   if (name === undefined && given?.trim()) {
     if (like !== undefined) throw new UsageError('--like is for a saved query. Put the condition in your SQL.');

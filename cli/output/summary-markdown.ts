@@ -125,7 +125,7 @@ function quoted(message: string | null, { showsAll }: wording.SummaryView): stri
 }
 
 /** In a code span nothing is markup, a link or a mention. Its fence is longer than any run of backticks in it. */
-function code(text: string): string {
+export function code(text: string): string {
   if (text === '') return '';
   const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
   const fence = '`'.repeat(longest + 1);

@@ -1,6 +1,7 @@
 import { EVENT_IDENTITY, VERSION_ORDER } from '../model/identity.js';
 import { IS_UNPLACED, LOOK_BACK_DAYS, sqlPlaced } from '../model/node.js';
 import { sqlText } from '../model/sql.js';
+import { disruptions, imagePulls, startTimes } from './review-queries.js';
 
 /** What a saved query looks at. */
 export interface Scope {
@@ -136,6 +137,27 @@ FROM (
 ) AS compared
 WHERE previous_count IS NOT NULL
 ORDER BY cluster, namespace, event_name, last_seen, count, length(resource_version), resource_version`,
+  },
+  {
+    name: 'image-pulls',
+    about: 'How long each image took to pull, less any wait, and its size. unparsed counts the messages with no time',
+    subject: 'workload',
+    needs: { counts: true },
+    sql: (scope) => imagePulls(`${days(scope)}\n      AND ${subject('workload', scope)}`),
+  },
+  {
+    name: 'start-times',
+    about: "How long each workload's Pods took from being scheduled until their last container started",
+    subject: 'workload',
+    needs: {},
+    sql: (scope) => startTimes(`${days(scope)}\n        AND ${subject('workload', scope)}`),
+  },
+  {
+    name: 'disruptions',
+    about: 'Evictions, preemptions and lost nodes by cause, which is unparsed for a message of another form',
+    subject: 'cluster',
+    needs: { counts: true },
+    sql: (scope) => disruptions(`${days(scope)}\n      AND ${subject('cluster', scope)}`),
   },
   {
     name: 'gaps',

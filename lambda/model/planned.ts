@@ -8,7 +8,7 @@ import { KNOWN, knownOf, sqlMayBe, sqlOfKnown } from './trouble.js';
 import { HASH, ORDINAL, SUFFIX } from './workload.js';
 
 /** A stop that has taken longer is no longer going to plan. */
-const LONGEST_STOP = 2 * HOUR;
+export const LONGEST_STOP = 2 * HOUR;
 
 /** A stop that is this close to an eviction or a preemption was not planned. */
 const FORCED_WITHIN = 5 * MINUTE;

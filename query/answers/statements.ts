@@ -86,12 +86,20 @@ function latestOf(source: Source, { allVersions, tail, columns, ...filters }: Se
   return { matches: `${table} WHERE ${sqlFilters(filters)}`, by: allVersions ? VERSION : EVENT, tail };
 }
 
+/** A table like `occurrences`, with `span_ms`. If it `isPlaced`, a Pod's node is also taken from its other Events. */
+export function occurrencesInScope(
+  scope: Pick<Scope, 'range' | 'selector'>,
+  { isPlaced, subject }: { isPlaced: boolean; subject: string | undefined },
+): string {
+  const table = `(SELECT * FROM ${WIDER_OCCURRENCES} WHERE ${sqlCountsInScope(scope)}) AS in_scope`;
+  return isPlaced ? withNodes({ ...OCCURRENCES_SOURCE, table }, subject) : table;
+}
+
 export function occurrencesStatement(
   { limit, ...filters }: Filters & { limit?: number },
   scope: Pick<Scope, 'range' | 'selector'>,
 ): Statement {
-  const table = `(SELECT * FROM ${WIDER_OCCURRENCES} WHERE ${sqlCountsInScope(scope)}) AS in_scope`;
-  const source = withNodes({ ...OCCURRENCES_SOURCE, table }, filters.for);
+  const source = occurrencesInScope(scope, { isPlaced: true, subject: filters.for });
   // Of a version that is there twice, the copy that carries its occurrences is the one to keep.
   const matches = sqlLatest({ matches: `${source} WHERE ${sqlFilters(filters)}`, by: VERSION }, 'occurrences DESC');
   const sql = `SELECT ${RECORD_TIME} AS "time", dense_rank() OVER (ORDER BY ${EVENT}) AS event, count, occurrences,
@@ -129,7 +137,7 @@ const TEXT_OR_NAME = /'[^']*'|--[^\n]*|\/\*[\s\S]*?\*\/|("[^"]*")/g;
 export function usersStatement(sql: string): Statement {
   const code = sql.replace(TEXT_OR_NAME, (_, quotedName?: string) => quotedName ?? ' ');
   const names = ({ name }: { name: string }): boolean => new RegExp(`\\b${name}\\b`, 'i').test(code);
-  return { sql, counts: names(OCCURRENCES), raw: names(EVENTS_RAW), parquet: names(EVENTS_PARQUET) };
+  return { sql, isUsers: true, counts: names(OCCURRENCES), raw: names(EVENTS_RAW), parquet: names(EVENTS_PARQUET) };
 }
 
 export function savedQuery(name: string): SavedQuery {

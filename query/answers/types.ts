@@ -22,6 +22,10 @@ export interface OpenOptions extends Observers {
   signal?: AbortSignal;
   /** Runs the SQL in Athena: in this workgroup, or with `true` in that of the archive's stack. @default - DuckDB */
   athena?: boolean | string;
+  /** With `false`, nothing is fetched until a question needs it. That suits `trends`, which needs little. @default true */
+  prefetch?: boolean;
+  /** Past this, DuckDB spills to disk. @default - 80% of the machine's */
+  memoryMb?: number;
 }
 
 /** A part of an archive, as it was when it was opened. Any number of its answers can be read at once. */
@@ -48,7 +52,9 @@ export interface ArchiveReader {
   changes(): Promise<ClusterChange[]>;
   /** Each matching version once, oldest first, with how often it happened. `limit` keeps the oldest so many. */
   occurrences(options?: SummaryOptions & { limit?: number }): Rows<Occurrence>;
-  /** SQL on `events`, `occurrences`, `events_raw` and `gaps`. */
+  /** How often warnings, or `types`, happened in each day or week of the range, which must have a start. */
+  trends(options?: TrendsOptions): Promise<Trends>;
+  /** One SELECT on `events`, `occurrences`, `events_raw` and `gaps`. */
   query<T = Row>(sql: string): Rows<T>;
   /** `like` is a pattern for the query's workload, node or cluster, with `%` for any text. */
   savedQuery<T = Row>(name: string, options?: { like?: string }): Rows<T>;
@@ -68,6 +74,38 @@ export interface WatchOptions extends Omit<EventsOptions, 'tail'> {
   intervalMs?: number;
   /** Gets each gap, long silence and passing fault. @default - they are added to `coverage.warnings` */
   onWarning?(message: string): void;
+}
+
+export interface TrendsOptions extends Filters {
+  /** Any of `cluster`, `namespace`, `workload`, `reason`, `node` and `labels.<key>`. @default ['namespace'] */
+  by?: readonly string[];
+  /** In UTC. A week starts on Monday. @default - `day`, up to five weeks */
+  per?: 'day' | 'week';
+}
+
+export interface Trends {
+  per: 'day' | 'week';
+  /** The date on which each starts. */
+  periods: string[];
+  /** For each period, the share of it that the archive has and that is in the range. */
+  covered: number[];
+  /** What rose most is first. */
+  series: Series[];
+  /** For people, beyond what `coverage` says. */
+  warnings: string[];
+}
+
+export interface Series {
+  /** Its value of each of `by`. */
+  group: Record<string, string | null>;
+  total: number;
+  /** Of the periods that are at least half covered, each scaled to a whole one: the last, and the mean of the others. */
+  latest: number | null;
+  earlier: number | null;
+  /** For each period. Null where the archive has nothing of it. */
+  occurrences: (number | null)[];
+  /** For each period, in the clusters that the group is in. */
+  covered: number[];
 }
 
 /** The columns that `events` can give. One that has no value is left out. */

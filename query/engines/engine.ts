@@ -46,6 +46,8 @@ export interface Latest {
 
 export interface Statement extends Needs {
   sql: string;
+  /** A user wrote it, so it may only read. */
+  isUsers?: boolean;
   /** A table of its own, which a later statement with the same needs will read too. */
   shared?: TableDefinition;
 }
@@ -82,12 +84,14 @@ export interface NewBatch extends LogObject {
 export interface Scope extends Observers, Pick<Snapshot, 'archive' | 'indexOf' | 'markedDays'> {
   clusters: string[];
   range: Range;
-  /** The time before this is only a baseline. */
+  /** Before this, a day is taken to have no import that its index and the imports' marks do not know. */
   baselineEnd?: number;
   /** The tables hold only the records that it selects. */
   selector?: Selector;
   /** Those that overlap the range. */
   gaps: Gap[];
+  /** For DuckDB. */
+  memoryMb?: number;
   /** Gives up the opening. An engine that fails to open leaves nothing behind. */
   signal: AbortSignal;
   /** For what a person should know of the archive, such as a damaged day file. */

@@ -1,3 +1,4 @@
+import { join } from 'node:path';
 import {
   type DuckDBConnection,
   DuckDBInstance,
@@ -33,7 +34,7 @@ const INTERRUPT_INTERVAL_MS = 20;
 /** So few are garbage before the next collection, which keeps the heap small. */
 const BLOCK_ROWS = 128;
 
-/** An embedded DuckDB with nothing stored in it. It fetches no extension. */
+/** An embedded DuckDB with nothing stored in it. It loads no extension. */
 export class Database {
   readonly #instance: DuckDBInstance;
   readonly #connections = new Set<DuckDBConnection>();
@@ -44,16 +45,27 @@ export class Database {
     this.#instance = instance;
   }
 
-  /** What does not fit in memory goes to `spillFolder`. */
-  static async open(spillFolder: string): Promise<Database> {
+  /** It can reach no file outside `folder`, where what does not fit in memory goes too. */
+  static async open(folder: string, memoryMb?: number): Promise<Database> {
     // By default it keeps up to 512 MB that it has freed.
     const settings = {
       autoinstall_known_extensions: 'false',
-      temp_directory: spillFolder,
+      autoload_known_extensions: 'false',
+      temp_directory: join(folder, 'spill'),
+      ...(memoryMb && { memory_limit: `${memoryMb}MB` }),
       allocator_bulk_deallocation_flush_threshold: '8MB',
     };
     const database = new Database(await DuckDBInstance.create(':memory:', settings));
-    await database.run(["SET GLOBAL TimeZone = 'UTC'", ...MACROS.map((it) => `CREATE MACRO ${it}`)].join(';\n'));
+    const statements = [
+      "SET GLOBAL TimeZone = 'UTC'",
+      ...MACROS.map((it) => `CREATE MACRO ${it}`),
+      // Each of these freezes those before it.
+      `SET allowed_directories = [${sqlText(folder)}]`,
+      'SET enable_external_access = false',
+      "SET allowed_configs = ['threads']",
+      'SET lock_configuration = true',
+    ];
+    await database.run(statements.join(';\n'));
     return database;
   }
 

@@ -17,6 +17,7 @@ import { Cache, forgetRedacted } from './cache.js';
 import { Database } from './database.js';
 import { fetchEarlier } from './earlier.js';
 import { createFetcher, type Fetched, scansOf, sqlFiles, sqlRaw, type Wanted } from './fetcher.js';
+import { checkOnlyReads } from './only-reads.js';
 import { inPages } from './pages.js';
 import { writeSegment } from './segments.js';
 import { isFile, listSources, narrowToRange, type Source, withRollups } from './sources.js';
@@ -37,7 +38,7 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   const scope = { ...given, signal };
   await forgetRedacted(scope.archive);
   const cache = new Cache();
-  const database = await Database.open(join(cache.workFolder, 'spill')).catch((error: unknown) => {
+  const database = await Database.open(cache.workFolder, scope.memoryMb).catch((error: unknown) => {
     cache.close();
     throw error;
   });
@@ -53,7 +54,8 @@ export async function openDuckDb(given: Scope): Promise<Engine> {
   /** By the files that they are earlier than. */
   const lookedBack = new Map<string, Fetched[]>();
 
-  async function ask({ sql, rawOf, spans, shared, ...needs }: Statement): Promise<Result> {
+  async function ask({ sql, rawOf, spans, shared, isUsers, ...needs }: Statement): Promise<Result> {
+    if (isUsers) await checkOnlyReads(database, sql);
     if (shared) {
       const { schema } = await tablesFor(needs);
       const table = kept.get(schema + shared.sql) ?? newName();
