@@ -94,7 +94,7 @@ export function createProgram(): Command {
     .addOption(table())
     .option('-o, --output <format>', 'table, markdown or json (default: table)');
 
-  withFilterFlags(add('trends', 'count warnings by day or week, over four weeks unless --since says otherwise'))
+  withFilterFlags(add('trends', 'count warnings by day or week, with what rose most first'), '4w')
     .option('--by <names>', 'any of cluster, namespace, workload, reason, node and labels.<key> (default: namespace)')
     .option('--per <period>', 'day or week, in UTC (default: day, up to five weeks)')
     .option('-o, --output <format>', 'table, markdown, json, ndjson or csv (default: table)');
@@ -193,14 +193,11 @@ function withArchiveFlags(command: Command): void {
   command.addOption(anyCluster()).addOption(archive()).addOption(table()).addOption(json());
 }
 
-function withReaderFlags(command: Command): Command {
+function withReaderFlags(command: Command, since = 'all of a folder, 24h of a bucket'): Command {
   return command
     .addOption(anyCluster())
     .addOption(archive())
-    .option(
-      '--since <time>',
-      '2h, 2w, 03:00, 2026-12-24, "2026-12-24 22:30" or RFC 3339 (default: all of a folder, 24h of a bucket)',
-    )
+    .option('--since <time>', `2h, 2w, 03:00, 2026-12-24, "2026-12-24 22:30" or RFC 3339 (default: ${since})`)
     .option('--until <time>', 'likewise; a bare date means the end of that day')
     .option('-l, --selector <selector>', 'only Events whose object has these labels, such as team=shop,tier!=test')
     .option(
@@ -209,8 +206,8 @@ function withReaderFlags(command: Command): Command {
     );
 }
 
-function withFilterFlags(command: Command): Command {
-  return withReaderFlags(command)
+function withFilterFlags(command: Command, since?: string): Command {
+  return withReaderFlags(command, since)
     .option('-n, --namespace <names>', 'only these namespaces, such as shop,pay')
     .addOption(new Option('-A, --all-namespaces', 'the default, accepted as kubectl has it').conflicts('namespace'))
     .option('--for <kind/name>', 'only this object and what it made or ran, such as deploy/web or node/node-a')

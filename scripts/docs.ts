@@ -19,8 +19,8 @@ const columns = (list: readonly Column[]): string =>
 
 const TABLES: Record<string, string> = {
   queries: table(
-    ['Name', 'Shows'],
-    SAVED_QUERIES.map(({ name, about }) => [`\`${name}\``, about]),
+    ['Name', 'Shows', 'LIKE'],
+    SAVED_QUERIES.map(({ name, about, subject }) => [`\`${name}\``, about, subject]),
   ),
   record: columns(RECORD_COLUMNS),
   derived: columns([...DERIVED_COLUMNS, ...COUNTING_COLUMNS]),

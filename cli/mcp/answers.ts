@@ -97,14 +97,14 @@ export const ANSWERS: Record<ToolName, Ask> = {
   ),
 
   trends: reading(common.extend(trendsFlags.shape), TRENDS_RANGE, async (reader, flags) => {
-    const { series, warnings, per, periods } = await reader.trends({
+    const { series, warnings, ...beside } = await reader.trends({
       ...filtersOf(flags),
       by: flags.by,
       per: flags.per,
     });
     const hints = await hintsIfNone(series, reader.events(filtersOf(flags)));
     const advice = 'Those that rose least went. Narrow with namespace or reason, or count per week.';
-    return { name: 'series', items: series, beside: { per, periods }, advice, warnings: [...warnings, ...hints] };
+    return { name: 'series', items: series, beside, advice, warnings: [...warnings, ...hints] };
   }),
 
   query: reading(

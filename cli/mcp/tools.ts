@@ -75,14 +75,14 @@ export const TOOLS = {
   },
   trends: {
     description:
-      'Occurrences of warnings by day or week, with what rose most first. Each series has a count and a covered share for each of periods. A count of null, or a low share, means missing data and not a quiet time. latest and earlier are the last well-covered period, and the mean before it.',
+      'Occurrences of warnings by day or week, with what rose most first. Each series has a count and a covered share for each of periods. A count of null, or a low share, means missing data and not a quiet time. latest is the count since latestSince, and usual what the earlier rate would give.',
     inputSchema: z.strictObject({
       ...range('4w'),
       ...filters,
       by: list('Any of cluster, namespace, workload, reason, node and labels.<key>. Default: namespace'),
       per: z.enum(['day', 'week']).optional(),
     }),
-    outputSchema: result({ per: z.string(), periods: z.array(z.string()), series: items }),
+    outputSchema: result({ per: z.string(), periods: z.array(z.string()), latestSince: z.string(), series: items }),
   },
   query: {
     description: `One SQL SELECT, or a saved query. since and until already limit the tables. events has a row for each version of an Event, with ${columnNames(EVENTS.columns)}. occurrences adds the column occurrences. To count how often something happened, use sum(occurrences): count(*) is too low, and sum(count) too high. events_raw has raw, the Event as JSON. gaps lists the times that may be missing. Times are UTC.`,

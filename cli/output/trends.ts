@@ -1,13 +1,16 @@
 // Trends for people: a line for each group, with what rose most first.
 
 import { formatCount } from '../../lambda/text.js';
-import { MIN_COVERED } from '../../query/answers/trends.js';
 import type { Series, Trends } from '../../query/answers/types.js';
 import { Columns } from './columns.js';
 import { code } from './summary-markdown.js';
 
 const BARS = '▁▂▃▄▅▆▇█';
 const MISSING = '·';
+
+/** With less of a period than this, its count says nothing of a trend. */
+const MIN_COVERED = 0.5;
+
 const NONE = '<none>';
 
 /** Only a period with no occurrence gets the lowest bar. One that is mostly missing shows only if it is a peak already. */
@@ -19,26 +22,25 @@ function sparkline({ occurrences, covered }: Series): string {
   return rates.map(barOf).join('');
 }
 
-function changeOf({ latest, earlier }: Series): string {
-  if (latest === null || earlier === null) return '?';
-  if (earlier === 0) return latest > 0 ? 'new' : '-';
-  const percent = Math.round((latest / earlier - 1) * 100);
+function changeOf({ latest, usual }: Series): string {
+  if (latest === null || usual === null) return '?';
+  if (usual === 0) return latest > 0 ? 'new' : '-';
+  const percent = Math.round((latest / usual - 1) * 100);
   return `${percent > 0 ? '+' : ''}${formatCount(percent)}%`;
 }
 
 function figuresOf(series: Series): string[] {
   const shown = (count: number | null): string =>
     count === null ? '?' : count < 10 ? String(count) : formatCount(Math.round(count));
-  return [sparkline(series), formatCount(series.total), shown(series.latest), shown(series.earlier), changeOf(series)];
+  return [sparkline(series), formatCount(series.total), shown(series.latest), shown(series.usual), changeOf(series)];
 }
 
-const FIGURES = ['trend', 'total', 'latest', 'earlier', 'change'];
+const FIGURES = ['trend', 'total', 'latest', 'usual', 'change'];
 
-function legendOf({ per, periods, covered }: Trends): string[] {
-  const latest = periods.findLast((_, at) => (covered[at] ?? 0) >= MIN_COVERED);
+function legendOf({ per, periods, latestSince }: Trends): string[] {
   return [
     `A bar is a ${per} in UTC, from ${periods[0]} to ${periods.at(-1)}. ${MISSING} is one that is mostly missing, or outside the range.`,
-    `Latest is the last ${per} with a bar${latest ? ` (${latest})` : ''}, and earlier the mean before it. Each is scaled to a whole ${per}.`,
+    `Latest is the count since ${latestSince}, and usual what the rate before that would give.`,
   ];
 }
 

@@ -47,7 +47,7 @@ function redactGroup<G extends Pick<Group, 'route' | 'values' | 'key'>>(
   return isSame ? clean : { ...clean, key: group.key ?? hashOf([cluster, group.route, group.values]) };
 }
 
-export function redactMemory(cluster: string, memory: Memory, redact: Redactor): Memory {
+function redactMemory(cluster: string, memory: Memory, redact: Redactor): Memory {
   const { engine, outbox } = memory;
   const ids = new Set<string>();
   const groups = engine.groups.map((group) => {

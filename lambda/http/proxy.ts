@@ -31,11 +31,14 @@ export function chooseProxy(server: URL, env: NodeJS.ProcessEnv, context?: strin
 export function proxyFromEnv(server: URL, env: NodeJS.ProcessEnv): string | undefined {
   const variable = (name: string): string | undefined => env[name] || env[name.toLowerCase()] || undefined;
   const proxy = variable(server.protocol === 'https:' ? 'HTTPS_PROXY' : 'HTTP_PROXY');
-  if (proxy === undefined) return undefined;
-  const exceptions = ['localhost', '127.0.0.0/8', '::1', ...(variable('NO_PROXY') ?? '').split(',')];
+  if (proxy === undefined || isLoopback(server)) return undefined;
+  const exceptions = (variable('NO_PROXY') ?? '').split(',');
   if (exceptions.some((exception) => covers(exception.trim().toLowerCase(), server))) return undefined;
   return proxy.includes('://') ? proxy : `http://${proxy}`;
 }
+
+export const isLoopback = (server: URL): boolean =>
+  ['localhost', '127.0.0.0/8', '::1'].some((it) => covers(it, server));
 
 function covers(exception: string, server: URL): boolean {
   const host = hostOf(server);

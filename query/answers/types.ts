@@ -87,8 +87,8 @@ export interface Trends {
   per: 'day' | 'week';
   /** The date on which each starts. */
   periods: string[];
-  /** For each period, the share of it that the archive has and that is in the range. */
-  covered: number[];
+  /** The date from which a series' `latest` counts: the last week, or the later half of a shorter range. */
+  latestSince: string;
   /** What rose most is first. */
   series: Series[];
   /** For people, beyond what `coverage` says. */
@@ -99,12 +99,12 @@ export interface Series {
   /** Its value of each of `by`. */
   group: Record<string, string | null>;
   total: number;
-  /** Of the periods that are at least half covered, each scaled to a whole one: the last, and the mean of the others. */
+  /** Its count since `latestSince`, and what its earlier rate would give. Null where the archive has too little. */
   latest: number | null;
-  earlier: number | null;
+  usual: number | null;
   /** For each period. Null where the archive has nothing of it. */
   occurrences: (number | null)[];
-  /** For each period, in the clusters that the group is in. */
+  /** For each period, the share that is in the range and in the archive. A cluster weighs as much as the group does there. */
   covered: number[];
 }
 

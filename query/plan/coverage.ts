@@ -1,5 +1,12 @@
 import pMap from 'p-map';
-import { type Checkpoint, MAX_CLOCK_SKEW, nextPlace, provenTime } from '../../lambda/log/checkpoint.js';
+import {
+  type Checkpoint,
+  describeUnreplayed,
+  MAX_CLOCK_SKEW,
+  nextPlace,
+  provenTime,
+  type Unreplayed,
+} from '../../lambda/log/checkpoint.js';
 import { describeGap, type Gap } from '../../lambda/log/gap.js';
 import type { BatchPlace } from '../../lambda/log/keys.js';
 import { listDays, nearestBatches, newestBatch, readableHeader, readGaps } from '../../lambda/log/listing.js';
@@ -66,7 +73,15 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
   const scope =
     checkpoint?.namespace &&
     `its log has only the namespace ${checkpoint.namespace}, and no Event of another or of a Node.`;
-  const warnings = [scope, ...aboutGaps, ...holes.warnings, start.warning, aboutEnd(checkpoint, range, Date.now())];
+  const unreplayed = aboutUnreplayed(checkpoint?.unreplayed, range, gaps);
+  const warnings = [
+    scope,
+    ...aboutGaps,
+    unreplayed,
+    ...holes.warnings,
+    start.warning,
+    aboutEnd(checkpoint, range, Date.now()),
+  ];
   const log = { start: start.time, end: checkpoint?.coveredUntil ? Date.parse(checkpoint.coveredUntil) : EARLIEST };
   const missing = gaps.map((gap) => ({ start: Date.parse(gap.gap_start), end: Date.parse(gap.gap_end) }));
   return {
@@ -75,6 +90,14 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
     logged: new Map([[cluster, without(log, [...missing, ...holes.spans])]]),
     provenUntil: new Map(checkpoint?.coveredUntil ? [[cluster, provenTime(checkpoint)]] : []),
   };
+}
+
+/** Within a gap, it would add nothing. */
+function aboutUnreplayed(span: Unreplayed | undefined, range: Range, gaps: Gap[]): string | undefined {
+  const { since = EARLIEST, until = LATEST } = range;
+  if (!span || Date.parse(span.until) < since || Date.parse(span.since) > until) return undefined;
+  const isInGap = gaps.some((gap) => gap.gap_start <= span.since && span.until <= gap.gap_end);
+  return isInGap ? undefined : `${describeUnreplayed(span)}.`;
 }
 
 /** Where the log begins, if that is within the range. */

@@ -159,7 +159,7 @@ test.each([
       stdout: expect.stringMatching(/oncall could not log in.*MultiFactorAuthentication failed/),
     });
     const { status, stdout } = await typing('123 456\n');
-    expect([status, stdout.match(/MFA code for \S+:mfa\/me: /g).length]).toEqual([0, 1]);
+    expect([status, stdout.match(/MFA code for \S+:mfa\/me: /g).length], stdout).toEqual([0, 1]);
     expect(await cli(args, { env })).toMatchObject({ status: 0, stdout: '[]\n' });
 
     const sessions = join(env.HOME, '.config/kube-logbook/sessions');

@@ -57,7 +57,7 @@ test('each other tool answers, with its coverage', async () => {
   });
   expect(await ask('trends', { by: 'workload', since: '3d' })).toMatchObject({
     coverage,
-    series: [{ group: { workload: 'cart' }, total: 25, latest: null }],
+    series: [{ group: { workload: 'cart' }, total: 25, usual: null }],
   });
   expect(await ask('query', { sql })).toMatchObject({ coverage, rows: [{ times: 25 }] });
   expect((await ask('query', { name: 'top-warnings' })).rows).toMatchObject([{ workload: 'cart' }]);

@@ -83,13 +83,13 @@ test('a gap and the time before the archive are missing, and a quiet day is zero
     { period: '2026-03-11', namespace: 'bank', occurrences: null, covered: 0 },
   ]);
   const { stdout, stderr } = await run('trends', ...RANGE);
-  expect(stdout).toMatch(/\nshop +··▃{8}.··▃▃▃█{7} +320 +32 +16 +\+9\d%\nbank +··██▁{7}··▁{10} +8 +0 /);
+  expect(stdout).toMatch(/\nshop +··▃{8}.··▃▃▃█{7} +320 +224 +5\d +\+30\d%\nbank +··██▁{7}··▁{10} +8 +0 /);
   expect(stderr).toContain('Events may be missing in a gap');
 });
 
 test('a week that is partly missing is scaled, and so is no fall', async () => {
   const { stdout } = await run('trends', '--per', 'week', '--since', iso(0), '--until', '2026-03-15', '-n', 'shop');
-  expect(stdout).toMatch(/\nshop +██ +96 +5[6-9] +56 +\+\d%/);
+  expect(stdout).toMatch(/\nshop +██ +96 +38 +38 +0%/);
 });
 
 test('a day whose batches are lost is missing', async () => {
@@ -101,12 +101,7 @@ test('a day whose batches are lost is missing', async () => {
 });
 
 test('imports cover the days that they have records of', async () => {
-  const { run, json } = commandsOn(scratchFolder());
-  const lines = Array.from({ length: 48 }, (_, hour) => {
-    const event = { involvedObject: { kind: 'Pod', name: 'a', namespace: 'shop' }, type: 'Warning', reason: 'Failed' };
-    return JSON.stringify({ ...event, metadata: { name: `e${hour}` }, lastTimestamp: iso(hour / 24) });
-  });
-  await run('import', scratchFile('events.ndjson', lines.join('\n')), '--cluster', 'old');
+  const { json } = await imported({ old: hourly(0, 2, 1) });
   const rows = await json('trends', '--since', iso(-1), '--until', '2026-03-04');
   expect(rows.map(({ occurrences, covered }) => [occurrences, Math.round(covered)])).toEqual([
     [null, 0],
@@ -114,6 +109,41 @@ test('imports cover the days that they have records of', async () => {
     [24, 1],
     [null, 0],
   ]);
+});
+
+async function imported(clusters) {
+  const commands = commandsOn(scratchFolder());
+  for (const [cluster, events] of Object.entries(clusters)) {
+    const lines = events.map((fields, index) => {
+      const involvedObject = { kind: 'Pod', name: 'a', namespace: 'shop' };
+      return JSON.stringify({
+        metadata: { name: `e${index}` },
+        involvedObject,
+        type: 'Warning',
+        reason: 'Failed',
+        ...fields,
+      });
+    });
+    await commands.run('import', scratchFile('events.ndjson', lines.join('\n')), '--cluster', cluster);
+  }
+  return commands;
+}
+const hourly = (from, days, count) =>
+  Array.from({ length: 24 * days }, (_, hour) => ({ count, lastTimestamp: iso(from + hour / 24) }));
+
+test('quiet clusters that join later neither hide the history nor invent a fall', async () => {
+  const { run } = await imported({ big: hourly(0, 14, 100), one: hourly(12, 2, 1), two: hourly(12, 2, 1) });
+  expect((await run('trends', '--since', iso(0), '--until', '2026-03-15')).stdout).toMatch(/\nshop +█{14} .* 0%/);
+});
+
+test('a count that built up over days is no rise, and a range with nothing says that it is missing', async () => {
+  const long = { count: 1000, firstTimestamp: iso(0), lastTimestamp: iso(13) };
+  const { run } = await imported({ old: [...hourly(0, 14, 1), long] });
+  expect(await run('trends', '--since', iso(0), '--until', '2026-03-15')).toMatchObject({
+    stdout: expect.stringMatching(/ 1,336 +168 +168 +0%/),
+    stderr: expect.stringContaining('1,000 occurrences built up over days'),
+  });
+  expect((await run('trends', '--until', '2026-02-01')).stderr).toContain('the archive has 0% of the range');
 });
 
 test('Event text stays text in Markdown, CSV and the terminal', async () => {

@@ -226,7 +226,7 @@ describe("the policies' size", () => {
   test.each([
     [1, 43],
     [4, 10],
-    [21, 1],
+    [20, 1],
   ])('takes %i accounts of %i clusters, and refuses more', (accounts, each) => {
     const names = { 'AWS::S3::Bucket': 'b'.repeat(63) };
     const { one } = synth({ archive: 'fleet', writers: writers(accounts, each) }, names);

@@ -209,7 +209,8 @@ describe('what exists already', () => {
       const securityGroups = [new SecurityGroup(stack, 'Group', { vpc })];
       new EventCollector(stack, 'Prod', { archive, cluster: 'prod', vpc, securityGroups, alarmTopic });
     });
-    expect(one('S3::Bucket').LifecycleConfiguration.Rules.map((it) => it.Id ?? it.Prefix)).toEqual([
+    const rules = one('S3::Bucket').LifecycleConfiguration.Rules.filter((it) => !it.TagFilters);
+    expect(rules.map((it) => it.Id ?? it.Prefix)).toEqual([
       'events/',
       undefined,
       'cold',

@@ -6,7 +6,8 @@ import { FakeCluster } from './fakes/cluster.js';
 import { MemoryCheckpoints } from './fakes/storage.js';
 import { aRequest } from './world.js';
 
-export const MIDNIGHT = Date.parse(dayOf(Date.now()));
+/** The story goes on for over an hour after it, which must be in the past. */
+export const MIDNIGHT = Date.parse(dayOf(Date.now() - 2 * HOUR));
 export const [YESTERDAY, TODAY] = [dayOf(MIDNIGHT - DAY), dayOf(MIDNIGHT)];
 export const at = (minutes) => new Date(MIDNIGHT + minutes * MINUTE).toISOString();
 

@@ -37,7 +37,7 @@ export function slide(all: readonly Hit[], { atLeast, within }: { atLeast: numbe
 }
 
 /** The part of a hit from `start` on, as a list of one or none. */
-export function partSince([first, last, count]: Hit, start: number): Hit[] {
+function partSince([first, last, count]: Hit, start: number): Hit[] {
   const earlier = countBefore({ first, last, count }, start);
   return earlier < count ? [[timeOfOccurrence({ first, last, count }, earlier), last, count - earlier]] : [];
 }

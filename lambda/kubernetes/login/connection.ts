@@ -1,5 +1,5 @@
 import { HttpClient } from '../../http/client.js';
-import { chooseProxy } from '../../http/proxy.js';
+import { chooseProxy, isLoopback } from '../../http/proxy.js';
 import type { KubeContext } from './context.js';
 import { kubectlTls } from './tls.js';
 
@@ -29,7 +29,13 @@ export async function connect(
   const proxy = chooseProxy(server, env, name, cluster['proxy-url']);
   // client-node is large, so only a login loads it.
   const { logIn } = await import('./credentials.js');
-  const { headers, auth, ...trust } = await logIn(context, { env, signal, canPrompt });
+  // Like kubectl, it sends no credential over a network in clear.
+  const isPrivate = server.protocol === 'https:' || (isLoopback(server) && !proxy);
+  const { headers, auth, ...trust } = await logIn(isPrivate ? context : { ...context, user: {} }, {
+    env,
+    signal,
+    canPrompt,
+  });
   return {
     server,
     http: new HttpClient(server, { proxy, tls: kubectlTls(trust), headers }),

@@ -70,6 +70,17 @@ test('a replay that no later run has confirmed vouches for nothing', async () =>
   expect(await warningsOf(world, range)).toEqual([]);
 });
 
+test('a range that a run could not replay says so, and another does not', async () => {
+  const world = new World();
+  await world.run();
+  world.outage(20 * MINUTE);
+  await world.run();
+  await world.run();
+  const range = { since: START + 5 * MINUTE, until: START + 10 * MINUTE };
+  expect(await warningsOf(world, range)).toEqual([expect.stringContaining('overwritten or deleted')]);
+  expect(await warningsOf(world, { since: world.now - 1000, until: world.now })).toEqual([]);
+});
+
 test('a first read that is under way covers nothing', async () => {
   const world = new World();
   for (const name of 'abc') world.source.create(name);

@@ -7,6 +7,7 @@ import { bothGetIn, bothRefuse, run } from '../../../support/kubectl.js';
 import { Cluster } from '../../../support/servers/kubernetes.js';
 import { freePort, listen } from '../../../support/servers/process.js';
 import { startFront, startProxy } from '../../../support/servers/proxies.js';
+import { startRelay } from '../../../support/servers/relay.js';
 import { sourceFor } from '../../../support/source.js';
 import { forSuite } from '../../../support/suite.js';
 
@@ -89,6 +90,14 @@ test.each([
   const proxy = await startProxy('https', front.port, { certificate });
   const fields = { server: front.url, 'proxy-url': proxy.url, 'tls-server-name': name };
   await bothRefuse(kubeconfig(fields), /proxyconnect.*x509/, /no trusted TLS connection to the proxy/);
+});
+
+test('no credential goes to an http:// server on another machine', async () => {
+  const sent = [];
+  const relay = await startRelay(cluster, ({ headers }) => void sent.push(headers.authorization));
+  const proxy = await startProxy('socks5', Number(new URL(relay.url).port));
+  await bothRefuse(kubeconfig({ server: 'http://api.test', 'proxy-url': proxy.url }), /./, /40[13]/);
+  expect(new Set(sent)).toEqual(new Set([undefined]));
 });
 
 test('a proxy that is down is named', async () => {
