@@ -113,7 +113,9 @@ function startAws() {
     const form = new URLSearchParams(await text(request));
     if (form.get('Action') !== 'AssumeRole') {
       if (request.headers['x-amz-security-token'] !== 'token') return response.writeHead(403).end();
-      return response.end(request.headers['x-amz-target'] ? '{}' : '<ListBucketResult></ListBucketResult>');
+      if (request.headers['x-amz-target']) return response.end('{}');
+      if (request.url.includes('list-type')) return response.end('<ListBucketResult></ListBucketResult>');
+      return response.writeHead(404).end('<Error><Code>NoSuchKey</Code></Error>');
     }
     if (isUsed || form.get('TokenCode') !== '123456' || !form.get('SerialNumber').endsWith(':mfa/me')) {
       const error = '<Code>AccessDenied</Code><Message>MultiFactorAuthentication failed</Message>';

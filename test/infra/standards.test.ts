@@ -210,12 +210,7 @@ describe('what exists already', () => {
       new EventCollector(stack, 'Prod', { archive, cluster: 'prod', vpc, securityGroups, alarmTopic });
     });
     const rules = one('S3::Bucket').LifecycleConfiguration.Rules.filter((it) => !it.TagFilters);
-    expect(rules.map((it) => it.Id ?? it.Prefix)).toEqual([
-      'events/',
-      undefined,
-      'cold',
-      'uploads',
-    ]);
+    expect(rules.map((it) => it.Id ?? it.Prefix)).toEqual(['events/', undefined, 'cold', 'uploads']);
     expect(one('Lambda::Function', 'Prod').VpcConfig).toEqual({
       SubnetIds: Array(2).fill(expect.stringContaining('Private')),
       SecurityGroupIds: [expect.stringContaining('Group')],
