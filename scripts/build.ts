@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import { type BuildOptions, build, type Metafile } from 'esbuild';
 import manifest from '../package.json' with { type: 'json' };
 import { noticesOf, sbomOf, shippedPackages } from './sbom.js';
+import { writeTerraformFiles } from './terraform.js';
 
 /** Each job's function has a bundle of its own, so the collector loads nothing of the others. */
 const BUNDLES = { collect: 'dist/lambda', compact: 'dist/compact', forward: 'dist/forward' };
@@ -48,14 +49,16 @@ async function bundle(outdir: string, options: BuildOptions): Promise<Metafile> 
   return (await build({ ...options, outdir, bundle: true, logLevel: 'warning', metafile: true })).metafile;
 }
 
-function buildFunctions(): Promise<Metafile[]> {
+async function buildFunctions(): Promise<Metafile[]> {
   const buildOne = async ([job, outdir]: [string, string]): Promise<Metafile> => {
     const metafile = await bundle(outdir, { ...asModules, entryPoints: [`lambda/${job}/handler.ts`] });
     // Each folder is deployed on its own, without the package.json that marks its files as ES modules.
     await writeFile(`${outdir}/package.json`, '{ "type": "module" }\n');
     return metafile;
   };
-  return Promise.all(Object.entries(BUNDLES).map(buildOne));
+  const metafiles = await Promise.all(Object.entries(BUNDLES).map(buildOne));
+  writeTerraformFiles('dist/terraform', BUNDLES);
+  return metafiles;
 }
 
 async function buildCli(): Promise<Metafile[]> {

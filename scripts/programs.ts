@@ -1,7 +1,9 @@
 import { spawnSync } from 'node:child_process';
-import { accessSync, constants, rmSync } from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+
+export const AWS_PROVIDER = 'terraform-provider-aws_v6.22.1';
 
 /** The real programs that tests and benchmarks run, in sets that are installed together from conda-forge. */
 const PROGRAM_SETS = {
@@ -13,6 +15,7 @@ const PROGRAM_SETS = {
   moto: { programs: ['moto_server'], packages: ['moto=5', 'flask', 'flask-cors'] },
   node24: { programs: ['node'], packages: ['nodejs=24'] },
   trino: { programs: ['trino-server'], packages: ['trino-server=434', 'python'] },
+  tofu: { programs: ['tofu', AWS_PROVIDER], packages: ['opentofu=1.11.5', AWS_PROVIDER.replace('_v', '=')] },
   // conda-forge has neither of these two.
   chromium: { programs: ['chromium'], packages: [] },
   alertmanager: { programs: ['prometheus-alertmanager'], packages: [] },
@@ -45,10 +48,17 @@ function hasLambdasNode(folder: string): boolean {
   return spawnSync(join(folder, 'node'), ['--version'], { encoding: 'utf8' }).stdout?.startsWith('v24.') ?? false;
 }
 
+/** A provider is installed some levels below `plugins`, by its source, its version and its platform. */
+function foldersOf(set: string): string[] {
+  const plugins = join(CACHE, set, 'plugins');
+  const below = existsSync(plugins) ? readdirSync(plugins, { recursive: true, encoding: 'utf8' }) : [];
+  return [join(CACHE, set, 'bin'), ...below.map((path) => join(plugins, path))];
+}
+
 /** Looks among the sets that were installed, whose versions are known to work together, and then on PATH. */
 function findProgram(name: string): string | undefined {
   const sets = Object.entries(PROGRAM_SETS).filter(([, { programs }]) => (programs as string[]).includes(name));
-  const folders = [...sets.map(([set]) => join(CACHE, set, 'bin')), ...pathFolders()];
+  const folders = [...sets.flatMap(([set]) => foldersOf(set)), ...pathFolders()];
   if (name === 'chromium') {
     return process.env.CHROME_BIN || BROWSERS.map((it) => findIn(folders, it)).find(Boolean);
   }

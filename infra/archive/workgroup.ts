@@ -3,22 +3,10 @@ import { CfnNamedQuery, CfnWorkGroup } from 'aws-cdk-lib/aws-athena';
 import type { Grant, IGrantable } from 'aws-cdk-lib/aws-iam';
 import { Bucket, type IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { SAVED_QUERIES, type Scope } from '../../lambda/catalog/saved-queries.js';
-import { VIEWS } from '../../lambda/catalog/views.js';
-import { LOOK_BACK_DAYS } from '../../lambda/model/node.js';
 import { grantAll, useThrough } from '../grants.js';
 import { DISCARD_PARTS, privateBucket } from './storage.js';
+import { namedQueries } from './tables.js';
 import type { OwnArchive } from './types.js';
-
-const day = (sign: '+' | '-', days: number): string => `CAST(current_date ${sign} INTERVAL '${days}' DAY AS varchar)`;
-
-/** A collector whose clock is fast files today's batches under tomorrow. */
-const SINCE_YESTERDAY: Scope = {
-  firstDay: day('-', 1),
-  lastDay: day('+', 1),
-  like: '%',
-  history: `(SELECT * FROM events WHERE dt >= ${day('-', 1 + LOOK_BACK_DAYS)}) AS history`,
-};
 
 const QUERY_ACTIONS = [
   'GetWorkGroup',
@@ -81,18 +69,8 @@ export function addWorkgroup(archive: OwnArchive, scanLimitGb: number): { grant:
     },
   });
 
-  const save = (name: string, description: string, queryString: string): CfnNamedQuery =>
-    new CfnNamedQuery(scope, name, {
-      name,
-      description,
-      queryString,
-      database: databaseName,
-      workGroup: workgroup.ref,
-    });
-  for (const query of SAVED_QUERIES) save(query.name, query.about, query.sql(SINCE_YESTERDAY));
-  for (const { name, sql } of VIEWS) {
-    const description = `Makes the view ${name} again, should Athena call it stale or invalid`;
-    save(`create-view-${name}`, description, `CREATE OR REPLACE VIEW ${name} AS\n${sql([])}`);
+  for (const query of namedQueries()) {
+    new CfnNamedQuery(scope, query.name, { ...query, database: databaseName, workGroup: workgroup.ref });
   }
 
   // The bucket's own grants would let a grantee use the key for anything.

@@ -2,7 +2,7 @@
 
 export const DAYS_LEFT_TAG = 'kube-logbook-days-left';
 
-const MAX_RULES = 50;
+export const MAX_RULES = 50;
 
 /** The values that have a rule. An object takes the next one up, and so outlives its day by under 2% of the retention. */
 export function daysLeftSteps(retentionDays: number): number[] {

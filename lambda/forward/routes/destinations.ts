@@ -159,10 +159,11 @@ type Fields<Type extends DestinationType> = Type extends 'stdout'
 
 export type DestinationSettings = { [Type in DestinationType]: { type: Type } & Fields<Type> }[DestinationType];
 
-const SECRET_HEADER = /auth|key|token|secret|passw|cookie|credential|signature|x-honeycomb-team/i;
+export const SECRET_HEADER = /auth|key|token|secret|passw|cookie|credential|signature|x-honeycomb-team/i;
 
 /** Hosts at which the path of a URL is the whole credential. */
-const SECRET_PATHS = /(^|\.)(hooks\.slack(-gov)?\.com|discord(app)?\.com|webhook\.office\.com|chat\.googleapis\.com)$/;
+export const SECRET_PATHS =
+  /(^|\.)(hooks\.slack(-gov)?\.com|discord(app)?\.com|webhook\.office\.com|chat\.googleapis\.com)$/;
 
 export function isCredential(type: DestinationType, { field, place }: PlacedValue, text: string): boolean {
   if (field === 'headers') return SECRET_HEADER.test(place) || redactByDefault(text) !== text;
