@@ -20,6 +20,7 @@ const PROGRAM_SETS = {
   chromium: { programs: ['chromium'], packages: [] },
   alertmanager: { programs: ['prometheus-alertmanager'], packages: [] },
   time: { programs: ['time'], packages: ['time'] },
+  unzip: { programs: ['unzip'], packages: ['unzip'] },
 } satisfies Record<string, { programs: string[]; packages: string[] }>;
 
 export type ProgramSet = keyof typeof PROGRAM_SETS;

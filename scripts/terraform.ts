@@ -5,7 +5,8 @@ import { namedQueries, tableInputs, viewDefinition, viewInput } from '../infra/a
 import { DEPLOYMENT_FORMAT, PARAMETER_PATH, RBAC_GROUP } from '../lambda/catalog/deployment.js';
 import { ATHENA_NAME_START, clustersParameter, UNCOMPACTED_PARAMETER } from '../lambda/catalog/projection.js';
 import { VIEWS } from '../lambda/catalog/views.js';
-import { SECRET_HEADER, SECRET_PATHS } from '../lambda/forward/routes/destinations.js';
+import { manifestsFor } from '../lambda/collect/event-source.js';
+import { SECRET_HEADER, SECRET_PATHS, SETTINGS } from '../lambda/forward/routes/destinations.js';
 import { FORWARD_KEY_PREFIX } from '../lambda/forward/state/progress.js';
 import * as keys from '../lambda/log/keys.js';
 import { BUCKET_NAME } from '../lambda/log/location.js';
@@ -41,6 +42,10 @@ const SHARED = {
     secret_name: re2(SECRET_HEADER),
     secret_host: re2(SECRET_PATHS),
   },
+  destination_fields: Object.fromEntries(
+    Object.entries(SETTINGS).map(([type, fields]) => [type, ['type', ...Object.keys(fields)]]),
+  ),
+  manifests: { cluster: manifestsFor(undefined), namespace: manifestsFor('any') },
   first_day: keys.DEFAULT_FIRST_DAY,
   rbac_group: RBAC_GROUP,
 };

@@ -14,10 +14,14 @@ locals {
     local.max_lag < 86400 && local.max_lag % 3600 > 0 ? "${local.max_lag % 3600 / 60}m" : "",
   ]))
 
-  eks_name  = coalesce(var.eks_name, local.name)
-  access    = var.access != null ? var.access : var.kubeconfig_secret == null ? "group" : "none"
-  enriches  = var.enrich == true || var.labels != null
-  collector = { cluster = var.cluster, access = local.access }
+  eks_name = coalesce(var.eks_name, local.name)
+  access   = var.access != null ? var.access : var.kubeconfig_secret == null ? "group" : "none"
+  enriches = var.enrich == true || var.labels != null
+
+  collector = {
+    for key, value in { cluster = var.cluster, access = local.access, eksName = var.eks_name, namespace = var.namespace } :
+    key => value if value != null
+  }
 
   own_log = [for part in ["events", "gaps"] : "${local.shared.prefixes[part]}cluster=${local.name}/*"]
   status  = "AWS_REGION=${local.archive_region} kube-logbook status --cluster ${local.name} --archive ${local.url} --table ${local.table}"
@@ -64,7 +68,7 @@ module "collect" {
     KUBE_LOGBOOK_LABELS            = var.labels == null ? null : join(",", var.labels)
     KUBE_LOGBOOK_ENDPOINT          = var.endpoint
     KUBE_LOGBOOK_KUBECONFIG_SECRET = var.kubeconfig_secret
-    KUBE_LOGBOOK_RULES             = local.texts.rules
+    KUBE_LOGBOOK_RULES             = local.rules == {} ? null : local.texts.rules
     KUBE_LOGBOOK_CERTIFICATE_AUTHORITY = one([
       for text in compact([var.certificate_authority]) : strcontains(text, "-----BEGIN") ? base64encode(text) : text
     ])

@@ -6,12 +6,23 @@ locals {
   sources = { for kind, it in local.given : kind => try("${kind} (${it})", kind) }
   texts   = { for kind, it in local.given : kind => it == null ? null : can(tostring(it)) ? file(it) : jsonencode(it) }
 
-  # No try(): an error of yamldecode has the line and the column.
-  rules  = yamldecode(coalesce(local.texts.rules, "{}"))
+  # Each line stays, so that an error's line is that of the file.
+  uncommented = { for kind, text in local.texts : kind => replace(coalesce(text, "{}"), "/(?m)^([^'\"#\\n]*[ \\t])?#.*$/", "$1") }
+
+  # No try(): an error of yamldecode has the line and the column. It takes no file that has only comments.
+  rules  = yamldecode(trimspace(local.uncommented.rules) == "" ? "{}" : coalesce(local.texts.rules, "{}"))
   routes = yamldecode(coalesce(local.texts.routes, "{}"))
 
-  # The lines stay, so that an error's line is that of the file.
-  deployed_routes = replace(coalesce(local.texts.routes, "{}"), "/(?m)^[ \\t]*#.*$/", "")
+  # A comment takes room, and may hold an old credential. But within text of several lines, a # starts none.
+  deployed_routes = try(yamldecode(local.uncommented.routes), null) == local.routes ? local.uncommented.routes : local.texts.routes
+
+  # What is under a wrong name would escape the search for credentials.
+  misspelt_destinations = flatten([
+    for name, settings in try(merge(local.routes.destinations), {}) : try(
+      formatlist("destinations.%s.%s", name, setsubtract(keys(settings), local.shared.destination_fields[settings.type])),
+      ["destinations.${name}.type"],
+    )
+  ])
 
   route_fields = flatten([
     for name, settings in try(merge(local.routes.destinations), {}) : concat(

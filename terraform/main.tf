@@ -95,5 +95,7 @@ resource "aws_ssm_parameter" "deployment" {
   description    = "Where kube-logbook keeps ${local.name}. The command's --from reads it"
   type           = "String"
   insecure_value = jsonencode(local.deployment)
-  tags           = var.tags
+  # It is free up to 4 KB, and only a larger value would be billed.
+  tier = "Intelligent-Tiering"
+  tags = var.tags
 }

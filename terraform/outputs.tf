@@ -1,8 +1,8 @@
 locals {
-  manifests = formatlist(
-    "${dirname(path.module)}/${var.namespace == null ? "rbac" : "rbac-namespace"}%s.yaml",
-    local.enriches ? ["", "-enrich"] : [""],
-  )
+  manifests = [
+    for part in local.enriches ? ["base", "enrich"] : ["base"] :
+    "${dirname(path.module)}/${local.shared.manifests[var.namespace == null ? "cluster" : "namespace"][part]}"
+  ]
 }
 
 output "apply_rbac" {

@@ -7,10 +7,10 @@ import { onTestFinished } from 'vitest';
 import { scratchFolder } from './scratch.js';
 
 /** A warm function for one test. Its code is copied out of the checkout, where it can lean on no node_modules. */
-export async function startFunction(env, { code = 'dist/lambda', execPath = undefined } = {}) {
+export async function startFunction(env, { code = 'dist/lambda', entry = 'handler.js', execPath = undefined } = {}) {
   const task = scratchFolder();
   cpSync(code, task, { recursive: true });
-  const child = fork('test/support/lambda-runtime.js', [join(task, 'handler.js')], {
+  const child = fork('test/support/lambda-runtime.js', [join(task, entry)], {
     env: { ...process.env, ...env },
     execPath,
     execArgv: [],

@@ -16,6 +16,7 @@ locals {
   amount  = local.minutes / { day = 1440, hour = 60, minute = 1 }[local.unit]
 }
 
+# The name is the one that Lambda logs to by default.
 resource "aws_cloudwatch_log_group" "this" {
   name              = "/aws/lambda/${local.name}"
   retention_in_days = 30
@@ -42,11 +43,6 @@ resource "aws_lambda_function" "this" {
     variables = local.environment
   }
 
-  logging_config {
-    log_format = "Text"
-    log_group  = aws_cloudwatch_log_group.this.name
-  }
-
   dynamic "vpc_config" {
     for_each = var.subnet_ids == null ? [] : [true]
     content {
@@ -61,7 +57,7 @@ resource "aws_lambda_function" "this" {
   lifecycle {
     precondition {
       condition     = local.environment_bytes <= 4096
-      error_message = "The variables of ${var.name} come to ${floor(local.environment_bytes)} bytes, and Lambda takes 4096. ${var.too_large}"
+      error_message = "The variables of ${local.name} come to ${floor(local.environment_bytes)} bytes, and Lambda takes 4096. ${var.too_large}"
     }
   }
 }
