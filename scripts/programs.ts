@@ -1,11 +1,12 @@
-import { spawnSync } from 'node:child_process';
+import { execFileSync, spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync, readdirSync, rmSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { delimiter, join } from 'node:path';
+import { unpackAlertmanager, unpackChromium } from './debian.js';
 
 export const AWS_PROVIDER = 'terraform-provider-aws_v6.22.1';
 
-/** The real programs that tests and benchmarks run, in sets that are installed together from conda-forge. */
+/** The real programs that tests and benchmarks run, in sets that are installed together. */
 const PROGRAM_SETS = {
   kubernetes: {
     programs: ['etcd', 'etcdctl', 'kube-apiserver', 'kube-controller-manager', 'kube-scheduler', 'kubectl', 'openssl'],
@@ -16,7 +17,6 @@ const PROGRAM_SETS = {
   node24: { programs: ['node'], packages: ['nodejs=24'] },
   trino: { programs: ['trino-server'], packages: ['trino-server=434', 'python'] },
   tofu: { programs: ['tofu', AWS_PROVIDER], packages: ['opentofu=1.11.5', AWS_PROVIDER.replace('_v', '=')] },
-  // conda-forge has neither of these two.
   chromium: { programs: ['chromium'], packages: [] },
   alertmanager: { programs: ['prometheus-alertmanager'], packages: [] },
   time: { programs: ['time'], packages: ['time'] },
@@ -24,6 +24,12 @@ const PROGRAM_SETS = {
 } satisfies Record<string, { programs: string[]; packages: string[] }>;
 
 export type ProgramSet = keyof typeof PROGRAM_SETS;
+
+/** conda-forge has neither. */
+const FROM_DEBIAN: Partial<Record<ProgramSet, (prefix: string) => void>> = {
+  chromium: unpackChromium,
+  alertmanager: unpackAlertmanager,
+};
 
 /** Outside the checkout, so that every clone shares one download. */
 const CACHE = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'kube-logbook', 'programs');
@@ -72,27 +78,31 @@ export function program(name: string): string {
   return path;
 }
 
-/** Whether the set's programs are there, after installing them where micromamba can. */
+/** Whether the set's programs are there, after installing them where micromamba or apt can. */
 export function provide(set: ProgramSet): boolean {
   const { programs, packages } = PROGRAM_SETS[set];
   const isThere = (): boolean => programs.every(findProgram);
-  const micromamba = findIn(pathFolders(), 'micromamba');
-  if (isThere() || micromamba === undefined || packages.length === 0) return isThere();
+  const unpack = FROM_DEBIAN[set];
+  if (isThere() || !findIn(pathFolders(), unpack ? 'apt-get' : 'micromamba')) return isThere();
 
-  console.error(`Installing ${packages.join(' ')} from conda-forge into ${CACHE}…`);
+  console.error(`Installing ${set} from ${unpack ? 'Debian' : 'conda-forge'} into ${CACHE}…`);
   const prefix = join(CACHE, set);
   rmSync(prefix, { recursive: true, force: true });
   const flags = ['--yes', '--quiet', '--prefix', prefix, '--override-channels', '--channel', 'conda-forge'];
-  const { status } = spawnSync(micromamba, ['create', ...flags, ...packages], { stdio: ['ignore', 2, 2] });
-  if (status !== 0) rmSync(prefix, { recursive: true, force: true });
+  try {
+    if (unpack) unpack(prefix);
+    else execFileSync('micromamba', ['create', ...flags, ...packages], { stdio: ['ignore', 2, 2] });
+  } catch (error) {
+    console.error(String(error));
+    rmSync(prefix, { recursive: true, force: true });
+  }
   return isThere();
 }
 
 export function howToGet(set: ProgramSet): string {
   const { programs, packages } = PROGRAM_SETS[set];
   const missing = programs.filter((name) => !findProgram(name)).join(', ');
-  if (set === 'chromium') return 'Install Chromium or Chrome (on Debian: apt-get install chromium), or set CHROME_BIN.';
-  if (set === 'alertmanager')
-    return `On Debian, run .ci/alertmanager. Elsewhere, put Alertmanager on PATH as ${missing}.`;
+  if (set === 'chromium') return 'Install Chromium or Chrome, or set CHROME_BIN.';
+  if (set === 'alertmanager') return `Put Alertmanager on PATH as ${missing}.`;
   return `Put ${missing} on PATH, or install micromamba, which gets them from conda-forge (${packages.join(' ')}).`;
 }

@@ -1,6 +1,7 @@
 // What the Terraform module reads: the functions as zips, and the data that it shares with the stack.
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { zipSync } from 'fflate';
 import { namedQueries, tableInputs, viewDefinition, viewInput } from '../infra/archive/tables.js';
 import { DEPLOYMENT_FORMAT, PARAMETER_PATH, RBAC_GROUP } from '../lambda/catalog/deployment.js';
 import { ATHENA_NAME_START, clustersParameter, UNCOMPACTED_PARAMETER } from '../lambda/catalog/projection.js';
@@ -12,7 +13,9 @@ import * as keys from '../lambda/log/keys.js';
 import { BUCKET_NAME } from '../lambda/log/location.js';
 import { DAYS_LEFT_TAG, MAX_RULES } from '../lambda/log/retention.js';
 import { ARCHIVE_DIMENSION, CLUSTER_DIMENSION, METRIC_NAMESPACE } from '../lambda/metrics.js';
-import { zipOf } from './zip.js';
+
+/** The same bytes on any machine, so that an apply finds no change. Lambda's user must be able to read each file. */
+const ZIP = { mtime: new Date(2000, 0), os: 3, attrs: 0o100644 << 16 };
 
 const re2 = ({ source, ignoreCase }: RegExp): string => (ignoreCase ? `(?i)${source}` : source);
 
@@ -58,6 +61,6 @@ export function writeTerraformFiles(outdir: string, bundles: Record<string, stri
   for (const [job, folder] of Object.entries(bundles)) {
     const files = Object.fromEntries(readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]));
     if (job === 'forward') files['unpack-routes.js'] = readFileSync('terraform/unpack-routes.js');
-    writeFileSync(join(outdir, `${job}.zip`), zipOf(files));
+    writeFileSync(join(outdir, `${job}.zip`), zipSync(files, ZIP));
   }
 }

@@ -25,6 +25,7 @@ const RUNTIME = ['deadline.ts', 'invocation.ts', 'http'];
 function partOf(file) {
   const [top, folder, name] = file.split('/');
   if (file === 'lambda/index.ts') return 'library';
+  if (file === 'infra/index.ts') return 'app';
   if (top === 'infra' && /^app\b/.test(folder)) return 'app';
   if (top === 'query' && name !== undefined) return folder;
   if (top !== 'lambda') return top;
@@ -56,7 +57,7 @@ const MAY_IMPORT = {
   engines: [...BELOW_JOBS, 'runtime', 'stores', 'plan'],
   answers: [...BELOW_JOBS, 'stores', 'plan', 'engines'],
   query: [...BELOW_JOBS, 'runtime', 'stores', ...QUERY],
-  cli: [...BELOW_JOBS, ...JOBS, ...ADAPTERS, ...QUERY, 'package.json'],
+  cli: [...BELOW_JOBS, ...JOBS, ...ADAPTERS, ...QUERY, 'package.json', 'cdk.json'],
   infra: [...BELOW_JOBS, ...JOBS],
   app: [...BELOW_JOBS, ...JOBS, 'infra', 'stores', 'cli'],
 };
@@ -112,6 +113,6 @@ test('the query library prints nothing and installs no process handler', () => {
   expect(filesWith(QUERY, /console\.|process\.(on|once|exit|kill|stdout|stderr)\b/)).toEqual([]);
 });
 
-test('no command holds SQL', () => {
-  expect(filesWith(['cli'], /\b(SELECT|WHERE|ORDER BY)\b/)).toEqual([]);
+test('no command holds SQL, but for what teaches it to a model', () => {
+  expect(filesWith(['cli'], /\b(SELECT|WHERE|ORDER BY)\b/)).toEqual(['cli/mcp/tools.ts']);
 });

@@ -95,9 +95,9 @@ async function coverageOfCluster(snapshot: Snapshot, cluster: string, range: Ran
 /** Within a gap, it would add nothing. */
 function aboutUnreplayed(span: Unreplayed | undefined, range: Range, gaps: Gap[]): string | undefined {
   const { since = EARLIEST, until = LATEST } = range;
-  if (!span || Date.parse(span.until) < since || Date.parse(span.since) > until) return undefined;
+  if (!span || Date.parse(span.until) <= since || Date.parse(span.since) > until) return undefined;
   const isInGap = gaps.some((gap) => gap.gap_start <= span.since && span.until <= gap.gap_end);
-  return isInGap ? undefined : `${describeUnreplayed(span)}.`;
+  return isInGap ? undefined : describeUnreplayed(span);
 }
 
 /** Where the log begins, if that is within the range. */

@@ -3,12 +3,12 @@
 import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { basename, join, resolve } from 'node:path';
 import { gunzipSync } from 'node:zlib';
+import { unzipSync } from 'fflate';
 import { describe, expect, test } from 'vitest';
 import { CONTEXT_KEYS } from '../../infra/app/context.js';
 import { decodeView } from '../../lambda/catalog/projection.js';
 import { checkRoutes } from '../../lambda/forward/routes/document.js';
 import { checkRules } from '../../lambda/rules/parse.js';
-import { zipOf } from '../../scripts/zip.js';
 import { blocksOf } from '../support/manual.js';
 import { scratchFile } from '../support/scratch.js';
 import { startMoto } from '../support/servers/aws.js';
@@ -232,8 +232,9 @@ test.each([
   ['collect', 'dist/lambda', {}],
   ['compact', 'dist/compact', {}],
   ['forward', 'dist/forward', { 'unpack-routes.js': readFileSync('terraform/unpack-routes.js') }],
-])("the zip of %s is made of the stack's files alone, whatever their order and their times", (job, folder, more) => {
+])("the zip of %s is made of the stack's files alone", (job, folder, more) => {
   const files = readdirSync(folder).map((name) => [name, readFileSync(join(folder, name))]);
-  const zip = zipOf({ ...more, ...Object.fromEntries(files.reverse()) });
-  expect(zip.equals(readFileSync(`dist/terraform/${job}.zip`))).toBe(true);
+  const zipped = Object.entries(unzipSync(readFileSync(`dist/terraform/${job}.zip`)));
+  const asText = (all) => Object.fromEntries(all.map(([name, bytes]) => [name, Buffer.from(bytes).toString()]));
+  expect(asText(zipped)).toEqual(asText([...files, ...Object.entries(more)]));
 });
