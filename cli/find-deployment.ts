@@ -27,7 +27,7 @@ export async function findDeployment(name: string): Promise<Target> {
   const names = all.flatMap((it) => [it.name, ...(it.writers ?? [])]);
   const meant = closestName(name, names);
   const others = names.length > 0 ? `There is: ${names.join(', ')}. ` : '';
-  const fix = meant ? `Did you mean ${meant}?` : `${others}Check AWS_PROFILE and AWS_REGION.`;
+  const fix = `${meant ? `Did you mean ${meant}? ` : others}Check AWS_PROFILE and AWS_REGION.`;
   const region = await deployments.region();
   throw new LogbookError(`nothing named ${name} is deployed in ${region}: SSM has no ${parameterName(name)}. ${fix}`);
 }

@@ -10,7 +10,12 @@ import { projectFiles } from '../project-files.js';
 import { note, printJson, printText } from '../terminal.js';
 
 const initFlags = z.object({
-  cluster: z.array(clusterName),
+  cluster: z
+    .array(clusterName)
+    .refine(
+      (names) => new Set(names).size === names.length,
+      'has a name twice. Give each its own, and set its eksName in cdk.json',
+    ),
   alarmEmail: z.email('must be one email address').optional(),
   json: z.boolean().default(false),
 });

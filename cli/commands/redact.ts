@@ -80,7 +80,9 @@ export async function run(options: Record<string, unknown>): Promise<number> {
   const rule = flags.rules === undefined ? secret.redact(ruleFor(records, echoable(flags.pattern, secret))) : undefined;
   const notes = [...rewriter.notes];
   if (linesNotFound.length > 0)
-    notes.push(`Found nowhere: line ${linesNotFound.join(', ')} of ${flags.textFile}. Check for a typo.`);
+    notes.push(
+      `Found nowhere: line ${linesNotFound.join(', ')} of ${flags.textFile}. Check its spelling, and any range.`,
+    );
   if (json)
     printJson({
       ok: problems.length === 0,

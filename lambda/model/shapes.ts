@@ -13,13 +13,21 @@ const WORD = '[A-Za-z0-9_.:/@%=+-]*';
 const VARYING = `${WORD}(?:[0-9]|-${GENERATED}{5}\\b)${WORD}`;
 const VARYING_WORD = new RegExp(`(?<!${WORD.slice(0, -1)})${VARYING}`, 'g');
 
+/** A probe that gets a 4xx is set up wrongly, which is other trouble than a 5xx. So that digit is spelt out. */
+const CLIENT_ERROR = ['statuscode: 4', 'statuscode: client error 4'] as const;
+
 export function shapeOf(message = ''): string {
-  return message.replace(`${COMBINED}: `, '').slice(0, MAX_LENGTH).replace(VARYING_WORD, '#');
+  return message
+    .replace(`${COMBINED}: `, '')
+    .replaceAll(...CLIENT_ERROR)
+    .slice(0, MAX_LENGTH)
+    .replace(VARYING_WORD, '#');
 }
 
 /** In SQL, to keep an answer short. Pass an example of each to `shapeOf`. */
 export const SHAPE = `array_join(regexp_split(
-  substr(replace(coalesce(message, ''), ${sqlText(`${COMBINED}: `)}, ''), 1, ${MAX_LENGTH}), ${sqlText(VARYING)}), '#')`;
+  substr(replace(replace(coalesce(message, ''), ${sqlText(`${COMBINED}: `)}, ''), ${CLIENT_ERROR.map(sqlText)}),
+    1, ${MAX_LENGTH}), ${sqlText(VARYING)}), '#')`;
 
 /** Such as `Error: ImagePullBackOff`, which only says that an earlier failure still holds. */
 export function isVague(message = ''): boolean {

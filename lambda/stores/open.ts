@@ -103,7 +103,8 @@ export async function selectClusters(
   const all = [...new Set([...stored, ...((await checkpoints?.clusters()) ?? [])])].sort();
   if (wanted === undefined) return all;
   if (all.includes(wanted)) return [wanted];
-  const fix = all.length > 0 ? `It holds: ${all.join(', ')}.` : 'It is empty: check that this is the right archive.';
+  const ifEmpty = 'It is empty. If no collector has run yet, "kube-logbook doctor" says why. Else check the archive.';
+  const fix = all.length > 0 ? `It holds: ${all.join(', ')}.` : ifEmpty;
   throw new LogbookError(`there is no cluster "${wanted}" in ${archive.url}. ${fix}`);
 }
 

@@ -76,6 +76,7 @@ test("a repository's own package.json is kept, with a word on what to add", asyn
 test.each([
   [['--cluster', 'prod eu'], /--cluster/],
   [['--cluster', 'prod', '--alarm-email', 'oncall'], /--alarm-email must be one email address/],
+  [['--cluster', 'prod', '--cluster', 'prod'], /has a name twice.*eksName/],
   [[], /--cluster/],
 ])('%j is refused before anything is written', async (flags, message) => {
   const folder = scratchFolder();

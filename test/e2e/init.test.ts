@@ -52,7 +52,9 @@ test('from the tarball, a stack of a clone moves over unchanged, and a second cl
   await npx('cdk', ...DEPLOY, '--all');
   const { Stacks } = await new CloudFormation({ endpoint: moto.url }).describeStacks({ StackName: 'KubeLogbook-dev' });
   expect(Stacks[0].Outputs.map((it) => it.OutputValue)).toContainEqual(expect.stringMatching(/apply -f rbac\.yaml$/));
-  await expect(npx('kube-logbook', 'status', '--from', 'dev')).rejects.toThrow(/no checkpoint.*kubelogbook-dev/is);
+  await expect(npx('kube-logbook', 'status', '--from', 'dev')).rejects.toThrow(
+    /no cluster "dev" in s3:\/\/kubelogbook-dev/i,
+  );
 }, 600_000);
 
 test('from a git URL, it builds itself and deploys with the routes that init wrote', async () => {
@@ -61,6 +63,6 @@ test('from a git URL, it builds itself and deploys with the routes that init wro
   await npx('cdk', 'bootstrap');
   await npx('cdk', ...DEPLOY, '--all');
   await expect(npx('kube-logbook', 'status', '--from', 'staging')).rejects.toThrow(
-    /no checkpoint.*kubelogbook-staging/is,
+    /no cluster "staging" in s3:\/\/kubelogbook-staging/i,
   );
 }, 600_000);

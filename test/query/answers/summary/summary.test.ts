@@ -221,6 +221,16 @@ describe('what changed before', () => {
   });
 });
 
+test('a probe that now gets a 404 is new, where a 503 or a 500 is usual', async () => {
+  const probe = (code) => ({ message: `Readiness probe failed: HTTP probe failed with statuscode: ${code}` });
+  const failing = (name, code) => [
+    ...every(120, [-7 * 24 * 60, 0], podOf(name), 'Unhealthy', probe(503)),
+    happened(podOf(name), 'Unhealthy', 60, { first: 58, count: 5, ...probe(code) }),
+  ];
+  const findings = await findingsOf([...noise(), ...failing('moved', 404), ...failing('busy', 500)]);
+  expect([of(findings, 'moved').status, of(findings, 'busy').status]).toEqual(['new', 'usual']);
+});
+
 test('a burst after a change is named, though the warning began earlier or is usual overall', async () => {
   const burst = (name, first, count) => [
     told(`Deployment/${name}`, 'ScalingReplicaSet', first - 2),
