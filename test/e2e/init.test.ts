@@ -1,6 +1,6 @@
 // needs: moto
 // A team's own project, outside the checkout, with the CDK's own command on moto.
-import { readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { CloudFormation } from '@aws-sdk/client-cloudformation';
 import { expect, test } from 'vitest';
@@ -38,6 +38,7 @@ function edit(folder, change) {
 test('from the tarball, a stack of a clone moves over unchanged, and a second cluster is one more entry', async () => {
   const { context } = JSON.parse(readFileSync('cdk.json', 'utf8'));
   const clone = cdkProject(context);
+  cpSync('rbac.yaml', join(clone.folder, 'rbac.yaml'));
   const settings = ['-c', 'cluster=prod', '-c', 'alarmEmail=oncall@example.com', '-c', 'retentionDays=400'];
   await succeed(clone.cdk(['bootstrap', ...settings], env));
   await succeed(clone.cdk([...DEPLOY, ...settings], env));
