@@ -58,6 +58,8 @@ test('it waits for a run that covers the time when it began, though that finds n
   const waiting = run(...GATE, '--for', 'sts/web', '--wait', '1m', '-o', 'json');
   while (!(await Promise.race([waiting, sleep(1000)]))) await collect([]);
   const result = await waiting;
+  // The archive's first two runs are days apart.
+  const unreplayed = expect.stringContaining('overwritten or deleted');
   const { until, coveredUntil, warnings } = JSON.parse(result.stdout);
-  expect([result.status, coveredUntil >= until, warnings]).toEqual([0, true, []]);
+  expect([result.status, coveredUntil >= until, warnings]).toEqual([0, true, [unreplayed]]);
 });

@@ -20,6 +20,8 @@ const STACKS = {
   cluster: {
     ...FILES,
     ...ORGANISATION,
+    eksName: 'main',
+    namespace: 'shop',
     enrich: 'true',
     labels: 'team,app.kubernetes.io/*',
     retentionDays: '400',
