@@ -67,18 +67,16 @@ export function contextsOf(app: App): Context[] {
     );
   if (context.drop !== undefined && saved.length > 1)
     throw new UsageError('drop is for one stack. Name it too, as with -c cluster=prod.');
-  return saved.map(({ kind, name }) => {
-    try {
-      return contextOf(app, { [kind]: name });
-    } catch (error) {
-      throw inEntry(name, error);
-    }
-  });
+  return saved.map(({ kind, name }) => inEntry(name, () => contextOf(app, { [kind]: name })));
 }
 
 /** Among several stacks, an error must say whose it is. */
-export function inEntry(name: string, error: unknown): unknown {
-  return error instanceof LogbookError ? new UsageError(`${printable(name)}: ${error.message}`) : error;
+export function inEntry<T>(name: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw error instanceof LogbookError ? new UsageError(`${printable(name)}: ${error.message}`) : error;
+  }
 }
 
 export function contextOf(app: App, subject: Fields = {}): Context {

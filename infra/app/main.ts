@@ -1,4 +1,4 @@
-import { App } from 'aws-cdk-lib';
+import { App, type Stack } from 'aws-cdk-lib';
 import { LogbookError } from '../../lambda/errors.js';
 import { contextsOf, inEntry } from './context.js';
 import { createStack } from './stack.js';
@@ -11,11 +11,8 @@ export async function runApp(): Promise<void> {
   try {
     const app = new App();
     const stacks = contextsOf(app).map((context, _, all) => {
-      try {
-        return { context, stack: createStack(app, context) };
-      } catch (error) {
-        throw all.length > 1 ? inEntry(context.name, error) : error;
-      }
+      const create = (): Stack => createStack(app, context);
+      return { context, stack: all.length > 1 ? inEntry(context.name, create) : create() };
     });
     const assembly = app.synth();
     const { guardSettings } = await import('./guard.js');

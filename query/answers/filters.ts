@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { sqlList, sqlText } from '../../lambda/model/sql.js';
+import type { Selector } from '../engines/selector.js';
 import { kindAndName, sqlAbout } from './object-filter.js';
 
 /** Which Events to give. Each filter that is set must match. */
@@ -32,6 +33,12 @@ export const filtersSchema = z.object({
   reasons: nameList('BackOff').optional(),
   grep: z.string('must be text').optional(),
 });
+
+/** A rollup has only trouble, and no object, text or label to filter by. No `types` means trouble. */
+export function suitsRollups({ types = [], for: subject, grep }: Filters, selector: Selector): boolean {
+  const isOfTrouble = types.every((it) => it.toLowerCase() === 'warning');
+  return isOfTrouble && subject === undefined && grep === undefined && selector.length === 0;
+}
 
 /** A condition on the columns of `events`. */
 export function sqlFilters({ namespace, for: subject, types, reasons, grep }: Filters): string {

@@ -10,11 +10,11 @@ import { parseSelector, type Selector, sqlLabel } from '../engines/selector.js';
 import type { LogCoverage } from '../plan/coverage.js';
 import type { Range } from '../plan/range.js';
 import { lengthOf, type Span, within } from '../plan/spans.js';
-import { filtersSchema, sqlFilters } from './filters.js';
+import { filtersSchema, sqlFilters, suitsRollups } from './filters.js';
 import { isAboutNode } from './object-filter.js';
 import { type Known, type Sum, seriesOf, sumOf } from './series.js';
 import { occurrencesInScope } from './statements.js';
-import { coveredIn } from './summary/covered.js';
+import { timeCovered } from './summary/covered.js';
 import type { Trends } from './types.js';
 
 const IN_ROLLUPS = ['cluster', 'namespace', 'workload', 'reason'];
@@ -62,10 +62,7 @@ export async function trendsOf(
   const { by, per = span.end - span.start > LONGEST_BY_DAY + DAY ? 'week' : 'day', types = ['Warning'] } = options;
   const periods = periodsOf(span, LENGTHS[per]);
 
-  // A rollup keeps the hour of a warning, and no object, text, node or label.
-  const needsRecords = options.for !== undefined || options.grep !== undefined || selector.length > 0;
-  const isOfWarnings = types.every((it) => it.toLowerCase() === 'warning');
-  const mayRollUp = isOfWarnings && !needsRecords && by.every((it) => IN_ROLLUPS.includes(it));
+  const mayRollUp = suitsRollups(options, selector) && by.every((it) => IN_ROLLUPS.includes(it));
   const rollups = mayRollUp ? { before: span.end - DAY, cuts: [span.start] } : undefined;
   const ask: AskAll = (statement) => askOfRecords({ rollups, ...statement });
 
@@ -73,14 +70,13 @@ export async function trendsOf(
   const sql = sqlSums({ range, selector, now }, { periods, cut }, { ...options, types });
   const rows = await ask({ sql, counts: true, spans: true, history: isAboutNode(options.for) });
   const sums = rows.map((row) => toSum(row, by));
-  const asBaseline = { baseline: span, elapsed: { start: span.end, end: span.end }, isChosen: true };
-  const covered = await coveredIn((statement) => ask({ ...statement, counts: true }), asBaseline, coverage);
+  const covered = await timeCovered((statement) => ask({ ...statement, counts: true }), span, span.end, coverage);
   const knownOf = (spans: Span[]): Known => ({
     shares: periods.map((period) => lengthOf(within(spans, period)) / lengthOf([period])),
     latest: lengthOf(within(spans, { ...span, start: cut })),
     earlier: lengthOf(within(spans, { ...span, end: cut })),
   });
-  const known = new Map([...covered].map(([cluster, { baseline }]) => [cluster, knownOf(baseline.spans)]));
+  const known = new Map([...covered].map(([cluster, { spans }]) => [cluster, knownOf(spans)]));
   return {
     per,
     periods: periods.map(({ start }) => dayOf(start)),

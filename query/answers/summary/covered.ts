@@ -34,33 +34,55 @@ export interface Covered {
   until?: number;
 }
 
+/** Of one cluster. `spans` are what the log has `proven`, and what is inferred. */
+interface TimeCovered {
+  spans: Span[];
+  proven: Span[];
+  lost: Span[];
+  /** The time of its newest record, where the records were asked. */
+  newest?: number;
+}
+
 /**
  * The log says what it covers. An import does not, nor a first run of the time before it, so their records' times are
- * the evidence: they cover what lies between them, less each silence that is too long to be chance.
+ * the evidence: they cover what lies between them, less each silence that is too long to be chance. What is usual for
+ * a silence is taken from before `usualUntil`.
  */
-export async function coveredIn(
+export async function timeCovered(
   ask: AskAll,
-  { baseline, elapsed, isChosen }: { baseline: Span; elapsed: Span; isChosen: boolean },
-  { logged, provenUntil, gaps }: LogCoverage,
-): Promise<Map<string, Covered>> {
-  const whole = { start: baseline.start, end: elapsed.end };
+  whole: Span,
+  usualUntil: number,
+  { logged, gaps }: LogCoverage,
+): Promise<Map<string, TimeCovered>> {
   const isPartial = (spans: Span[]): boolean => lengthOf(without(whole, spans)) > USUAL_LAG;
   const needsEvidence = [...logged.values()].some(isPartial);
   const rows = needsEvidence
-    ? ((await ask({ sql: sqlSilences(whole, baseline.end), wider: true })) as unknown as Silence[])
+    ? ((await ask({ sql: sqlSilences(whole, usualUntil), wider: true })) as unknown as Silence[])
     : [];
-  const entries = [...logged].map(([cluster, proven]): [string, Covered] => {
+  const entries = [...logged].map(([cluster, proven]): [string, TimeCovered] => {
     const silences = rows.filter((row) => row.cluster === cluster);
     const lost = gaps
       .filter((gap) => gap.cluster === cluster)
       .map((gap) => ({ start: Date.parse(gap.gap_start), end: Date.parse(gap.gap_end) }));
     const spans = merged([...within(proven, whole), ...inferredFrom(silences, whole, lost)]);
+    return [cluster, { spans, proven, lost, newest: silences[0]?.newest_ms }];
+  });
+  return new Map(entries);
+}
+
+export async function coveredIn(
+  ask: AskAll,
+  { baseline, elapsed, isChosen }: { baseline: Span; elapsed: Span; isChosen: boolean },
+  coverage: LogCoverage,
+): Promise<Map<string, Covered>> {
+  const clusters = await timeCovered(ask, { start: baseline.start, end: elapsed.end }, baseline.end, coverage);
+  const entries = [...clusters].map(([cluster, { spans, proven, lost, newest }]): [string, Covered] => {
     const known = within(spans, baseline);
     const inferred = lengthOf(known) - lengthOf(within(proven, baseline));
     // The archive goes on to the end of its last gap, though it does not cover that.
     const ends = [...spans, ...proven, ...lost].map(({ end }) => end);
     const reached = { start: elapsed.start, end: Math.min(elapsed.end, Math.max(elapsed.start, ...ends)) };
-    const until = provenUntil.get(cluster) ?? silences[0]?.newest_ms;
+    const until = coverage.provenUntil.get(cluster) ?? newest;
     const isWhole = lengthOf(without(elapsed, spans)) === 0 && until !== undefined && until >= elapsed.end;
     const range = { ...shareOf(reached, spans), start: elapsed.start, latestEnd: elapsed.end, isWhole };
     // A baseline that nobody chose is what the archive covers of it.

@@ -5,7 +5,7 @@ import type { AskAll } from '../../engines/engine.js';
 import type { Selector } from '../../engines/selector.js';
 import type { LogCoverage } from '../../plan/coverage.js';
 import { EARLIEST, LATEST, type Range } from '../../plan/range.js';
-import { filtersSchema } from '../filters.js';
+import { filtersSchema, suitsRollups } from '../filters.js';
 import { judge, type Verdict } from './baseline.js';
 import { withLeads } from './before.js';
 import type { Part } from './counts.js';
@@ -43,9 +43,8 @@ export async function summaryOf(
   // With no end, the range also holds what a fast clock has dated ahead.
   const range = { start: since, end: (asked.until ?? LATEST) + 1 };
   const elapsed = { start: since, end: Math.max(since, Math.min(until, now)) };
-  // A rollup has only trouble, no object, text or label to filter by, and no more than hours to tell an onset by.
-  const isOfTrouble = filters.types?.every((it) => it.toLowerCase() === 'warning') ?? true;
-  const mayRollUp = isOfTrouble && filters.for === undefined && filters.grep === undefined && selector.length === 0;
+  const mayRollUp = suitsRollups(filters, selector);
+  // A rollup has no more than hours to tell an onset by.
   const askerFor = (cuts: number[]): AskAll => {
     const rollups = mayRollUp ? { before: since - DAY, cuts } : undefined;
     return (statement) => askOfRecords({ rollups, ...statement });
